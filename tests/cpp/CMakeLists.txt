@@ -1,0 +1,14 @@
+find_package(GTest REQUIRED)
+
+# One program per folder, named test_<folder>.
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp)
+foreach(source IN LISTS test_sources)
+  cmake_path(GET source PARENT_PATH folder)
+  if(NOT TARGET test_${folder})
+    add_executable(test_${folder})
+    target_include_directories(test_${folder} PRIVATE ${PROJECT_SOURCE_DIR}/src .)
+    target_link_libraries(test_${folder} PRIVATE polyloom fmt::fmt GTest::gtest_main)
+    add_test(NAME ${folder} COMMAND test_${folder})
+  endif()
+  target_sources(test_${folder} PRIVATE ${source})
+endforeach()
