@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "polyloom/name.hpp"
@@ -36,6 +37,10 @@ class Affine {
   [[nodiscard]] bool has_floor() const;
   /// The coefficient of `variable` outside any floor.
   [[nodiscard]] int64_t coefficient(Name variable) const;
+  /// The greatest common divisor of the coefficients; 0 for a constant.
+  [[nodiscard]] int64_t common_factor() const;
+  /// Divides by a positive factor of every coefficient, rounding the constant down.
+  [[nodiscard]] Affine divided_by(int64_t factor) const;
   /// These three look inside floors too.
   [[nodiscard]] bool mentions(Name variable) const;
   [[nodiscard]] bool mentions_any(const NameSet& variables) const;
@@ -46,13 +51,16 @@ class Affine {
   [[nodiscard]] Affine substitute(const NameMap<Affine>& values) const;
   [[nodiscard]] Affine substitute(Name variable, const Affine& value) const;
 
+  Affine& add(const Term& term);
+  /// Adds `factor` times `other`.
+  Affine& add(const Affine& other, int64_t factor);
   Affine& operator+=(const Affine& other);
   Affine& operator-=(const Affine& other);
   Affine& operator*=(int64_t factor);
-  friend Affine operator+(Affine a, const Affine& b) { return a += b; }
-  friend Affine operator-(Affine a, const Affine& b) { return a -= b; }
-  friend Affine operator*(Affine a, int64_t factor) { return a *= factor; }
-  friend Affine operator-(Affine a) { return a *= -1; }
+  friend Affine operator+(Affine a, const Affine& b) { return std::move(a += b); }
+  friend Affine operator-(Affine a, const Affine& b) { return std::move(a -= b); }
+  friend Affine operator*(Affine a, int64_t factor) { return std::move(a *= factor); }
+  friend Affine operator-(Affine a) { return std::move(a *= -1); }
   friend bool operator==(const Affine&, const Affine&) = default;
 
  private:
@@ -67,7 +75,8 @@ struct Floor {
   friend bool operator==(const Floor&, const Floor&) = default;
 };
 
-/// Division by a positive constant. Terms that it divides exactly move out of the floor.
+/// Division by a positive constant. Terms that it divides exactly move out of the floor, and
+/// the constant left inside lies in [0, divisor).
 [[nodiscard]] Affine floor_div(const Affine& value, int64_t divisor);
 [[nodiscard]] Affine ceil_div(const Affine& value, int64_t divisor);
 [[nodiscard]] Affine modulo(const Affine& value, int64_t divisor);

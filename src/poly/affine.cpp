@@ -1,0 +1,232 @@
+#include "polyloom/affine.hpp"
+
+#include <algorithm>
+#include <compare>
+#include <numeric>
+#include <optional>
+
+#include "poly/integers.hpp"
+#include "polyloom/error.hpp"
+#include "support/hash.hpp"
+
+namespace polyloom {
+namespace {
+
+using poly::checked_add;
+using poly::checked_multiply;
+
+std::strong_ordering compare_floors(const Floor& a, const Floor& b);
+
+/// Variables alphabetically, then floors.
+std::strong_ordering compare_bases(const Affine::Term& a, const Affine::Term& b) {
+  if (!a.floor && !b.floor) return a.variable <=> b.variable;
+  if (!a.floor || !b.floor) return (a.floor != nullptr) <=> (b.floor != nullptr);
+  return a.floor == b.floor ? std::strong_ordering::equal : compare_floors(*a.floor, *b.floor);
+}
+
+std::strong_ordering compare_floors(const Floor& a, const Floor& b) {
+  const auto& left = a.numerator.terms();
+  const auto& right = b.numerator.terms();
+  if (left.size() != right.size()) return left.size() <=> right.size();
+  for (size_t i = 0; i < left.size(); ++i) {
+    if (const auto order = compare_bases(left[i], right[i]); order != 0) return order;
+    if (const auto order = left[i].coefficient <=> right[i].coefficient; order != 0) return order;
+  }
+  if (a.denominator != b.denominator) return a.denominator <=> b.denominator;
+  return a.numerator.constant() <=> b.numerator.constant();
+}
+
+void collect_variables(const Affine& value, std::vector<Name>& names) {
+  for (const Affine::Term& term : value.terms()) {
+    if (term.floor) {
+      collect_variables(term.floor->numerator, names);
+    } else {
+      names.push_back(term.variable);
+    }
+  }
+}
+
+/// Nothing if no variable has a replacement. `find` gives a pointer to one, or null.
+template <class Find>
+std::optional<Affine> replace_variables(const Affine& value, const Find& find) {
+  std::optional<Affine> result;
+  for (const Affine::Term& term : value.terms()) {
+    std::optional<Affine> quotient;
+    if (term.floor) quotient = replace_variables(term.floor->numerator, find);
+    if (quotient) quotient = floor_div(*quotient, term.floor->denominator);
+    const Affine* replacement = quotient ? &*quotient : nullptr;
+    if (!term.floor) replacement = find(term.variable);
+    if (replacement == nullptr) continue;
+    if (!result) result = value;
+    result->add({term.variable, term.floor, -term.coefficient});
+    result->add(*replacement, term.coefficient);
+  }
+  return result;
+}
+
+/// The floor of `numerator / denominator`, given that no coefficient is a multiple of the
+/// denominator and that the constant lies in [0, denominator).
+Affine proper_floor(const Affine& numerator, int64_t denominator) {
+  const std::vector<Affine::Term>& terms = numerator.terms();
+  if (terms.empty()) return 0;
+  if (std::all_of(terms.begin(), terms.end(), [](const auto& t) { return t.coefficient < 0; })) {
+    return -ceil_div(-numerator, denominator);
+  }
+  if (const int64_t common = std::gcd(numerator.common_factor(), denominator); common > 1) {
+    return proper_floor(numerator.divided_by(common), denominator / common);
+  }
+  if (terms.size() == 1 && terms[0].floor && terms[0].coefficient == 1) {
+    const Floor& inner = *terms[0].floor;
+    return floor_div(inner.numerator + checked_multiply(numerator.constant(), inner.denominator),
+                     checked_multiply(inner.denominator, denominator));
+  }
+  return Affine(Affine::Term{{}, std::make_shared<Floor>(Floor{numerator, denominator}), 1});
+}
+
+}  // namespace
+
+void poly::throw_overflow() {
+  throw Error(ErrorKind::Limit, "a number in a loop bound or an index does not fit in 64 bits");
+}
+
+bool operator==(const Affine::Term& a, const Affine::Term& b) {
+  return a.coefficient == b.coefficient && a.variable == b.variable &&
+         (a.floor == b.floor || (a.floor && b.floor && *a.floor == *b.floor));
+}
+
+Affine::Affine(Name variable, int64_t coefficient) : Affine(Term{variable, nullptr, coefficient}) {}
+
+Affine::Affine(Term term) {
+  if (checked_add(term.coefficient, 0) != 0) terms_.push_back(std::move(term));
+}
+
+bool Affine::has_floor() const { return !terms_.empty() && terms_.back().floor; }
+
+int64_t Affine::coefficient(Name variable) const {
+  for (const Term& term : terms_) {
+    if (term.variable == variable && !term.floor) return term.coefficient;
+  }
+  return 0;
+}
+
+int64_t Affine::common_factor() const {
+  int64_t common = 0;
+  for (const Term& term : terms_) {
+    common = std::gcd(common, term.coefficient);
+    if (common == 1) break;
+  }
+  return common;
+}
+
+Affine Affine::divided_by(int64_t factor) const {
+  Affine result = *this;
+  for (Term& term : result.terms_) term.coefficient /= factor;
+  result.constant_ = poly::divide_down(constant_, factor);
+  return result;
+}
+
+bool Affine::mentions(Name variable) const {
+  return std::any_of(terms_.begin(), terms_.end(), [&](const Term& term) {
+    return term.floor ? term.floor->numerator.mentions(variable) : term.variable == variable;
+  });
+}
+
+bool Affine::mentions_any(const NameSet& variables) const {
+  return std::any_of(terms_.begin(), terms_.end(), [&](const Term& term) {
+    return term.floor ? term.floor->numerator.mentions_any(variables)
+                      : variables.contains(term.variable);
+  });
+}
+
+NameSet Affine::variables() const {
+  std::vector<Name> names;
+  names.reserve(terms_.size());
+  collect_variables(*this, names);
+  return NameSet(std::move(names));
+}
+
+uint64_t Affine::hash() const {
+  uint64_t result = hash_combine(0, constant_);
+  for (const Term& term : terms_) {
+    const uint64_t base = term.floor
+                              ? hash_combine(term.floor->numerator.hash(), term.floor->denominator)
+                              : term.variable.hash();
+    result = hash_combine(hash_combine(result, base), term.coefficient);
+  }
+  return result;
+}
+
+Affine Affine::substitute(const NameMap<Affine>& values) const {
+  const auto find = [&](Name name) {
+    const auto found = values.find(name);
+    return found == values.end() ? nullptr : &found->second;
+  };
+  return replace_variables(*this, find).value_or(*this);
+}
+
+Affine Affine::substitute(Name variable, const Affine& value) const {
+  const auto find = [&](Name name) { return name == variable ? &value : nullptr; };
+  return replace_variables(*this, find).value_or(*this);
+}
+
+Affine& Affine::add(const Term& term) {
+  if (term.coefficient == 0) return *this;
+  const auto place =
+      std::lower_bound(terms_.begin(), terms_.end(), term,
+                       [](const Term& a, const Term& b) { return compare_bases(a, b) < 0; });
+  if (place == terms_.end() || compare_bases(*place, term) != 0) {
+    terms_.insert(place, term);
+  } else {
+    place->coefficient = checked_add(place->coefficient, term.coefficient);
+    if (place->coefficient == 0) terms_.erase(place);
+  }
+  return *this;
+}
+
+Affine& Affine::add(const Affine& other, int64_t factor) {
+  if (&other == this) return *this *= checked_add(factor, 1);
+  constant_ = checked_add(constant_, checked_multiply(other.constant_, factor));
+  if (other.terms_.size() > 1) terms_.reserve(terms_.size() + other.terms_.size());
+  for (const Term& term : other.terms_) {
+    add({term.variable, term.floor, checked_multiply(term.coefficient, factor)});
+  }
+  return *this;
+}
+
+Affine& Affine::operator+=(const Affine& other) { return add(other, 1); }
+Affine& Affine::operator-=(const Affine& other) { return add(other, -1); }
+
+Affine& Affine::operator*=(int64_t factor) {
+  if (factor == 0) terms_.clear();
+  constant_ = checked_multiply(constant_, factor);
+  for (Term& term : terms_) term.coefficient = checked_multiply(term.coefficient, factor);
+  return *this;
+}
+
+Affine floor_div(const Affine& value, int64_t divisor) {
+  if (divisor < 1) throw Error(ErrorKind::NotAffine, "the divisor must be a positive constant");
+  if (divisor == 1) return value;
+  Affine whole = poly::divide_down(value.constant(), divisor);
+  Affine rest = poly::residue(value.constant(), divisor);
+  for (const Affine::Term& term : value.terms()) {
+    if (term.coefficient % divisor == 0) {
+      whole.add({term.variable, term.floor, term.coefficient / divisor});
+    } else {
+      rest.add(term);
+    }
+  }
+  whole += proper_floor(rest, divisor);
+  return whole;
+}
+
+Affine ceil_div(const Affine& value, int64_t divisor) {
+  return floor_div(value + checked_add(divisor, -1), divisor);
+}
+
+Affine modulo(const Affine& value, int64_t divisor) {
+  Affine result = value;
+  result.add(floor_div(value, divisor), -divisor);
+  return result;
+}
+
+}  // namespace polyloom
