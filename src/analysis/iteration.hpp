@@ -13,6 +13,8 @@ namespace polyloom {
 class IterationSpaces {
  public:
   explicit IterationSpaces(const Kernel& kernel);
+  IterationSpaces(const IterationSpaces&) = delete;
+  IterationSpaces& operator=(const IterationSpaces&) = delete;
 
   /// The points of a statement within `inames`, without the assumptions.
   ///
@@ -40,17 +42,25 @@ class IterationSpaces {
   struct Range {
     Affine first;
     Affine count;
+    std::vector<Affine> last;  ///< No value is above any of these.
   };
   [[nodiscard]] std::optional<Range> range(Name iname) const;
 
  private:
+  [[nodiscard]] Conjunction constraints_on(const NameSet& inames) const;
+  [[nodiscard]] Set find_points(const NameSet& inames) const;
+  [[nodiscard]] Conjunction all_values_of(Name iname) const;
+  [[nodiscard]] std::optional<Range> find_range(Name iname) const;
+
   const Kernel& kernel_;
+  Conjunction global_constraints_;  ///< From domains without inames.
   NameFilter affine_names_;
   NameMap<NameSet> writer_inames_;  ///< Of each temporary that a domain names.
   mutable std::unordered_map<NameSet, Set, MemberHash> points_;
   mutable std::unordered_map<NameSet, Conjunction, MemberHash> contexts_;
   mutable NameMap<NameSet> outer_inames_;
   mutable NameMap<std::optional<Range>> ranges_;
+  mutable NameMap<std::vector<NameSet>> nests_;  ///< The sets of inames that each is used with.
 };
 
 }  // namespace polyloom

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "polyloom/kernel.hpp"
+
+namespace polyloom {
+
+/// How the loops of a kernel nest. Of two inames that share a statement, the outer one is the one
+/// with more statements, else the one that the priorities put first, else the earlier one in
+/// `Kernel::inames`.
+class NestingOrder {
+ public:
+  /// Throws if the priorities contradict each other.
+  explicit NestingOrder(const Kernel& kernel);
+
+  /// The inames of one statement, outermost first.
+  [[nodiscard]] std::vector<Name> sorted(const NameSet& inames) const;
+
+ private:
+  const Kernel& kernel_;
+  NameMap<size_t> statement_count_;
+  NameMap<NameSet> preferred_inside_;  ///< The priorities, closed transitively.
+};
+
+}  // namespace polyloom
