@@ -1,0 +1,72 @@
+#include "frontend/registry.hpp"
+
+#include <algorithm>
+
+#include "frontend/call_reader.hpp"
+#include "support/text.hpp"
+
+namespace polyloom {
+namespace {
+
+const Transformation& look_up(const std::vector<Transformation>& declared, std::string_view name) {
+  std::vector<Name> known;
+  for (const Transformation& each : declared) {
+    if (each.signature.name == name) return each;
+  }
+  known.reserve(declared.size());
+  for (const Transformation& each : declared) known.emplace_back(each.signature.name);
+  throw Error(ErrorKind::Transform, fmt::format("there is no transformation '{}'", name),
+              {.fix = suggest(name, known)});
+}
+
+}  // namespace
+
+void Registry::add(std::string_view signature, std::string_view description,
+                   Value (*body)(const Arguments&)) {
+  declared_.push_back({read_signature(signature), section_, description, body});
+}
+
+void Registry::alias(std::string_view older, std::string_view present,
+                     std::string_view description) {
+  Transformation copy = look_up(declared_, present);
+  copy.signature.name = older;
+  copy.description = description;
+  declared_.push_back(std::move(copy));
+}
+
+Value Transformation::apply(Value::List positional, Keywords keywords) const {
+  return body(Arguments(signature, std::move(positional), std::move(keywords)));
+}
+
+const std::vector<Transformation>& transformations() {
+  static const std::vector<Transformation> all = [] {
+    Registry registry;
+    declare_kernel_transformations(registry);
+    declare_iname_transformations(registry);
+    declare_statement_transformations(registry);
+    declare_data_transformations(registry);
+    declare_reduction_transformations(registry);
+    declare_callee_transformations(registry);
+    return std::move(registry).finish();
+  }();
+  return all;
+}
+
+const Transformation& find_transformation(std::string_view name) {
+  return look_up(transformations(), name);
+}
+
+std::string to_string(const Signature& signature) {
+  using Kind = Signature::Parameter::Kind;
+  std::vector<std::string> parts;
+  Kind previous = Kind::Ordinary;
+  for (const Signature::Parameter& parameter : signature.parameters) {
+    if (parameter.kind == Kind::KeywordOnly && previous == Kind::Ordinary) parts.emplace_back("*");
+    previous = parameter.kind;
+    parts.push_back((parameter.kind == Kind::FreeKeywords ? "**" : "") + parameter.name);
+    if (parameter.default_value) parts.back() += "=" + to_string(*parameter.default_value);
+  }
+  return fmt::format("{}({})", signature.name, join(parts, ", "));
+}
+
+}  // namespace polyloom
