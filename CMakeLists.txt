@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(polyloom VERSION 0.1.0 LANGUAGES CXX)
 
 option(POLYLOOM_TESTS "Build the C++ tests" OFF)
+option(POLYLOOM_PYTHON "Build the Python extension" ${POLYLOOM_TESTS})
 
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_STANDARD 20)
@@ -27,6 +28,13 @@ target_link_libraries(polyloom PRIVATE
   fmt::fmt PkgConfig::isl Threads::Threads ${CMAKE_DL_LIBS}
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
+file(GLOB cli CONFIGURE_DEPENDS cli/CMakeLists.tx[t])
+if(cli)
+  add_subdirectory(cli)
+endif()
+if(POLYLOOM_PYTHON)
+  add_subdirectory(python)
+endif()
 if(POLYLOOM_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)

@@ -1,0 +1,26 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${bindings})
+target_compile_definitions(_core PRIVATE POLYLOOM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(_core PRIVATE polyloom)
+
+# Links make <build>/python importable, and edits to Python files need no rebuild.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/polyloom)
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/polyloom polyloom/*)
+list(REMOVE_ITEM modules __pycache__)
+foreach(module IN LISTS modules)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/polyloom/${module} ${package}/${module} SYMBOLIC)
+endforeach()
+
+if(CMAKE_BUILD_TYPE STREQUAL Debug)
+  # The extension loads even while a function that it calls is only declared.
+  target_link_options(_core PRIVATE -Wl,-z,lazy)
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/sitecustomize.py
+    "import os, sys\nsys.setdlopenflags(os.RTLD_LAZY)\n")
+endif()
