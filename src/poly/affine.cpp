@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "poly/integers.hpp"
+#include "poly/sets.hpp"
 #include "polyloom/error.hpp"
 #include "support/hash.hpp"
 
@@ -34,16 +35,6 @@ std::strong_ordering compare_floors(const Floor& a, const Floor& b) {
   }
   if (a.denominator != b.denominator) return a.denominator <=> b.denominator;
   return a.numerator.constant() <=> b.numerator.constant();
-}
-
-void collect_variables(const Affine& value, std::vector<Name>& names) {
-  for (const Affine::Term& term : value.terms()) {
-    if (term.floor) {
-      collect_variables(term.floor->numerator, names);
-    } else {
-      names.push_back(term.variable);
-    }
-  }
 }
 
 /// Nothing if no variable has a replacement. `find` gives a pointer to one, or null.
@@ -141,7 +132,7 @@ bool Affine::mentions_any(const NameSet& variables) const {
 NameSet Affine::variables() const {
   std::vector<Name> names;
   names.reserve(terms_.size());
-  collect_variables(*this, names);
+  poly::for_each_variable(*this, [&](Name name) { names.push_back(name); });
   return NameSet(std::move(names));
 }
 

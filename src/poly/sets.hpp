@@ -14,6 +14,25 @@ namespace polyloom::poly {
 [[nodiscard]] NameSet variables_of(const Conjunction& constraints);
 [[nodiscard]] Conjunction substitute(const Conjunction& constraints, const NameMap<Affine>& values);
 
+/// Visits each occurrence of a variable, inside floors too.
+template <class Visit>
+void for_each_variable(const Affine& value, const Visit& visit) {
+  for (const Affine::Term& term : value.terms()) {
+    if (term.floor) {
+      for_each_variable(term.floor->numerator, visit);
+    } else {
+      visit(term.variable);
+    }
+  }
+}
+
+/// The same integer points, with coefficients that share no factor.
+[[nodiscard]] Constraint reduced(const Constraint& constraint);
+/// The negation, as one inequality, or as two alternatives for an equality.
+[[nodiscard]] std::vector<Constraint> violations(const Constraint& constraint);
+/// Whether the two differ at most in their constants, and `known` is the tighter.
+[[nodiscard]] bool obviously_implies(const Constraint& known, const Constraint& constraint);
+
 [[nodiscard]] bool is_empty(const Conjunction& constraints);
 [[nodiscard]] bool implies(const Conjunction& context, const Constraint& constraint);
 [[nodiscard]] bool implies(const Conjunction& context, const Conjunction& constraints);
@@ -33,6 +52,7 @@ namespace polyloom::poly {
 /// loosened where needed.
 [[nodiscard]] Conjunction hull(const Set& set, const Conjunction& context = {});
 
+/// These three return no empty part. `subtract` cuts each part of `a` into disjoint pieces.
 [[nodiscard]] Set intersect(const Set& a, const Set& b);
 [[nodiscard]] Set subtract(const Set& a, const Set& b);
 [[nodiscard]] Set coalesce(const Set& set);
@@ -54,13 +74,18 @@ struct Bounds {
   Conjunction rest = {};  ///< The constraints that these do not capture.
 };
 
-/// Reads off the bounds of `variable`, without projecting or dropping anything.
+/// Reads off the bounds of `variable`, without projecting or dropping anything. A constraint that
+/// cannot be solved for it stays in `rest`, and gives a looser bound if a side would have none.
 [[nodiscard]] Bounds bounds_of(const Conjunction& constraints, Name variable);
 
 /// Bounds of `objective` in terms of the variables other than `eliminated`, none redundant within
-/// `context`. Tight wherever `shadow` is; a side is empty if it is unbounded.
+/// `context`. Tight wherever `shadow` is; a side is empty if it is unbounded. `rest` holds
+/// conditions on the other variables alone. With no point at all, the range is from 0 to -1.
 [[nodiscard]] Bounds range_of(const Conjunction& constraints, const Affine& objective,
                               const NameSet& eliminated, const Conjunction& context = {});
+
+/// Equal to `value` within `context`, with each floor that is constant there replaced.
+[[nodiscard]] Affine simplify(const Affine& value, const Conjunction& context);
 
 /// A point of the set, with small non-negative values where possible.
 [[nodiscard]] std::optional<NameMap<int64_t>> sample(const Conjunction& constraints);

@@ -1,0 +1,333 @@
+#include "poly/elimination.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "poly/integers.hpp"
+#include "polyloom/error.hpp"
+
+namespace polyloom::poly {
+namespace {
+
+constexpr size_t max_rows = 200;
+
+[[noreturn]] void throw_too_large() {
+  throw Error(ErrorKind::Limit, "too many constraints depend on each other");
+}
+
+/// The condition for a real number to lie between two bounds on `column`.
+Row real_shadow(const Row& lower, const Row& upper, size_t column) {
+  return combine(lower, -upper.at[column], upper, lower.at[column]);
+}
+
+/// A condition under which an integer surely does.
+Row dark_shadow(Row real, const Row& lower, const Row& upper, size_t column) {
+  real.constant =
+      checked_add(real.constant, -checked_multiply(lower.at[column] - 1, -upper.at[column] - 1));
+  return real;
+}
+
+bool shadows_agree(const Row& real, const Row& dark, const Intervals& intervals) {
+  if (intervals.imply(dark)) return true;
+  const int64_t common = real.common_factor();
+  if (common == 0) return real.constant < 0;
+  return divide_down(real.constant, common) == divide_down(dark.constant, common);
+}
+
+}  // namespace
+
+Elimination::Elimination(Choice is_chosen, Rounding rounding)
+    : is_chosen_(std::move(is_chosen)), rounding_(rounding) {
+  columns_.reserve(16);
+  rows_.reserve(24);
+  taken_.reserve(12);
+}
+
+size_t Elimination::find_column(const Affine::Term& term) const {
+  for (size_t column = 0; column < columns_.size(); ++column) {
+    const Affine::Term& known = columns_[column];
+    if (known.variable != term.variable) continue;
+    if (known.floor == term.floor || *known.floor == *term.floor) return column;
+  }
+  return columns_.size();
+}
+
+bool Elimination::has_column(const Affine::Term& term) const {
+  return find_column(term) < columns_.size();
+}
+
+size_t Elimination::column_of(const Affine::Term& term) {
+  const size_t column = find_column(term);
+  if (column < columns_.size()) return column;
+  if (column == max_columns) throw_too_large();
+  columns_.push_back(term);
+  if (!is_chosen_(term)) return column;
+  chosen_ |= only(column);
+  if (term.floor) {
+    Row remainder = to_row(term.floor->numerator);
+    remainder.set(column, -term.floor->denominator);
+    Row largest;
+    largest.constant = term.floor->denominator - 1;
+    insert(remainder);
+    insert(combine(largest, 1, remainder, -1));
+  }
+  return column;
+}
+
+Row Elimination::to_row(const Affine& value) {
+  Row row;
+  row.constant = checked_add(value.constant(), 0);
+  for (const Affine::Term& term : value.terms()) row.set(column_of(term), term.coefficient);
+  return row;
+}
+
+Affine Elimination::to_affine(const Row& row) const {
+  Affine value = row.constant;
+  for_each_column(row.columns(), [&](size_t c) {
+    value.add({columns_[c].variable, columns_[c].floor, row.at[c]});
+  });
+  return value;
+}
+
+void Elimination::add(const Constraint& constraint) {
+  Row row = to_row(constraint.value);
+  row.is_equality = constraint.is_equality;
+  insert(row);
+}
+
+Conjunction Elimination::constraints() const {
+  if (is_empty_) return {Constraint{-1}};
+  Conjunction result;
+  result.reserve(rows_.size());
+  for (const Row& row : rows_) result.push_back({to_affine(row), row.is_equality});
+  return result;
+}
+
+void Elimination::insert(Row row) {
+  const auto require = [&](int64_t value, bool is_equality) {
+    is_empty_ |= is_equality ? value != 0 : value < 0;
+  };
+  if (row.columns() == 0) return require(row.constant, row.is_equality);
+  if (const int64_t common = row.common_factor(); common > 1) {
+    if (row.is_equality) require(row.constant % common, true);
+    row.divide(common);
+  }
+  for (size_t index = rows_.size(); index-- > 0;) {
+    const Row& known = rows_[index];
+    const int sign = row.direction(known);
+    if (sign == 0) continue;
+    // The value of `row` where `known` is zero.
+    const int64_t gap = checked_add(row.constant, -sign * known.constant);
+    if (known.is_equality) return require(gap, row.is_equality);
+    if (row.is_equality) {
+      require(-sign * gap, false);
+    } else if (sign > 0) {
+      if (gap >= 0) return;
+    } else {
+      require(gap, false);
+      if (gap != 0) continue;
+      row.is_equality = true;
+    }
+    remove(index);
+  }
+  if (rows_.size() == max_rows) throw_too_large();
+  rows_.push_back(row);
+}
+
+void Elimination::remove(size_t index) {
+  if (index + 1 != rows_.size()) rows_[index] = rows_.back();
+  rows_.pop_back();
+}
+
+void Elimination::take_rows(ColumnSet columns) {
+  taken_.clear();
+  for (size_t index = rows_.size(); index-- > 0;) {
+    if ((rows_[index].columns() & columns) == 0) continue;
+    taken_.push_back(rows_[index]);
+    remove(index);
+  }
+}
+
+void Elimination::run() {
+  while (!is_empty_) {
+    if (drop_unbounded_columns() || solve_an_equality()) continue;
+    const auto is_open = [&](const Row& row) { return (row.columns() & chosen_) != 0; };
+    if (std::none_of(rows_.begin(), rows_.end(), is_open)) return;
+    if (const std::optional<size_t> column = cheapest_unit_column()) {
+      eliminate(*column);
+    } else if (!sharpen_a_row()) {
+      eliminate(least_lossy_column());
+    }
+  }
+}
+
+bool Elimination::drop_unbounded_columns() {
+  ColumnSet from_below = 0;
+  ColumnSet from_above = 0;
+  for (const Row& row : rows_) {
+    from_below |= row.is_equality ? row.columns() : row.positive;
+    from_above |= row.is_equality ? row.columns() : row.negative;
+  }
+  const ColumnSet unbounded = (from_below ^ from_above) & chosen_;
+  if (unbounded == 0) return false;
+  for (size_t index = rows_.size(); index-- > 0;) {
+    if ((rows_[index].columns() & unbounded) != 0) remove(index);
+  }
+  return true;
+}
+
+bool Elimination::solve_an_equality() {
+  const Row* best = nullptr;
+  size_t pivot = 0;
+  for (const Row& row : rows_) {
+    if (!row.is_equality) continue;
+    for_each_column(row.columns() & chosen_, [&](size_t c) {
+      if (best != nullptr && std::abs(row.at[c]) >= std::abs(best->at[pivot])) return;
+      best = &row;
+      pivot = c;
+    });
+  }
+  if (best == nullptr) return false;
+
+  Row equality = *best;
+  const int64_t size = std::abs(equality.at[pivot]);
+  if (size > 1 && (equality.columns() & chosen_) != only(pivot)) {
+    shrink_coefficients(equality, pivot);
+    return true;
+  }
+  remove(best - rows_.data());
+  take_rows(only(pivot));
+  const int64_t sign = equality.at[pivot] / size;
+  for (const Row& row : taken_) insert(combine(row, size, equality, -sign * row.at[pivot]));
+  if (size > 1 && rounding_ == Rounding::Floors) {
+    equality.set(pivot, 0);
+    add({modulo(to_affine(equality), size), true});
+  } else if (size > 1) {
+    is_exact_ = false;
+  }
+  return true;
+}
+
+/// One round of Euclid's algorithm, as a change of the chosen variables.
+void Elimination::shrink_coefficients(const Row& equality, size_t pivot) {
+  for_each_column(equality.columns() & chosen_ & ~only(pivot), [&](size_t c) {
+    const int64_t quotient = equality.at[c] / equality.at[pivot];
+    for (Row& row : rows_) {
+      row.set(c, checked_add(row.at[c], checked_multiply(-quotient, row.at[pivot])));
+    }
+  });
+}
+
+/// Where `0 <= y < 16`, `16*x + y >= 0` is `x >= 0`.
+bool Elimination::sharpen_a_row() {
+  const Intervals intervals(rows_);
+  for (size_t index = 0; index < rows_.size(); ++index) {
+    const Row& row = rows_[index];
+    for (ColumnSet left = row.columns() & chosen_; left != 0; left &= left - 1) {
+      const int64_t size = std::abs(row.at[std::countr_zero(left)]);
+      if (size == 1) continue;
+      ColumnSet small = 0;
+      for_each_column(row.columns(),
+                      [&](size_t c) { small |= row.at[c] % size != 0 ? only(c) : 0; });
+      const std::optional<int64_t> low = intervals.minimum(row, small, 1);
+      const std::optional<int64_t> minus_high = intervals.minimum(row, small, -1);
+      if (!low || !minus_high) continue;
+      if (divide_down(*low, size) != divide_down(checked_multiply(*minus_high, -1), size)) continue;
+      Row sharper = row;
+      for_each_column(small, [&](size_t c) { sharper.set(c, 0); });
+      sharper.constant = *low;
+      remove(index);
+      insert(sharper);
+      return true;
+    }
+  }
+  return false;
+}
+
+/// A column is safe to eliminate if its coefficients on one side are all units.
+std::optional<size_t> Elimination::cheapest_unit_column() const {
+  std::array<int, max_columns> lowers = {};
+  std::array<int, max_columns> uppers = {};
+  ColumnSet used = 0;
+  ColumnSet scaled_below = 0;
+  ColumnSet scaled_above = 0;
+  for (const Row& row : rows_) {
+    used |= row.columns();
+    for_each_column(row.columns() & chosen_, [&](size_t c) {
+      ++(row.at[c] > 0 ? lowers : uppers)[c];
+      if (row.at[c] > 1) scaled_below |= only(c);
+      if (row.at[c] < -1) scaled_above |= only(c);
+    });
+  }
+  const auto growth = [&](size_t c) { return (lowers[c] - 1) * (uppers[c] - 1); };
+  std::optional<size_t> best;
+  for_each_column(used & chosen_ & ~(scaled_below & scaled_above), [&](size_t c) {
+    if (!best || growth(c) < growth(*best)) best = c;
+  });
+  return best;
+}
+
+size_t Elimination::least_lossy_column() const {
+  const Intervals intervals(rows_);
+  std::array<int64_t, max_columns> costs = {};
+  ColumnSet candidates = 0;
+  for (const Row& lower : rows_) {
+    for (const Row& upper : rows_) {
+      for_each_column(lower.positive & upper.negative & chosen_, [&](size_t c) {
+        const Row real = real_shadow(lower, upper, c);
+        candidates |= only(c);
+        costs[c] += 1;
+        if (shadows_agree(real, dark_shadow(real, lower, upper, c), intervals)) return;
+        costs[c] += can_use_floor(lower, c) || can_use_floor(upper, c) ? 100 : 10000;
+      });
+    }
+  }
+  size_t best = std::countr_zero(candidates);
+  for_each_column(candidates, [&](size_t c) { best = costs[c] < costs[best] ? c : best; });
+  return best;
+}
+
+bool Elimination::can_use_floor(const Row& row, size_t column) const {
+  return rounding_ == Rounding::Floors && (row.columns() & chosen_) == only(column);
+}
+
+Row Elimination::with_unit_coefficient(const Row& row, size_t column) {
+  Row others = row;
+  others.set(column, 0);
+  Row result = to_row(floor_div(to_affine(others), std::abs(row.at[column])));
+  result.set(column, row.at[column] > 0 ? 1 : -1);
+  return result;
+}
+
+void Elimination::eliminate(size_t column) {
+  take_rows(only(column));
+  const Intervals intervals(rows_);
+  for (const Row& lower : taken_) {
+    if (lower.at[column] < 0) continue;
+    for (const Row& upper : taken_) {
+      if (upper.at[column] < 0) join(lower, upper, column, intervals);
+    }
+  }
+}
+
+void Elimination::join(const Row& lower, const Row& upper, size_t column,
+                       const Intervals& intervals) {
+  const auto require = [&](const Row& row) {
+    if (!intervals.imply(row)) insert(row);
+  };
+  const Row real = real_shadow(lower, upper, column);
+  require(real);
+  if (lower.at[column] == 1 || upper.at[column] == -1) return;
+  const Row dark = dark_shadow(real, lower, upper, column);
+  if (shadows_agree(real, dark, intervals)) return;
+  if (can_use_floor(lower, column)) {
+    require(real_shadow(with_unit_coefficient(lower, column), upper, column));
+  } else if (can_use_floor(upper, column)) {
+    require(real_shadow(lower, with_unit_coefficient(upper, column), column));
+  } else {
+    is_exact_ = false;
+    if (rounding_ == Rounding::Inward) require(dark);
+  }
+}
+
+}  // namespace polyloom::poly

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "poly/row.hpp"
+#include "polyloom/affine.hpp"
+
+namespace polyloom::poly {
+
+/// Fourier-Motzkin elimination over the integers, on a small dense system: the quick filter in
+/// front of isl. It never searches; it only knows whether each of its steps was exact.
+/// A system too large for it, or a number past 64 bits, is an `Error` of kind `Limit`.
+class Elimination {
+ public:
+  /// What to do when bounds `a*x >= low` and `b*x <= high` may have no integer between them.
+  enum class Rounding : uint8_t {
+    Outward,  ///< Keep every real solution: the result contains the projection.
+    Inward,   ///< Leave room for an integer: the projection contains the result.
+    Floors,   ///< Say so with floors over the remaining variables if possible, else `Outward`.
+  };
+  /// Picks the variables and floors to eliminate.
+  using Choice = std::function<bool(const Affine::Term&)>;
+
+  Elimination(Choice is_chosen, Rounding rounding);
+
+  void add(const Constraint& constraint);
+  void run();
+
+  [[nodiscard]] bool has_column(const Affine::Term& term) const;
+  [[nodiscard]] bool found_empty() const { return is_empty_; }
+  [[nodiscard]] bool is_exact() const { return is_exact_; }
+  [[nodiscard]] Conjunction constraints() const;
+
+ private:
+  /// The number of columns if there is none for `term`.
+  [[nodiscard]] size_t find_column(const Affine::Term& term) const;
+  size_t column_of(const Affine::Term& term);
+  Row to_row(const Affine& value);
+  [[nodiscard]] Affine to_affine(const Row& row) const;
+
+  void insert(Row row);
+  void remove(size_t index);
+  /// Moves the rows that mention any of `columns` to `taken_`.
+  void take_rows(ColumnSet columns);
+
+  bool solve_an_equality();
+  void shrink_coefficients(const Row& equality, size_t pivot);
+  bool drop_unbounded_columns();
+  bool sharpen_a_row();
+  [[nodiscard]] std::optional<size_t> cheapest_unit_column() const;
+  [[nodiscard]] size_t least_lossy_column() const;
+  [[nodiscard]] bool can_use_floor(const Row& row, size_t column) const;
+  Row with_unit_coefficient(const Row& row, size_t column);
+  void eliminate(size_t column);
+  void join(const Row& lower, const Row& upper, size_t column, const Intervals& intervals);
+
+  Choice is_chosen_;
+  Rounding rounding_;
+  std::vector<Affine::Term> columns_;
+  ColumnSet chosen_ = 0;
+  /// Each is reduced by its common factor, and no two say the same.
+  std::vector<Row> rows_;
+  std::vector<Row> taken_;
+  bool is_empty_ = false;
+  bool is_exact_ = true;
+};
+
+}  // namespace polyloom::poly

@@ -1,0 +1,201 @@
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+
+#include "poly/elimination.hpp"
+#include "poly/isl.hpp"
+#include "poly/sets.hpp"
+#include "polyloom/error.hpp"
+#include "support/hash.hpp"
+
+namespace polyloom::poly {
+namespace {
+
+/// A conjunction that copies no constraint.
+using View = std::vector<const Constraint*>;
+
+/// Past this many constraints, finding the independent parts costs less than it saves.
+constexpr size_t worth_splitting = 32;
+
+View view_of(const Conjunction& constraints, size_t spare = 1) {
+  View view;
+  view.reserve(constraints.size() + spare);
+  for (const Constraint& constraint : constraints) view.push_back(&constraint);
+  return view;
+}
+
+/// Groups that share no variable, each in the original order.
+std::vector<View> independent_parts(const View& view) {
+  std::vector<size_t> leaders(view.size());
+  std::iota(leaders.begin(), leaders.end(), 0);
+  const auto leader_of = [&](size_t index) {
+    while (leaders[index] != index) index = leaders[index] = leaders[leaders[index]];
+    return index;
+  };
+  NameMap<size_t> first_use;
+  for (size_t index = 0; index < view.size(); ++index) {
+    for_each_variable(view[index]->value, [&](Name name) {
+      leaders[leader_of(index)] = leader_of(first_use.try_emplace(name, index).first->second);
+    });
+  }
+  std::vector<View> parts(view.size());
+  for (size_t index = 0; index < view.size(); ++index)
+    parts[leader_of(index)].push_back(view[index]);
+  std::erase_if(parts, [](const View& part) { return part.empty(); });
+  return parts;
+}
+
+std::optional<bool> is_empty_by_elimination(const View& view) {
+  const auto eliminate = [&](Elimination::Rounding rounding) {
+    Elimination system([](const Affine::Term& /*term*/) { return true; }, rounding);
+    for (const Constraint* constraint : view) system.add(*constraint);
+    system.run();
+    return system;
+  };
+  try {
+    const Elimination outer = eliminate(Elimination::Rounding::Outward);
+    if (outer.found_empty() || outer.is_exact()) return outer.found_empty();
+    if (!eliminate(Elimination::Rounding::Inward).found_empty()) return false;
+    return std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+struct ConjunctionHash {
+  size_t operator()(const Conjunction& constraints) const {
+    uint64_t result = 0;
+    for (const Constraint& each : constraints) result = hash_combine(result, each.value.hash());
+    return result;
+  }
+};
+
+bool is_empty_by_isl(const View& view) {
+  constexpr size_t remembered = 1024;
+  thread_local std::unordered_map<Conjunction, bool, ConjunctionHash> answers;
+  Conjunction constraints;
+  constraints.reserve(view.size());
+  for (const Constraint* constraint : view) constraints.push_back(*constraint);
+  if (const auto found = answers.find(constraints); found != answers.end()) return found->second;
+  const bool answer = isl::is_empty(constraints);
+  if (answers.size() == remembered) answers.clear();
+  answers.emplace(std::move(constraints), answer);
+  return answer;
+}
+
+bool has_no_point(const View& view) {
+  const bool is_small = view.size() <= worth_splitting;
+  if (const auto answer = is_small ? is_empty_by_elimination(view) : std::nullopt) return *answer;
+  std::vector<View> undecided;
+  for (View& part : independent_parts(view)) {
+    const bool was_tried = is_small && part.size() == view.size();
+    const std::optional<bool> answer = was_tried ? std::nullopt : is_empty_by_elimination(part);
+    if (answer.value_or(false)) return true;
+    if (!answer) undecided.push_back(std::move(part));
+  }
+  return std::any_of(undecided.begin(), undecided.end(), is_empty_by_isl);
+}
+
+bool follows(View& context, const Constraint& constraint) {
+  const auto states_it = [&](const Constraint* known) {
+    return obviously_implies(*known, constraint);
+  };
+  if (obviously_implies(Constraint{0, true}, constraint)) return true;
+  if (std::any_of(context.begin(), context.end(), states_it)) return true;
+  for (const Constraint& violation : violations(constraint)) {
+    context.push_back(&violation);
+    const bool is_impossible = has_no_point(context);
+    context.pop_back();
+    if (!is_impossible) return false;
+  }
+  return true;
+}
+
+/// Whether `constraint` alone stops some variable from running off in one direction. If so, and the
+/// others have a point, they cannot imply it.
+bool is_only_bound(const Constraint& constraint, const View& others) {
+  if (constraint.value.has_floor()) return false;
+  const auto& terms = constraint.value.terms();
+  return std::any_of(terms.begin(), terms.end(), [&](const Affine::Term& term) {
+    return std::none_of(others.begin(), others.end(), [&](const Constraint* other) {
+      if (other->is_equality || other->value.has_floor())
+        return other->value.mentions(term.variable);
+      const int64_t coefficient = other->value.coefficient(term.variable);
+      return coefficient != 0 && (coefficient > 0) == (term.coefficient > 0);
+    });
+  });
+}
+
+/// Of constraints that imply each other, the simpler ones stay.
+std::vector<const Constraint*> in_order_of_removal(View candidates) {
+  const auto complexity = [](const Constraint* constraint) {
+    return std::tuple(!constraint->is_equality, constraint->value.has_floor(),
+                      constraint->value.terms().size());
+  };
+  std::reverse(candidates.begin(), candidates.end());
+  std::stable_sort(candidates.begin(), candidates.end(),
+                   [&](const auto* a, const auto* b) { return complexity(a) > complexity(b); });
+  return candidates;
+}
+
+}  // namespace
+
+bool obviously_implies(const Constraint& known, const Constraint& constraint) {
+  if (known.value.terms() != constraint.value.terms()) return false;
+  if (constraint.is_equality) return known == constraint;
+  return known.value.constant() <= constraint.value.constant();
+}
+
+bool is_empty(const Conjunction& constraints) { return has_no_point(view_of(constraints)); }
+
+bool implies(const Conjunction& context, const Constraint& constraint) {
+  View view = view_of(context);
+  return follows(view, constraint);
+}
+
+bool implies(const Conjunction& context, const Conjunction& constraints) {
+  View view = view_of(context);
+  return std::all_of(constraints.begin(), constraints.end(),
+                     [&](const Constraint& constraint) { return follows(view, constraint); });
+}
+
+Conjunction gist(const Conjunction& constraints, const Conjunction& context) {
+  // One array, so that a pointer tells which constraint it is.
+  Conjunction all;
+  all.reserve(constraints.size());
+  for (const Constraint& constraint : constraints) all.push_back(reduced(constraint));
+  const auto is_candidate = [&](const Constraint* constraint) {
+    return !std::less<>()(constraint, all.data()) &&
+           std::less<>()(constraint, all.data() + all.size());
+  };
+  View whole = view_of(context, all.size() + 1);
+  for (const Constraint& constraint : all) whole.push_back(&constraint);
+  if (has_no_point(whole)) return {Constraint{-1}};
+
+  std::vector<bool> is_needed(all.size(), true);
+  const auto prune = [&](View& part) {
+    const View candidates(std::find_if(part.begin(), part.end(), is_candidate), part.end());
+    for (const Constraint* candidate : in_order_of_removal(candidates)) {
+      std::erase(part, candidate);
+      if (!is_only_bound(*candidate, part) && follows(part, *candidate)) {
+        is_needed[candidate - all.data()] = false;
+      } else {
+        part.push_back(candidate);
+      }
+    }
+  };
+  if (whole.size() <= worth_splitting) {
+    prune(whole);
+  } else {
+    for (View& part : independent_parts(whole)) prune(part);
+  }
+
+  Conjunction result;
+  result.reserve(all.size());
+  for (size_t index = 0; index < all.size(); ++index) {
+    if (is_needed[index]) result.push_back(std::move(all[index]));
+  }
+  return result;
+}
+
+}  // namespace polyloom::poly

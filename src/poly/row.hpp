@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace polyloom::poly {
+
+/// One bit per column.
+using ColumnSet = uint64_t;
+
+inline constexpr size_t max_columns = 48;
+
+[[nodiscard]] constexpr ColumnSet only(size_t column) { return ColumnSet{1} << column; }
+
+template <class Visit>
+void for_each_column(ColumnSet columns, const Visit& visit) {
+  for (; columns != 0; columns &= columns - 1)
+    visit(static_cast<size_t>(std::countr_zero(columns)));
+}
+
+/// A dense constraint. The two sets of signs let most work skip the coefficients.
+struct Row {
+  ColumnSet positive = 0;
+  ColumnSet negative = 0;
+  int64_t constant = 0;
+  bool is_equality = false;
+  std::array<int64_t, max_columns> at = {};
+
+  [[nodiscard]] ColumnSet columns() const { return positive | negative; }
+  void set(size_t column, int64_t coefficient);
+  /// The greatest common divisor of the coefficients; 0 if there is none.
+  [[nodiscard]] int64_t common_factor() const;
+  /// Divides by a factor of every coefficient, rounding the constant down.
+  void divide(int64_t factor);
+  /// 1 if the coefficients equal those of `other`, -1 if they are their negatives, else 0.
+  [[nodiscard]] int direction(const Row& other) const;
+};
+
+/// `a_factor*a + b_factor*b`, an equality if both are.
+[[nodiscard]] Row combine(const Row& a, int64_t a_factor, const Row& b, int64_t b_factor);
+
+/// The constant bounds that rows of a single column state.
+class Intervals {
+ public:
+  explicit Intervals(const std::vector<Row>& rows);
+
+  /// The least value of `sign` times the constant and the terms in `columns`.
+  [[nodiscard]] std::optional<int64_t> minimum(const Row& row, ColumnSet columns, int sign) const;
+  [[nodiscard]] bool imply(const Row& inequality) const;
+
+ private:
+  ColumnSet has_low_ = 0;
+  ColumnSet has_high_ = 0;
+  std::array<int64_t, max_columns> low_ = {};
+  std::array<int64_t, max_columns> high_ = {};
+};
+
+}  // namespace polyloom::poly
