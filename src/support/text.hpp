@@ -10,9 +10,10 @@
 #include "polyloom/name.hpp"
 
 template <>
-struct fmt::formatter<polyloom::Name> : fmt::formatter<fmt::string_view> {
-  auto format(polyloom::Name name, fmt::format_context& context) const {
-    return fmt::formatter<fmt::string_view>::format(name.str(), context);
+struct fmt::formatter<polyloom::Name> {
+  static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
+  static auto format(polyloom::Name name, fmt::format_context& context) {
+    return fmt::format_to(context.out(), "{}", name.str());
   }
 };
 
