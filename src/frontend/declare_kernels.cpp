@@ -1,7 +1,123 @@
+#include <algorithm>
+
+#include "frontend/options.hpp"
 #include "frontend/registry.hpp"
+#include "polyloom/transform/dtypes.hpp"
+#include "polyloom/transform/parameters.hpp"
+#include "support/text.hpp"
 
 namespace polyloom {
+namespace {
 
-void declare_kernel_transformations(Registry& /*registry*/) {}
+/// Callees get their types from their calls, so in a program the types are for an entrypoint.
+Value with_added_dtypes(const Arguments& call, Name kernel_name) {
+  TypesByName types;
+  for (const auto& [names, type] : call["dtype_dict"].entries()) {
+    types.emplace_back(join(names.names(), ","), type.dtype());
+  }
+  const Program program = call.subject().program();
+  const Name chosen =
+      program.kernels.size() == 1 ? program.kernels[0].name : program.entrypoint(kernel_name).name;
+  return call.map_kernels([&](const Kernel& kernel) { return add_dtypes(kernel, types); },
+                          [&](const Kernel& kernel) { return kernel.name == chosen; });
+}
+
+Value with_inferred_types(const Value& subject, bool expect_completion) {
+  if (const auto* kernel = subject.get_if<Kernel>()) {
+    return infer_unknown_types(*kernel, expect_completion);
+  }
+  Program program = Argument("infer_unknown_types", "t_unit", subject).program();
+  const Table<Kernel> before = program.kernels;
+  for (const Kernel& kernel : before) {
+    program.kernels.put(infer_unknown_types(kernel, expect_completion && before.size() == 1));
+  }
+  return program;
+}
+
+void declare_types(Registry& registry) {
+  registry.add("add_dtypes(kernel, dtype_dict)",
+               "Gives types to arguments and temporaries: `{\"a,b\": np.float32}`. A variable that "
+               "already has another type is refused.",
+               [](const Arguments& call) { return with_added_dtypes(call, {}); });
+  registry.add("add_and_infer_dtypes(prog, dtype_dict, expect_completion=False, kernel_name=None)",
+               "`add_dtypes`, then `infer_unknown_types`.", [](const Arguments& call) {
+                 return with_inferred_types(with_added_dtypes(call, call["kernel_name"].name()),
+                                            call["expect_completion"].flag());
+               });
+  registry.add("infer_unknown_types(t_unit, expect_completion=False)",
+               "Gives each untyped temporary and output the type of what is stored in it. With "
+               "`expect_completion`, a variable left without a type is an error.",
+               [](const Arguments& call) {
+                 return with_inferred_types(call.subject().value(),
+                                            call["expect_completion"].flag());
+               });
+}
+
+void declare_parameters(Registry& registry) {
+  registry.add(
+      "assume(kernel, assumptions)",
+      "Promises something about integer arguments, such as `\"n mod 16 = 0 and n >= 16\"`. Guards "
+      "that it makes needless are dropped, and each call checks it.",
+      [](const Arguments& call) {
+        const auto* set = call["assumptions"].value().get_if<Domain>();
+        const Conjunction promised =
+            set != nullptr ? set->constraints : parse_constraints(call["assumptions"].text());
+        std::vector<Name> names;
+        for (const Constraint& each : promised) {
+          for (const Name name : each.value.variables()) names.push_back(name);
+        }
+        return call.map_kernels_with(
+            names, [&](const Kernel& kernel) { return assume(kernel, promised); });
+      });
+  registry.add(
+      "fix_parameters(kernel, *, within=None, **value_dict)",
+      "Replaces value arguments by numbers, as in `n=128`, in statements, domains and shapes, and "
+      "drops the arguments. A value that breaks an assumption is refused; a name that the kernel "
+      "lacks gives a warning. If `within` leaves out statements, only expressions change and the "
+      "arguments stay.",
+      [](const Arguments& call) {
+        std::vector<std::pair<Name, Expr>> values;
+        std::vector<Name> names;
+        for (const auto& [name, value] : call["value_dict"].entries()) {
+          names.push_back(values.emplace_back(name.name(), value.expr()).first);
+        }
+        return call.map_kernels_with(names, [&](const Kernel& kernel) {
+          return fix_parameters(kernel, values, call["within"].stack_match());
+        });
+      });
+  registry.add("set_options(kernel, options=None, **values)",
+               R"(Sets options, given as keywords or as text such as `"return_dict, write_code"`.
+
+| option | default | effect |
+|---|---|---|
+| `write_code`, `write_cl` | `False` | print the source whenever it is generated |
+| `return_dict` | `False` | a call from Python returns its outputs by name |
+| `build_options` | none | more flags for the compiler |
+| `trace_assignments`, `trace_assignment_values` | `False` | the kernel prints each assignment, or each with its value |
+| `check_dep_resolution` | `True` | a `dep=` that matches nothing is an error |
+| `enforce_variable_access_ordered` | `True` | conflicting statements need a dependency; `"no_check"` turns this off |
+| `enforce_array_accesses_within_bounds` | `True` | an access outside its array is an error; `"no_check"` turns this off |
+| `insert_gbarriers` | `True` | place a global barrier where a dependency needs one |
+| `skip_arg_checks` | `False` | calls do not check their arguments |
+
+These are accepted and have no effect: `allow_fp_reordering`, `allow_terminal_colors`,
+`annotate_inames`, `cl_exec_manage_array_events`, `disable_global_barriers`, `no_numpy`,
+`write_wrapper` and the highlighting options. `edit_code` is refused.)",
+               [](const Arguments& call) {
+                 return call.map_kernels([&](Kernel kernel) {
+                   set_listed_options(kernel.options, call["options"]);
+                   set_listed_options(kernel.options, call["values"]);
+                   return kernel;
+                 });
+               });
+}
+
+}  // namespace
+
+void declare_kernel_transformations(Registry& registry) {
+  registry.section("Types, parameters and options");
+  declare_types(registry);
+  declare_parameters(registry);
+}
 
 }  // namespace polyloom
