@@ -1,6 +1,9 @@
 #pragma once
 
-#include "analysis/accesses.hpp"
+#include <optional>
+#include <vector>
+
+#include "analysis/instances.hpp"
 
 namespace polyloom {
 
@@ -13,13 +16,64 @@ struct InstancePairs {
   Scope across = Scope::Local;
 };
 
-/// Whether two such instances may touch the same element; true if that cannot be ruled out.
+/// Whether each index of the hardware axis `axis` has a copy of `variable` to itself.
+[[nodiscard]] bool is_replicated(const Variable& variable, const LoopTag& axis);
+
+/// Finds accesses by different lanes or groups to one element. Make one per pass; the kernel must
+/// outlive it.
 ///
 /// An iname on a hardware axis has the value `IterationSpaces::range(iname).first` plus the index
 /// on that axis. A statement with no iname on some axis runs on every index of it if it writes
 /// private memory (or local memory, for a group axis), and else only on index 0.
-[[nodiscard]] bool may_conflict(const Kernel& kernel, const IterationSpaces& spaces,
-                                const Access& first, const Access& second,
-                                const InstancePairs& pairs);
+class Conflicts {
+ public:
+  Conflicts(const Kernel& kernel, const IterationSpaces& spaces);
+
+  /// Whether two such instances may touch the same element, so that their order matters; true if
+  /// that cannot be ruled out. Atomic updates with one operator do not conflict.
+  [[nodiscard]] bool may_conflict(const Access& first, const Access& second,
+                                  const InstancePairs& pairs) const;
+
+  /// A cheap proof that one lane (or group) runs any two instances with equal `pinned` inames.
+  [[nodiscard]] bool obviously_together(const Statement& a, const Statement& b,
+                                        const NameSet& pinned, Scope across,
+                                        const std::vector<LoopTag>& axes) const;
+  /// Sets whose intersection holds the pairs.
+  [[nodiscard]] std::vector<Set> select(const Instance& a, const Instance& b,
+                                        const InstancePairs& pairs,
+                                        const std::vector<LoopTag>& axes) const;
+
+  /// Those of the whole kernel.
+  [[nodiscard]] const std::vector<LoopTag>& axes() const { return axes_; }
+  /// The hardware axes of `inames` that may have more than one index.
+  [[nodiscard]] std::vector<LoopTag> axes_of(const NameSet& inames) const;
+  /// Empty if the statement has none there.
+  [[nodiscard]] Name iname_on(const Statement& statement, const LoopTag& axis) const;
+  [[nodiscard]] bool runs_on_every_index(const Statement& statement, const LoopTag& axis) const;
+  /// Where `instance` runs on `axis`. Adds to `bounds` what is known of a variable that it makes.
+  [[nodiscard]] Affine index_on(const Instance& instance, const LoopTag& axis,
+                                Conjunction& bounds) const;
+
+  [[nodiscard]] Instance instance(const Site& site, int primes) const {
+    return {kernel_, spaces_, site, primes};
+  }
+  [[nodiscard]] const Elements& elements() const { return elements_; }
+
+ private:
+  const Kernel& kernel_;
+  const IterationSpaces& spaces_;
+  Elements elements_;
+  std::vector<LoopTag> axes_;
+};
+
+/// For a single question.
+[[nodiscard]] inline bool may_conflict(const Kernel& kernel, const IterationSpaces& spaces,
+                                       const Access& first, const Access& second,
+                                       const InstancePairs& pairs) {
+  return Conflicts(kernel, spaces).may_conflict(first, second, pairs);
+}
+
+/// Whether the user has accepted the races of this statement.
+[[nodiscard]] bool races_are_silenced(const Kernel& kernel, const Statement& statement);
 
 }  // namespace polyloom

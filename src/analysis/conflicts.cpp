@@ -1,0 +1,133 @@
+#include "analysis/conflicts.hpp"
+
+#include <algorithm>
+
+#include "analysis/updates.hpp"
+#include "ir/diagnostics.hpp"
+#include "ir/walk.hpp"
+
+namespace polyloom {
+namespace {
+
+bool lies_across(const LoopTag& axis, Scope across) {
+  return axis.is_local() == (across == Scope::Local);
+}
+
+}  // namespace
+
+bool is_replicated(const Variable& variable, const LoopTag& axis) {
+  if (!variable.is_temporary()) return false;
+  return variable.space == AddressSpace::Private ||
+         (variable.space == AddressSpace::Local && !axis.is_local());
+}
+
+bool races_are_silenced(const Kernel& kernel, const Statement& statement) {
+  return !kernel.silenced_warnings.empty() &&
+         is_silenced(kernel, "write_race(" + statement.name.str() + ")");
+}
+
+Conflicts::Conflicts(const Kernel& kernel, const IterationSpaces& spaces)
+    : kernel_(kernel), spaces_(spaces), elements_(kernel, spaces) {
+  std::vector<Name> hardware;
+  for (const Iname& iname : kernel.inames) {
+    if (iname.tag.is_hardware()) hardware.push_back(iname.name);
+  }
+  axes_ = axes_of(NameSet(std::move(hardware)));
+}
+
+std::vector<LoopTag> Conflicts::axes_of(const NameSet& inames) const {
+  std::vector<LoopTag> axes;
+  for (const Name iname : inames) {
+    const LoopTag& tag = kernel_.inames.at(iname).tag;
+    if (!tag.is_hardware() || elements_.width(iname) == 0) continue;
+    if (std::find(axes.begin(), axes.end(), tag) == axes.end()) axes.push_back(tag);
+  }
+  return axes;
+}
+
+Name Conflicts::iname_on(const Statement& statement, const LoopTag& axis) const {
+  for (const Name iname : statement.within) {
+    if (kernel_.inames.at(iname).tag == axis) return iname;
+  }
+  return {};
+}
+
+bool Conflicts::runs_on_every_index(const Statement& statement, const LoopTag& axis) const {
+  return std::any_of(statement.targets.begin(), statement.targets.end(), [&](const Expr& target) {
+    const Variable* variable = kernel_.find_variable(accessed(target)->name);
+    return variable != nullptr && is_replicated(*variable, axis);
+  });
+}
+
+Affine Conflicts::index_on(const Instance& instance, const LoopTag& axis,
+                           Conjunction& bounds) const {
+  const Name iname = iname_on(instance.statement(), axis);
+  if (!iname.empty()) {
+    const auto range = spaces_.range(iname);
+    return instance(iname) - (range ? range->first : 0);
+  }
+  if (!runs_on_every_index(instance.statement(), axis)) return 0;
+  Affine index(instance.primed(to_string(axis)));
+  bounds.push_back(at_least(index, 0));
+  return index;
+}
+
+bool Conflicts::obviously_together(const Statement& a, const Statement& b, const NameSet& pinned,
+                                   Scope across, const std::vector<LoopTag>& axes) const {
+  return std::all_of(axes.begin(), axes.end(), [&](const LoopTag& axis) {
+    if (!lies_across(axis, across)) return true;
+    const Name iname = iname_on(a, axis);
+    if (iname != iname_on(b, axis)) return false;
+    if (!iname.empty()) return pinned.contains(iname);
+    return !runs_on_every_index(a, axis) && !runs_on_every_index(b, axis);
+  });
+}
+
+std::vector<Set> Conflicts::select(const Instance& a, const Instance& b, const InstancePairs& pairs,
+                                   const std::vector<LoopTag>& axes) const {
+  Conjunction known = all_equal(value_pairs(a, b, pairs.same.list()));
+  if (!pairs.carried_by.empty()) {
+    known.push_back(less_than(a(pairs.carried_by), b(pairs.carried_by)));
+  }
+  ValuePairs differing;
+  for (const LoopTag& axis : axes) {
+    if (axis.is_local() && pairs.across != Scope::Local) continue;
+    const Affine first = index_on(a, axis, known);
+    const Affine second = index_on(b, axis, known);
+    if (lies_across(axis, pairs.across)) {
+      differing.emplace_back(first, second);
+    } else {
+      known.push_back(equal_to(first, second));
+    }
+  }
+  return {{known}, any_differs(differing)};
+}
+
+bool Conflicts::may_conflict(const Access& first, const Access& second,
+                             const InstancePairs& pairs) const {
+  const Variable& variable = *kernel_.find_variable(first.expr->name);
+  if (storage_of(variable) != storage_of(*kernel_.find_variable(second.expr->name))) return false;
+  const bool is_shared = std::any_of(axes_.begin(), axes_.end(), [&](const LoopTag& axis) {
+    return lies_across(axis, pairs.across) && !is_replicated(variable, axis);
+  });
+  if (!is_shared) return false;
+  const Statement& s = *first.statement;
+  const Statement& t = *second.statement;
+  if (s.atomicity == Atomicity::Update && t.atomicity == Atomicity::Update &&
+      updates_commute(kernel_, first, second)) {
+    return false;
+  }
+  // Launching once per iteration would not order what the user has left unordered.
+  if (&s == &t && pairs.across != Scope::Local && races_are_silenced(kernel_, s)) return false;
+
+  const Site x = elements_.site_of(first);
+  const Site y = elements_.site_of(second);
+  const NameSet pinned = elements_.pinned_by({&x, &y}, pairs.same);
+  if (pinned.contains(pairs.carried_by)) return false;
+  if (obviously_together(s, t, pinned, pairs.across, axes_)) return false;
+  const Instance a = instance(x, 0);
+  const Instance b = instance(y, 1);
+  return find_case(same_element(a, b), select(a, b, pairs, axes_)).has_value();
+}
+
+}  // namespace polyloom

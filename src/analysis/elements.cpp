@@ -1,0 +1,290 @@
+#include "analysis/elements.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "ir/walk.hpp"
+#include "poly/sets.hpp"
+
+namespace polyloom {
+namespace {
+
+/// A term of a sum, as its factors.
+using Factors = std::vector<Expr>;
+
+void collect_factors(const Expr& expr, Factors& factors) {
+  if (expr.is(ExprKind::Negate)) factors.push_back(Expr::integer(-1));
+  if (expr.is(ExprKind::Product) || expr.is(ExprKind::Negate)) {
+    for (const Expr& operand : expr->operands) collect_factors(operand, factors);
+  } else {
+    factors.push_back(expr);
+  }
+}
+
+void collect_summands(const Expr& expr, std::vector<Expr>& summands) {
+  if (!expr.is(ExprKind::Sum)) return summands.push_back(expr);
+  for (const Expr& operand : expr->operands) collect_summands(operand, summands);
+}
+
+/// The sum of `terms` divided by `radix`; null unless it is a factor of each.
+Expr divide_terms(const std::vector<Factors>& terms, const Expr& radix) {
+  Expr sum = Expr::integer(0);
+  for (const Factors& factors : terms) {
+    const auto found = std::find(factors.begin(), factors.end(), radix);
+    if (found == factors.end()) return {};
+    Expr product = Expr::integer(1);
+    for (const Expr& factor : factors) product = &factor == &*found ? product : product * factor;
+    sum = sum + product;
+  }
+  return sum;
+}
+
+Name member_touched(const Access& access) {
+  Name member;
+  size_t uses = 0;
+  size_t member_uses = 0;
+  const auto visit = [&](const Expr& node) {
+    uses += node.same_node(access.expr) ? 1 : 0;
+    if (!node.is(ExprKind::Member) || !node[0].same_node(access.expr)) return;
+    if (member.empty()) member = node->name;
+    member_uses += member == node->name ? 1 : 0;
+  };
+  for_each_expr(*access.statement, [&](const Expr& expr) { for_each_node(expr, visit); });
+  return uses == member_uses ? member : Name();
+}
+
+}  // namespace
+
+const Affine* Site::affine_index(size_t axis) const {
+  if (axis >= subscripts.size() || !subscripts[axis].radices.empty()) return nullptr;
+  const Affine& index = subscripts[axis].digits.front();
+  for (const OpaqueTerm& term : opaque_terms) {
+    if (index.mentions(term.variable)) return nullptr;
+  }
+  return &index;
+}
+
+bool Site::is_privatized(size_t axis) const {
+  return !expr.is(ExprKind::Linear) && axis < variable->axes.size() &&
+         variable->axes[axis].name == "@privatized";
+}
+
+bool are_comparable(const Site& a, const Site& b) {
+  if (a.subscripts.size() != b.subscripts.size()) return false;
+  if (a.expr.is(ExprKind::Linear) != b.expr.is(ExprKind::Linear)) return false;
+  const Variable& x = *a.variable;
+  const Variable& y = *b.variable;
+  return &x == &y || (x.type == y.type && x.axes == y.axes && x.offset == y.offset);
+}
+
+bool touch_different_members(const Site& a, const Site& b) {
+  if (a.variable != b.variable || a.member.empty() || b.member.empty()) return false;
+  if (a.member == b.member) return false;
+  if (a.variable->type.kind == DType::Kind::Struct) return true;
+  // The lanes of a vector have several names, which may overlap: `x`, `s0`, `xy`, `lo`.
+  const std::string& x = a.member.str();
+  const std::string& y = b.member.str();
+  return x.size() == y.size() && (x.size() == 1 || (x.size() == 2 && x[0] == 's' && y[0] == 's'));
+}
+
+const std::vector<const Statement*>& Elements::writers(Name variable) const {
+  if (!writers_) {
+    writers_.emplace();
+    for (const Statement& statement : kernel_.statements) {
+      for (const Name written : written_names(statement)) {
+        (*writers_)[written].push_back(&statement);
+      }
+    }
+  }
+  return (*writers_)[variable];
+}
+
+std::optional<Affine> Elements::affine(const Expr& expr) const {
+  return to_affine(expr, [&](Name name) {
+    return !kernel_.temporaries.contains(name) && spaces_.affine_names()(name);
+  });
+}
+
+bool Elements::mentions_iname(const Affine& value) const {
+  const NameSet names = value.variables();
+  return std::any_of(names.begin(), names.end(),
+                     [&](Name name) { return kernel_.inames.contains(name); });
+}
+
+Expr Elements::inline_scalars(const Expr& expr, const Statement& user, int& budget) const {
+  const Variable* temporary = expr.is_access() ? kernel_.temporaries.find(expr->name) : nullptr;
+  const bool holds_index = temporary != nullptr && temporary->base_storage.empty() &&
+                           temporary->type.is_integer() && temporary->type.bits >= 32;
+  if (holds_index && budget > 0 && writers(expr->name).size() == 1) {
+    const Statement& writer = *writers(expr->name).front();
+    const bool defines = writer.kind == Statement::Kind::Assign && writer.targets.size() == 1 &&
+                         writer.targets.front() == expr && reduction_inames(writer).empty() &&
+                         !mentions(writer.value, expr->name);
+    // Otherwise the user could see the value of an earlier iteration.
+    const bool runs_first =
+        user.within.includes(writer.within) &&
+        (user.depends_on.contains(writer.name) || !user.dependencies_are_final) &&
+        std::all_of(writer.predicates.begin(), writer.predicates.end(), [&](const Expr& test) {
+          return std::count(user.predicates.begin(), user.predicates.end(), test) > 0;
+        });
+    if (defines && runs_first) return inline_scalars(writer.value, writer, --budget);
+  }
+  return map_operands(expr,
+                      [&](const Expr& operand) { return inline_scalars(operand, user, budget); });
+}
+
+std::optional<Subscript> Elements::unflatten(const Expr& index, const Conjunction& context) const {
+  std::vector<Expr> summands;
+  collect_summands(index, summands);
+  Affine low;
+  std::vector<Factors> high;
+  for (const Expr& summand : summands) {
+    if (const auto value = affine(summand)) {
+      low += *value;
+    } else {
+      collect_factors(summand, high.emplace_back());
+    }
+  }
+  if (high.empty()) return Subscript{{low}};
+  for (const Expr& factor : high.front()) {
+    const auto radix = affine(factor);
+    if (!radix || radix->is_constant() || mentions_iname(*radix)) continue;
+    const Expr quotient = divide_terms(high, factor);
+    if (!quotient || !poly::implies(context, {at_least(low, 0), less_than(low, *radix)})) continue;
+    if (auto rest = unflatten(quotient, context)) {
+      rest->digits.insert(rest->digits.begin(), low);
+      rest->radices.insert(rest->radices.begin(), *radix);
+      return rest;
+    }
+  }
+  return std::nullopt;
+}
+
+bool Elements::is_injective(const Expr& term) const {
+  const Variable* array =
+      term.is(ExprKind::Subscript) ? kernel_.find_variable(term->name) : nullptr;
+  if (array == nullptr) return false;
+  return std::count(array->tags.begin(), array->tags.end(), Tag{distinct_tag}) > 0 &&
+         std::all_of(term->operands.begin(), term->operands.end(),
+                     [&](const Expr& index) { return affine(index) || is_injective(index); });
+}
+
+Affine Elements::abstract(const Expr& index, std::vector<OpaqueTerm>& terms) const {
+  if (auto value = affine(index)) return *value;
+  if (index.is(ExprKind::Negate)) return -abstract(index[0], terms);
+  if (index.is(ExprKind::Sum)) {
+    Affine sum;
+    for (const Expr& operand : index->operands) sum += abstract(operand, terms);
+    return sum;
+  }
+  if (index.is(ExprKind::Product) && index->operands.size() == 2) {
+    for (const size_t side : {0, 1}) {
+      if (!index[side].is(ExprKind::Integer)) continue;
+      return abstract(index[1 - side], terms) * index[side]->integer;
+    }
+  }
+  OpaqueTerm term{Name("?" + std::to_string(terms.size())), {}, {}, is_injective(index)};
+  const std::function<Expr(const Expr&)> punch = [&](const Expr& node) {
+    auto argument = affine(node);
+    if (!argument) return map_operands(node, punch);
+    term.arguments.push_back(std::move(*argument));
+    return Expr::variable("?");
+  };
+  const bool may_change = any_node(index, [&](const Expr& node) {
+    return node.is(ExprKind::Reduction) || (node.is_access() && !writers(node->name).empty());
+  });
+  if (!may_change) term.function = punch(index);
+  terms.push_back(std::move(term));
+  return Affine(terms.back().variable);
+}
+
+Site Elements::site_of(Access access) const {
+  Site site{std::move(access)};
+  site.variable = kernel_.find_variable(site.expr->name);
+  if (!site.variable->type.is_number() || site.variable->type.is_vector()) {
+    site.member = member_touched(site);
+  }
+  const auto is_temporary = [&](const Affine::Term& term) {
+    return term.floor || kernel_.temporaries.contains(term.variable);
+  };
+  for (size_t axis = 0; axis < site.expr->operands.size(); ++axis) {
+    if (axis < site.indices.size() && site.indices[axis]) {
+      const Affine& known = *site.indices[axis];
+      if (std::none_of(known.terms().begin(), known.terms().end(), is_temporary)) {
+        site.subscripts.push_back({{known}});
+        continue;
+      }
+    }
+    int budget = 32;
+    const Expr index = inline_scalars(site.expr[axis], *site.statement, budget);
+    auto subscript = unflatten(index, spaces_.context(site.inames));
+    site.subscripts.push_back(subscript ? *subscript
+                                        : Subscript{{abstract(index, site.opaque_terms)}});
+  }
+  return site;
+}
+
+std::optional<int64_t> Elements::width(Name iname) const {
+  const auto [entry, is_new] = widths_.try_emplace(iname);
+  if (!is_new) return entry->second;
+  std::optional<int64_t> low;
+  std::optional<int64_t> high;
+  for (const auto& [value, is_equality] : kernel_.domain_of(iname).constraints) {
+    const int64_t sign = value.terms().size() == 1 ? value.coefficient(iname) : 0;
+    if (std::abs(sign) != 1) continue;
+    const int64_t bound = -sign * value.constant();
+    if (sign > 0 || is_equality) low = std::max(low.value_or(bound), bound);
+    if (sign < 0 || is_equality) high = std::min(high.value_or(bound), bound);
+  }
+  if (low && high) entry->second = std::max<int64_t>((Affine(*high) - *low).constant(), 0);
+  return entry->second;
+}
+
+std::vector<Name> Elements::leading_inames(const Affine& value, const NameSet& fixed) const {
+  std::vector<std::pair<int64_t, Name>> terms;
+  for (const Affine::Term& term : value.terms()) {
+    if (term.floor) {
+      for (const Name name : term.floor->numerator.variables() - fixed) {
+        if (kernel_.inames.contains(name)) return {};
+      }
+    } else if (kernel_.inames.contains(term.variable) && !fixed.contains(term.variable)) {
+      terms.emplace_back(std::abs(term.coefficient), term.variable);
+    }
+  }
+  std::sort(terms.begin(), terms.end(), std::greater<>());
+  std::vector<Name> leading;
+  for (size_t top = 0; top < terms.size(); ++top) {
+    int64_t room = terms[top].first - 1;
+    for (size_t lower = top + 1; lower < terms.size(); ++lower) {
+      const auto reach = width(terms[lower].second);
+      if (!reach || *reach > room / terms[lower].first) return leading;
+      room -= *reach * terms[lower].first;
+    }
+    leading.push_back(terms[top].second);
+  }
+  return leading;
+}
+
+NameSet Elements::pinned_by(const std::vector<const Site*>& sites, NameSet same,
+                            Copies copies) const {
+  const Site& first = *sites.front();
+  std::vector<const Affine*> common;
+  for (size_t axis = 0; axis < first.subscripts.size(); ++axis) {
+    const auto agrees = [&](const Site* site) {
+      return are_comparable(first, *site) && site->subscripts[axis] == first.subscripts[axis];
+    };
+    if (copies == Copies::Merged && first.is_privatized(axis)) continue;
+    if (first.subscripts[axis].radices.empty() && first.affine_index(axis) == nullptr) continue;
+    if (!std::all_of(sites.begin(), sites.end(), agrees)) continue;
+    for (const Affine& digit : first.subscripts[axis].digits) common.push_back(&digit);
+  }
+  for (bool grew = true; grew;) {
+    grew = false;
+    for (const Affine* index : common) {
+      for (const Name iname : leading_inames(*index, same)) grew = same.insert(iname) || grew;
+    }
+  }
+  return same;
+}
+
+}  // namespace polyloom

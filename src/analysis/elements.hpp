@@ -1,0 +1,95 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/accesses.hpp"
+
+namespace polyloom {
+
+/// The tag of an array whose entries the user declares to be all different.
+inline constexpr const char* distinct_tag = "distinct";
+
+/// One subscript. A flattened one, `i*n + j` with `0 <= j < n`, has the digits `j` and `i`.
+struct Subscript {
+  std::vector<Affine> digits;
+  std::vector<Affine> radices = {};  ///< One fewer than there are digits.
+  friend bool operator==(const Subscript&, const Subscript&) = default;
+};
+
+/// A term of a subscript that is not affine, such as `idx[i+1]`, as a function of its affine parts.
+struct OpaqueTerm {
+  Name variable;  ///< Stands for its value in the digits.
+  Expr function;  ///< With a placeholder for each argument. Null if it reads what is written.
+  std::vector<Affine> arguments = {};
+  bool is_injective = false;
+};
+
+/// An access, with the element that it touches in a form that sets can hold.
+struct Site : Access {
+  const Variable* variable = nullptr;
+  std::vector<Subscript> subscripts = {};
+  std::vector<OpaqueTerm> opaque_terms = {};
+  Name member = {};  ///< Set if only this field is touched.
+
+  /// The subscript on `axis`, if it is affine in inames and value arguments.
+  [[nodiscard]] const Affine* affine_index(size_t axis) const;
+  /// Whether `axis` only tells the copies of a privatized temporary apart.
+  [[nodiscard]] bool is_privatized(size_t axis) const;
+};
+
+enum class Copies : uint8_t {
+  Distinguished,
+  Merged,  ///< As before privatization.
+};
+
+/// Variables with the same result share memory.
+[[nodiscard]] inline Name storage_of(const Variable& variable) {
+  return variable.base_storage.empty() ? variable.name : variable.base_storage;
+}
+
+/// Whether equal subscripts of the two mean the same memory, and others do not.
+[[nodiscard]] bool are_comparable(const Site& a, const Site& b);
+[[nodiscard]] bool touch_different_members(const Site& a, const Site& b);
+
+/// Describes the elements that accesses touch. The kernel must outlive it.
+class Elements {
+ public:
+  Elements(const Kernel& kernel, const IterationSpaces& spaces)
+      : kernel_(kernel), spaces_(spaces) {}
+
+  /// Looks through scalars that are assigned once: after `<> j = 2*i`, `a[j]` is affine.
+  [[nodiscard]] Site site_of(Access access) const;
+
+  [[nodiscard]] const std::vector<const Statement*>& writers(Name variable) const;
+
+  /// Nothing unless `expr` is affine in inames and value arguments.
+  [[nodiscard]] std::optional<Affine> affine(const Expr& expr) const;
+
+  /// The largest difference between two values of `iname`, if its domain states constant bounds.
+  [[nodiscard]] std::optional<int64_t> width(Name iname) const;
+
+  /// The inames of `value` that are not in `fixed`, most significant first, as far as each
+  /// outweighs the rest: `16*outer + inner` gives both if `inner` has at most 16 values.
+  [[nodiscard]] std::vector<Name> leading_inames(const Affine& value, const NameSet& fixed) const;
+
+  /// `same`, and the inames that must then be equal too in any two executions of `sites` that touch
+  /// one element. Only those that show in a subscript that all have in common.
+  [[nodiscard]] NameSet pinned_by(const std::vector<const Site*>& sites, NameSet same,
+                                  Copies copies = Copies::Distinguished) const;
+
+ private:
+  [[nodiscard]] Expr inline_scalars(const Expr& expr, const Statement& user, int& budget) const;
+  [[nodiscard]] std::optional<Subscript> unflatten(const Expr& index,
+                                                   const Conjunction& context) const;
+  [[nodiscard]] Affine abstract(const Expr& index, std::vector<OpaqueTerm>& terms) const;
+  [[nodiscard]] bool is_injective(const Expr& term) const;
+  [[nodiscard]] bool mentions_iname(const Affine& value) const;
+
+  const Kernel& kernel_;
+  const IterationSpaces& spaces_;
+  mutable std::optional<NameMap<std::vector<const Statement*>>> writers_;
+  mutable NameMap<std::optional<int64_t>> widths_;
+};
+
+}  // namespace polyloom

@@ -1,0 +1,161 @@
+#include "analysis/instances.hpp"
+
+#include "poly/sets.hpp"
+
+namespace polyloom {
+namespace {
+
+/// Splits each case by whether two opaque terms of one function have the same arguments.
+std::vector<Case> split_by_arguments(const std::vector<Case>& cases, const ValuePairs& arguments,
+                                     const ValuePairs& results, bool is_injective) {
+  using poly::operator&;
+  std::vector<Case> split;
+  const Set unrelated = is_injective ? any_differs(results) : Set{{}};
+  for (const Case& known : cases) {
+    split.push_back(
+        {known.constraints & all_equal(arguments) & all_equal(results), known.is_exact});
+    for (const Conjunction& differing : any_differs(arguments)) {
+      for (const Conjunction& values : unrelated) {
+        split.push_back({known.constraints & differing & values, false});
+      }
+    }
+  }
+  return split;
+}
+
+std::vector<Case> equal_subscripts(const Instance& a, const Instance& b, Copies copies) {
+  const Site& x = a.site();
+  const Site& y = b.site();
+  if (!are_comparable(x, y)) return {{{}, false}};
+  std::vector<Case> cases{{{}, x.opaque_terms.size() == y.opaque_terms.size()}};
+  for (size_t axis = 0; axis < x.subscripts.size(); ++axis) {
+    if (copies == Copies::Merged && x.is_privatized(axis)) continue;
+    const Subscript& first = x.subscripts[axis];
+    const Subscript& second = y.subscripts[axis];
+    const bool aligned = first.radices == second.radices;
+    cases.front().is_exact = cases.front().is_exact && aligned;
+    for (size_t digit = 0; aligned && digit < first.digits.size(); ++digit) {
+      cases.front().constraints.push_back(
+          equal_to(a(first.digits[digit]), b(second.digits[digit])));
+    }
+  }
+  constexpr size_t most_cases = 200;
+  for (size_t k = 0; k < std::min(x.opaque_terms.size(), y.opaque_terms.size()); ++k) {
+    const OpaqueTerm& first = x.opaque_terms[k];
+    const OpaqueTerm& second = y.opaque_terms[k];
+    if (!first.function || first.function != second.function || cases.size() > most_cases) {
+      for (Case& known : cases) known.is_exact = false;
+      continue;
+    }
+    ValuePairs arguments;
+    for (size_t i = 0; i < first.arguments.size(); ++i) {
+      arguments.emplace_back(a(first.arguments[i]), b(second.arguments[i]));
+    }
+    cases = split_by_arguments(cases, arguments, {{a(first.variable), b(second.variable)}},
+                               first.is_injective);
+  }
+  return cases;
+}
+
+std::optional<Conjunction> find_part(const Conjunction& known, const std::vector<Set>& sets,
+                                     size_t next) {
+  if (next == sets.size()) return poly::is_empty(known) ? std::nullopt : std::optional(known);
+  if (sets[next].empty() || (sets[next].size() > 2 && poly::is_empty(known))) return std::nullopt;
+  for (const Conjunction& part : sets[next]) {
+    if (auto found = find_part(poly::operator&(known, part), sets, next + 1)) return found;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Instance::Instance(const Kernel& kernel, const IterationSpaces& spaces, const Site& site,
+                   int primes)
+    : site_(site),
+      primes_(static_cast<size_t>(primes), '\''),
+      points_(points_of(site, kernel, spaces)),
+      is_exact_(site.condition_is_exact) {
+  const auto rename = [&](Name name) { names_.emplace(name, Affine(primed(name))); };
+  for (const Name iname : site.inames) rename(iname);
+  for (const OpaqueTerm& term : site.opaque_terms) rename(term.variable);
+  for (Conjunction& part : points_) {
+    for (const Name name : poly::variables_of(part)) {
+      if (!kernel.temporaries.contains(name)) continue;
+      rename(name);
+      is_exact_ = false;
+    }
+    if (primes > 0) part = poly::substitute(part, names_);
+  }
+}
+
+Name Instance::primed(Name name) const { return primes_.empty() ? name : name.str() + primes_; }
+
+NameSet Instance::variables() const {
+  std::vector<Name> names;
+  names.reserve(names_.size());
+  for (const auto& [name, renamed] : names_) names.push_back(renamed.terms().front().variable);
+  return NameSet(std::move(names));
+}
+
+std::vector<Case> same_element(const Instance& a, const Instance& b, Copies copies) {
+  using poly::operator&;
+  std::vector<Case> cases;
+  if (touch_different_members(a.site(), b.site())) return cases;
+  for (const Case& equal : equal_subscripts(a, b, copies)) {
+    for (const Conjunction& first : a.points()) {
+      for (const Conjunction& second : b.points()) {
+        cases.push_back(
+            {equal.constraints & first & second, equal.is_exact && a.is_exact() && b.is_exact()});
+      }
+    }
+  }
+  return cases;
+}
+
+std::optional<Case> find_case(const std::vector<Case>& cases, const std::vector<Set>& sets) {
+  for (const bool exact : {true, false}) {
+    for (const Case& candidate : cases) {
+      if (candidate.is_exact != exact) continue;
+      if (auto part = find_part(candidate.constraints, sets, 0)) return Case{*part, exact};
+    }
+  }
+  return std::nullopt;
+}
+
+ValuePairs value_pairs(const Instance& a, const Instance& b, const std::vector<Name>& inames) {
+  ValuePairs values;
+  for (const Name iname : inames) values.emplace_back(a(iname), b(iname));
+  return values;
+}
+
+Conjunction all_equal(const ValuePairs& values) {
+  Conjunction equal;
+  for (const auto& [first, second] : values) {
+    if (first != second) equal.push_back(equal_to(first, second));
+  }
+  return equal;
+}
+
+Set precedes(const ValuePairs& values, bool or_equal) {
+  Set order;
+  Conjunction outer;
+  for (const auto& [first, second] : values) {
+    if (first == second) continue;
+    order.push_back(poly::operator&(outer, less_than(first, second)));
+    outer.push_back(equal_to(first, second));
+  }
+  if (or_equal) order.push_back(std::move(outer));
+  return order;
+}
+
+Set any_differs(const ValuePairs& values) {
+  Set differing;
+  for (const auto& [first, second] : values) {
+    if (first == second) continue;
+    differing.push_back({less_than(first, second)});
+    differing.push_back({less_than(second, first)});
+  }
+  return differing;
+}
+
+}  // namespace polyloom
