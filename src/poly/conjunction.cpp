@@ -36,6 +36,11 @@ Conjunction substitute(const Conjunction& constraints, const NameMap<Affine>& va
   return result;
 }
 
+const Conjunction& nowhere() {
+  static const Conjunction contradiction = {Constraint{-1}};
+  return contradiction;
+}
+
 Constraint reduced(const Constraint& constraint) {
   const int64_t common = constraint.value.common_factor();
   if (common <= 1) return constraint;

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "poly/integers.hpp"
+#include "poly/sets.hpp"
 #include "polyloom/error.hpp"
 
 namespace polyloom::poly {
@@ -96,7 +97,7 @@ void Elimination::add(const Constraint& constraint) {
 }
 
 Conjunction Elimination::constraints() const {
-  if (is_empty_) return {Constraint{-1}};
+  if (is_empty_) return nowhere();
   Conjunction result;
   result.reserve(rows_.size());
   for (const Row& row : rows_) result.push_back({to_affine(row), row.is_equality});

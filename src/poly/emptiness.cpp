@@ -170,7 +170,7 @@ Conjunction gist(const Conjunction& constraints, const Conjunction& context) {
   };
   View whole = view_of(context, all.size() + 1);
   for (const Constraint& constraint : all) whole.push_back(&constraint);
-  if (has_no_point(whole)) return {Constraint{-1}};
+  if (has_no_point(whole)) return nowhere();
 
   std::vector<bool> is_needed(all.size(), true);
   const auto prune = [&](View& part) {

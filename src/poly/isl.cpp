@@ -202,7 +202,7 @@ Conjunction shadow(const Conjunction& constraints, const NameSet& variables) {
   Question question(variables_of(constraints));
   Owned<isl_set> set = question.project_out(question.to_isl(constraints), variables);
   const Set parts = question.from_isl(isl_set_remove_divs(set.release()));
-  return parts.empty() ? Conjunction{Constraint{-1}} : parts.front();
+  return parts.empty() ? nowhere() : parts.front();
 }
 
 Set coalesce(const Set& set) {

@@ -102,6 +102,14 @@ Conjunction shadow(const Conjunction& constraints, const NameSet& variables) {
   return projection ? std::move(projection->constraints) : isl::shadow(constraints, variables);
 }
 
+Conjunction remove_floors(const Conjunction& constraints) {
+  Elimination system([](const Affine::Term& term) { return term.floor != nullptr; },
+                     Elimination::Rounding::Outward);
+  for (const Constraint& constraint : constraints) system.add(constraint);
+  system.run();
+  return gist(system.constraints());
+}
+
 std::optional<int64_t> constant_max(const Conjunction& constraints, const Affine& objective) {
   if (const std::optional<Ceiling> ceiling = ceiling_by_elimination(constraints, objective)) {
     if (!ceiling->value || ceiling->is_exact) return ceiling->value;
@@ -124,7 +132,7 @@ Bounds range_of(const Conjunction& constraints, const Affine& objective, const N
     (known.value.mentions_any(eliminated) ? graph : outer_context).push_back(known);
   }
   const Conjunction values = gist(shadow(graph, eliminated), outer_context);
-  if (values == Conjunction{Constraint{-1}}) return {.lower = {0}, .upper = {-1}, .rest = values};
+  if (values == nowhere()) return {.lower = {0}, .upper = {-1}, .rest = values};
   Bounds bounds = bounds_of(values, name);
   std::erase_if(bounds.rest, [&](const Constraint& left) { return left.value.mentions(name); });
   return bounds;

@@ -14,6 +14,9 @@ namespace polyloom::poly {
 [[nodiscard]] NameSet variables_of(const Conjunction& constraints);
 [[nodiscard]] Conjunction substitute(const Conjunction& constraints, const NameMap<Affine>& values);
 
+/// `-1 >= 0`: what the functions here return for a conjunction with no point.
+[[nodiscard]] const Conjunction& nowhere();
+
 /// Visits each occurrence of a variable, inside floors too.
 template <class Visit>
 void for_each_variable(const Affine& value, const Visit& visit) {
@@ -47,6 +50,9 @@ void for_each_variable(const Affine& value, const Visit& visit) {
 /// One conjunction that contains that projection: cheaper, and equal to it in the usual cases.
 /// Every variable that is bounded stays bounded.
 [[nodiscard]] Conjunction shadow(const Conjunction& constraints, const NameSet& variables);
+
+/// Contains the same points and has no floor, so strides are filled in.
+[[nodiscard]] Conjunction remove_floors(const Conjunction& constraints);
 
 /// One conjunction that contains every part within `context`, from the parts' own constraints,
 /// loosened where needed.

@@ -21,7 +21,7 @@ void add_part(Set& set, Conjunction part) {
 /// Adds disjoint pieces that make up `part` less `removed`.
 void add_difference(Set& result, const Conjunction& part, const Conjunction& removed) {
   const Conjunction cuts = gist(removed, part);
-  if (cuts == Conjunction{Constraint{-1}}) return add_part(result, part);
+  if (cuts == nowhere()) return add_part(result, part);
   Conjunction inside = part;
   for (const Constraint& cut : cuts) {
     for (const Constraint& violation : violations(cut)) {
@@ -76,7 +76,7 @@ Conjunction hull(const Set& set, const Conjunction& context) {
       if (parts.size() == 1) equalities.push_back(constraint);
     }
   }
-  if (parts.empty()) return {Constraint{-1}};
+  if (parts.empty()) return nowhere();
 
   Conjunction result;
   for (const Constraint& equality : equalities) {
