@@ -9,6 +9,8 @@
 
 namespace polyloom {
 
+struct Kernel;
+
 /// Source text that goes before the kernel. Preambles are sorted by key, and each key appears once.
 struct Preamble {
   std::string key;
@@ -16,7 +18,8 @@ struct Preamble {
   friend bool operator==(const Preamble&, const Preamble&) = default;
 };
 
-/// Lets a client add functions, symbols and preambles to the language.
+/// Lets a client add functions, symbols and preambles to the language. Its functions and symbols
+/// hide the built-in ones of the same name.
 class Extension {
  public:
   struct Function {
@@ -38,10 +41,12 @@ class Extension {
     return std::nullopt;
   }
   [[nodiscard]] virtual std::optional<Symbol> symbol(Name /*name*/,
-                                                     const Target& /*target*/) const {
+                                                     const Kernel& /*kernel*/) const {
     return std::nullopt;
   }
-  [[nodiscard]] virtual std::vector<Preamble> preambles(const Target& /*target*/) const {
+  /// `called` has the functions that the generated code calls, by their names in the kernel.
+  [[nodiscard]] virtual std::vector<Preamble> preambles(const Kernel& /*kernel*/,
+                                                        const NameSet& /*called*/) const {
     return {};
   }
 };

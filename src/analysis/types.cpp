@@ -1,0 +1,94 @@
+#include "analysis/types.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "analysis/rules.hpp"
+#include "analysis/types_annotator.hpp"
+#include "ir/walk.hpp"
+
+namespace polyloom {
+namespace {
+
+Expr without_rules(const Expr& expr, const Kernel& kernel) {
+  return kernel.rules.empty() ? expr : expand_rules(expr, kernel.rules);
+}
+
+Expr stored_as(const Typed& value, const DType& destination, const Expr& where) {
+  if (!destination.is_known()) return value.expr;
+  if (!value.is_known()) throw type_error(where, "this call gives no value");
+  return Annotator::store(value, destination, where);
+}
+
+bool reads_element(const Expr& expr) {
+  return expr.is(ExprKind::Linear) || expr.is(ExprKind::Subscript);
+}
+
+/// Whether `expr` reads `element` whatever its conditions say.
+bool always_reads(const Expr& expr, const Expr& element) {
+  if (expr == element) return true;
+  if (expr.is(ExprKind::Conditional)) {
+    return always_reads(expr[0], element) ||
+           (always_reads(expr[1], element) && always_reads(expr[2], element));
+  }
+  if (expr.is(ExprKind::And) || expr.is(ExprKind::Or)) return always_reads(expr[0], element);
+  return std::any_of(expr->operands.begin(), expr->operands.end(),
+                     [&](const Expr& operand) { return always_reads(operand, element); });
+}
+
+/// A condition that differs by lane evaluates all its operands in all lanes.
+bool would_read_too_much(const Expr& node, const Expr& whole) {
+  const bool selects =
+      node.is(ExprKind::Conditional) || node.is(ExprKind::And) || node.is(ExprKind::Or);
+  if (!selects || !node[0]->type.is_vector()) return false;
+  return any_node(node, [&](const Expr& part) {
+    return reads_element(part) && !always_reads(node, part) && !always_reads(whole, part);
+  });
+}
+
+}  // namespace
+
+DType TypeScope::type_of(const Expr& expr) const { return result_types(expr).front(); }
+
+std::vector<DType> TypeScope::result_types(const Expr& expr) const {
+  const Annotator annotator(kernel_, Annotator::Purpose::Query, &declared_);
+  std::vector<DType> types;
+  for (const Typed& value : annotator.results(without_rules(expr, kernel_))) {
+    types.push_back(value.expr.is(ExprKind::Real) ? value.expr->type : value.type);
+  }
+  return types;
+}
+
+Expr TypeScope::annotate(const Expr& expr, const DType& destination) const {
+  if (!expr) return expr;
+  const Annotator annotator(kernel_, Annotator::Purpose::Code, &declared_);
+  const Expr expanded = without_rules(expr, kernel_);
+  if (!destination.is_known()) return annotator.results(expanded).front().expr;
+  return stored_as(annotator.visit(expanded), destination, expr);
+}
+
+Expr TypeScope::annotate_bound(const Expr& expr, const DType& destination) const {
+  if (!expr) return expr;
+  const Annotator annotator(kernel_, Annotator::Purpose::Code, &declared_);
+  return stored_as(annotator.visit(expr, Annotator::Use::Bound), destination, expr);
+}
+
+bool has_vector_form(const Expr& annotated, int64_t lanes, const Target& target) {
+  using Language = Target::Language;
+  if (target.language == Language::Cuda || target.language == Language::Ispc) return false;
+  const int64_t widest = target.language == Language::C ? 64 : 16;
+  if (lanes > widest || (lanes != 3 && !std::has_single_bit(static_cast<uint64_t>(lanes)))) {
+    return false;
+  }
+  return !any_node(annotated, [&](const Expr& node) {
+    const DType& type = node->type;
+    if (calls_extension(node)) return true;
+    if (!type.is_vector()) return false;
+    if (type.lanes != lanes || !type.is_number() || type.is_complex()) return true;
+    if (type.element() == float16 || node.is(ExprKind::Subscript)) return true;
+    const bool gathers = node.is(ExprKind::Linear) && node[0]->type.is_vector();
+    return gathers || would_read_too_much(node, annotated);
+  });
+}
+
+}  // namespace polyloom

@@ -1,0 +1,227 @@
+// The types of literals, variables, array elements, members and casts.
+
+#include <algorithm>
+
+#include "analysis/types.hpp"
+#include "analysis/types_annotator.hpp"
+#include "support/text.hpp"
+
+namespace polyloom {
+namespace {
+
+Typed widened_for_indexing(Typed value) {
+  const DType& type = value.type;
+  if (value.weak || !(type.is_integer() || type.is_bool())) return value;
+  const bool wide = type.bits == 64 || type.element() == uint32;
+  return strong(convert(value, (wide ? int64 : int32).with_lanes(type.lanes)));
+}
+
+/// The lane that "x" or "s0" names, or -1.
+int lane_named(const std::string& name) {
+  const auto place = [](std::string_view letters, char letter) {
+    return static_cast<int>(letters.find(letter));
+  };
+  if (name.size() == 1) return place("xyzw", name[0]);
+  if (name.size() == 2 && name[0] == 's') {
+    return std::max(place("0123456789abcdef", name[1]), place("0123456789ABCDEF", name[1]));
+  }
+  const bool decimal = name.size() == 3 && name[0] == 's' &&
+                       name.find_first_not_of("0123456789", 1) == std::string::npos;
+  return decimal ? std::stoi(name.substr(1)) : -1;
+}
+
+}  // namespace
+
+Error type_error(const Expr& where, std::string message, std::string fix) {
+  Error::Details details{.span = where->span, .fix = std::move(fix)};
+  constexpr size_t longest_quote = 100;
+  if (!details.span) details.label = "in " + to_string(where).substr(0, longest_quote);
+  return {ErrorKind::Type, std::move(message), std::move(details)};
+}
+
+Expr typed_node(ExprKind kind, const Expr& where, std::vector<Expr> operands, const DType& type,
+                Name name) {
+  return Expr({.kind = kind,
+               .name = name,
+               .operands = std::move(operands),
+               .type = type,
+               .tags = where->tags,
+               .span = where->span});
+}
+
+Typed Annotator::visit(const Expr& expr, Use use) const {
+  const auto leaf = [&](Typed value) {
+    return use >= Use::Offset ? widened_for_indexing(std::move(value)) : value;
+  };
+  switch (expr->kind) {
+    case ExprKind::Integer:
+    case ExprKind::Real:
+    case ExprKind::Imaginary:
+      return typed_literal(expr);
+    case ExprKind::Variable:
+    case ExprKind::Subscript:
+    case ExprKind::Linear:
+      return leaf(access(expr));
+    case ExprKind::Member:
+      return leaf(member(expr));
+    case ExprKind::Lane:
+      return leaf(lane(expr));
+    case ExprKind::Cast:
+      return leaf(cast(expr));
+    case ExprKind::SubArray:
+      return visit(expr[0]);
+    case ExprKind::Slice:
+      if (purpose_ != Purpose::Code) return {};
+      throw type_error(expr, "a slice can only be passed to a kernel");
+    case ExprKind::Call:
+    case ExprKind::Reduction: {
+      Operands values = results(expr);
+      if (values.size() == 1) return leaf(std::move(values.front()));
+      throw type_error(expr,
+                       fmt::format("'{}' gives {} values, not one", expr->name, values.size()),
+                       "assign them to as many variables in a statement of their own");
+    }
+    case ExprKind::Sum:
+    case ExprKind::Product:
+    case ExprKind::Negate:
+    case ExprKind::Quotient:
+    case ExprKind::Residue:
+      return operation(expr, use);
+    default:
+      return use == Use::Offset ? leaf(operation(expr, Use::Index)) : operation(expr, use);
+  }
+}
+
+std::vector<Typed> Annotator::results(const Expr& expr) const {
+  if (expr.is(ExprKind::Call)) return call(expr);
+  if (expr.is(ExprKind::Reduction)) return reduction(expr);
+  return {visit(expr)};
+}
+
+Expr Annotator::store(const Typed& value, const DType& type, const Expr& where) {
+  const DType& from = value.type;
+  if (from != type) {
+    const auto refuse = [&](std::string fix) {
+      return type_error(where,
+                        fmt::format("cannot convert {} to {}", to_string(from), to_string(type)),
+                        std::move(fix));
+    };
+    if (!from.is_number() || !type.is_number()) throw refuse("");
+    if (from.is_vector() && from.lanes != type.lanes) throw refuse("choose a lane, as in 'v.s0'");
+    if (from.is_complex() && !type.is_complex() && !type.is_bool()) {
+      throw refuse("take real(...), imag(...) or abs(...) of it");
+    }
+  }
+  return convert(value, type);
+}
+
+Typed Annotator::access(const Expr& expr) const {
+  const Name name = expr->name;
+  if (provisional_ != nullptr) {
+    if (const auto found = provisional_->find(name); found != provisional_->end()) {
+      return found->second;
+    }
+  }
+  DType type = expr->type;
+  if (!type.is_known() && declared_ != nullptr) {
+    if (const auto found = declared_->find(name); found != declared_->end()) type = found->second;
+  }
+  if (!type.is_known()) {
+    if (const Variable* variable = kernel_.find_variable(name)) {
+      type = variable->type;
+    } else if (kernel_.inames.contains(name)) {
+      type = kernel_.index_type;
+    } else {
+      return symbol(expr);
+    }
+  }
+  if (purpose_ != Purpose::Code) return {expr.with_type(type), type};
+  if (!type.is_known()) {
+    throw Error(ErrorKind::TypeInference, fmt::format("the type of '{}' is not known", name),
+                {.span = expr->span, .fix = "give it one with add_dtypes"});
+  }
+
+  std::vector<Expr> indices;
+  indices.reserve(expr->operands.size());
+  for (const Expr& operand : expr->operands) {
+    indices.push_back(index(operand, expr.is(ExprKind::Linear) ? Use::Offset : Use::Index));
+  }
+  return strong(typed_node(expr->kind, expr, std::move(indices), type, name));
+}
+
+Typed Annotator::symbol(const Expr& expr) const {
+  if (expr.is(ExprKind::Variable)) {
+    if (const auto found = find_extension_symbol(kernel_, expr->name)) {
+      return strong(expr.with_type(found->type));
+    }
+    if (const Expr literal = find_builtin_symbol(expr->name)) return typed_literal(literal);
+  }
+  if (purpose_ != Purpose::Code) return {};
+
+  std::vector<Name> known;
+  for (const Variable& argument : kernel_.arguments) known.push_back(argument.name);
+  for (const Variable& temporary : kernel_.temporaries) known.push_back(temporary.name);
+  for (const Iname& iname : kernel_.inames) known.push_back(iname.name);
+  std::string fix = suggest(expr->name, known);
+  if (!fix.starts_with("did")) fix = "declare it, or end the list of arguments with \"...\"";
+  throw Error(ErrorKind::General, fmt::format("unknown name '{}'", expr->name),
+              {.span = expr->span, .fix = std::move(fix)});
+}
+
+Expr Annotator::index(const Expr& expr, Use use) const {
+  const Typed value = widened_for_indexing(visit(expr, use));
+  if (!value.expr->type.is_integer()) {
+    throw type_error(expr,
+                     fmt::format("an index must be an integer, not {}", to_string(value.type)),
+                     expr.is(ExprKind::Divide) ? "divide with '//'" : "convert it with int32(...)");
+  }
+  return value.expr;
+}
+
+Typed Annotator::member(const Expr& expr) const {
+  const Typed whole = visit(expr[0]);
+  if (!whole.is_known()) return {};
+  const Name name = expr->name;
+  std::vector<Name> known;
+  if (whole.type.is_vector()) {
+    const int position = lane_named(name.str());
+    if (position >= 0 && position < whole.type.lanes) {
+      return strong(typed_node(ExprKind::Lane, expr, {whole.expr, Expr::integer(position, int32)},
+                               whole.type.element()));
+    }
+    for (int i = 0; i < whole.type.lanes; ++i) known.emplace_back(fmt::format("s{}", i));
+  } else if (whole.type.is_complex()) {
+    known = {"real", "imag"};
+    if (name == known[0] || name == known[1]) {
+      return strong(
+          typed_node(ExprKind::Member, expr, {whole.expr}, real_part_type(whole.type), name));
+    }
+  } else if (whole.type.record) {
+    for (const Record::Field& field : whole.type.record->fields) {
+      if (field.name == name) {
+        return strong(typed_node(ExprKind::Member, expr, {whole.expr}, field.type, name));
+      }
+      known.push_back(field.name);
+    }
+  }
+  throw type_error(expr, fmt::format("{} has no member '{}'", to_string(whole.type), name),
+                   suggest(name, known));
+}
+
+Typed Annotator::lane(const Expr& expr) const {
+  const Typed whole = visit(expr[0]);
+  if (!whole.is_known() || !whole.type.is_vector()) return whole;
+  const Expr position = purpose_ == Purpose::Code ? index(expr[1], Use::Offset) : expr[1];
+  return strong(typed_node(ExprKind::Lane, expr, {whole.expr, position}, whole.type.element()));
+}
+
+Typed Annotator::cast(const Expr& expr) const {
+  const Typed value = visit(expr[0]);
+  DType type = expr->type;
+  if (!value.is_known()) return strong(expr);
+  // Lowering turns the operand of a scalar cast into a vector; users must not.
+  if (purpose_ != Purpose::Inference && !type.is_vector()) type.lanes = value.type.lanes;
+  return strong(store(value, type, expr));
+}
+
+}  // namespace polyloom
