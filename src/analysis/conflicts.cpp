@@ -83,6 +83,20 @@ bool Conflicts::obviously_together(const Statement& a, const Statement& b, const
   });
 }
 
+bool Conflicts::keep_to_themselves(const std::vector<const Access*>& accesses, Scope across) const {
+  std::vector<Site> sites;
+  std::vector<const Site*> all;
+  sites.reserve(accesses.size());
+  all.reserve(accesses.size());
+  for (const Access* access : accesses) {
+    all.push_back(&sites.emplace_back(elements_.site_of(*access)));
+  }
+  const NameSet pinned = elements_.pinned_by(all, {});
+  return std::all_of(sites.begin(), sites.end(), [&](const Site& site) {
+    return obviously_together(*site.statement, *site.statement, pinned, across, axes_);
+  });
+}
+
 std::vector<Set> Conflicts::select(const Instance& a, const Instance& b, const InstancePairs& pairs,
                                    const std::vector<LoopTag>& axes) const {
   Conjunction known = all_equal(value_pairs(a, b, pairs.same.list()));

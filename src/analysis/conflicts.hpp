@@ -34,6 +34,11 @@ class Conflicts {
   [[nodiscard]] bool may_conflict(const Access& first, const Access& second,
                                   const InstancePairs& pairs) const;
 
+  /// A cheap proof, linear in their number, that no two of `accesses` conflict: they have
+  /// subscripts in common that keep each lane (or group) to its own elements.
+  [[nodiscard]] bool keep_to_themselves(const std::vector<const Access*>& accesses,
+                                        Scope across) const;
+
   /// A cheap proof that one lane (or group) runs any two instances with equal `pinned` inames.
   [[nodiscard]] bool obviously_together(const Statement& a, const Statement& b,
                                         const NameSet& pinned, Scope across,

@@ -73,7 +73,9 @@ class UnprovedFinder {
   }
 
   [[nodiscard]] bool needs_data(const Site& site) const {
-    return !site.opaque_terms.empty() || !site.condition_is_exact ||
+    const bool is_flat = std::any_of(site.subscripts.begin(), site.subscripts.end(),
+                                     [](const Subscript& index) { return !index.radices.empty(); });
+    return is_flat || !site.opaque_terms.empty() || !site.condition_is_exact ||
            !spaces_.bounding_temporaries(site.inames).empty();
   }
 

@@ -1,0 +1,187 @@
+#include <algorithm>
+#include <unordered_set>
+
+#include "ir/walk.hpp"
+#include "poly/sets.hpp"
+#include "support/hash.hpp"
+#include "support/text.hpp"
+#include "verify/checks.hpp"
+#include "verify/witness.hpp"
+
+namespace polyloom {
+namespace {
+
+/// Stands for a limit that is not affine.
+const char* const limit_symbol = "?limit";
+
+/// One end of the valid subscripts on an axis.
+struct Limit {
+  Expr value;  ///< The lowest subscript, or the one past the highest.
+  std::optional<Affine> affine;
+  bool is_upper;
+};
+
+/// A constraint that holds at all points of some inames.
+struct Fact {
+  const Conjunction* context;
+  Affine value;
+  [[nodiscard]] uint64_t hash() const { return hash_combine(value.hash(), context->size()); }
+  friend bool operator==(const Fact&, const Fact&) = default;
+};
+
+class BoundsChecker {
+ public:
+  explicit BoundsChecker(Survey& survey) : survey_(survey) {}
+
+  std::vector<Requirement> run() && {
+    for (const Site& site : survey_.sites()) {
+      if (!site.expr->operands.empty()) check(site);
+    }
+    return std::move(requirements_);
+  }
+
+ private:
+  using Limits = std::vector<std::vector<Limit>>;
+
+  [[nodiscard]] std::vector<Limit> limits_of(const Expr& base, const Expr& extent) const {
+    if (!extent) return {};
+    const Expr first = base ? base : Expr::integer(0);
+    const Expr end = first + extent;
+    return {{first, survey_.elements.affine(first), false},
+            {end, survey_.elements.affine(end), true}};
+  }
+
+  /// By axis; the last entry is for a flat offset.
+  const Limits& limits_of(const Variable& variable) {
+    const auto [entry, is_new] = limits_.try_emplace(variable.name);
+    if (is_new && variable.shape == Variable::Shape::Known) {
+      for (const Axis& axis : variable.axes)
+        entry->second.push_back(limits_of(axis.base, axis.extent));
+      entry->second.push_back(limits_of({}, storage_size(variable)));
+    }
+    return entry->second;
+  }
+
+  void check(const Site& site) {
+    const Limits& limits = limits_of(*site.variable);
+    if (limits.empty()) return doubt(site, "has no shape to check against");
+    std::optional<Site> resolved;
+    for (size_t axis = 0; axis < site.indices.size(); ++axis) {
+      const Affine* index = site.indices[axis] ? &*site.indices[axis] : nullptr;
+      if (index == nullptr) {
+        if (!resolved) resolved = survey_.elements.site_of(site);
+        index = resolved->affine_index(axis);
+      }
+      const auto& ends = site.expr.is(ExprKind::Linear) ? limits.back() : limits[axis];
+      if (index == nullptr) doubt(site, "has a subscript that is not affine");
+      if (ends.empty()) doubt(site, "has no shape to check against");
+      for (const Limit& limit : ends) {
+        if (index != nullptr && !is_within(site, *index, limit)) resolve(site, *index, limit);
+      }
+    }
+  }
+
+  static Constraint inside(const Affine& index, const Affine& limit, bool is_upper) {
+    return is_upper ? less_than(index, limit) : at_least(index, limit);
+  }
+
+  /// Whatever the conditions of the access.
+  bool is_within(const Site& site, const Affine& index, const Limit& limit) {
+    if (!limit.affine) {
+      const ExprKind loosest = limit.is_upper ? ExprKind::Maximum : ExprKind::Minimum;
+      const auto suffices = [&](const Expr& part) {
+        return is_within(site, index, {part, survey_.elements.affine(part), limit.is_upper});
+      };
+      const std::vector<Expr>& parts = limit.value->operands;
+      return limit.value.is(loosest) && std::any_of(parts.begin(), parts.end(), suffices);
+    }
+    Constraint wanted = inside(index, *limit.affine, limit.is_upper);
+    if (wanted.value.is_constant()) return wanted.value.constant() >= 0;
+    const Fact fact{&survey_.spaces.context(site.inames), wanted.value};
+    if (facts_.contains(fact)) return true;
+    if (!poly::implies(*fact.context, wanted)) return false;
+    facts_.insert(fact);
+    return true;
+  }
+
+  [[nodiscard]] static Set parameters_of(const Set& points, const NameSet& inames) {
+    Set values;
+    for (const Conjunction& part : points) {
+      const Set more = poly::project_out(part, inames);
+      values.insert(values.end(), more.begin(), more.end());
+    }
+    return values;
+  }
+
+  void resolve(const Site& site, const Affine& index, const Limit& limit) {
+    const Site whole = survey_.elements.site_of(site);
+    const Instance instance = survey_.conflicts.instance(whole, 0);
+    const Affine end = limit.affine.value_or(Affine(Name(limit_symbol)));
+    const Constraint beyond = less_than(inside(index, end, limit.is_upper).value, 0);
+    const Set outside = poly::intersect(instance.points(), {{beyond}});
+    if (outside.empty()) return;
+    const NameSet needed = (index.variables() - site.inames) | free_names(limit.value);
+    const auto is_argument = [&](Name name) { return survey_.kernel.arguments.contains(name); };
+    if (!instance.is_exact() || !std::all_of(needed.begin(), needed.end(), is_argument)) {
+      return doubt(site, "stays inside only if the data allow");
+    }
+    const Set failing = parameters_of(outside, site.inames);
+    Access reached = site;
+    reached.condition = {{}};
+    const Set running =
+        parameters_of(points_of(reached, survey_.kernel, survey_.spaces), site.inames);
+    if (poly::is_subset(running, failing)) return refuse(site, instance, outside.front());
+    require(site, failing, limit);
+  }
+
+  void require(const Site& site, const Set& failing, const Limit& limit) {
+    Set bad = poly::coalesce(failing);
+    for (Conjunction& part : bad) part = poly::gist(part, survey_.kernel.assumptions);
+    const Expr condition = substitute(to_expr(poly::coalesce(poly::subtract({{}}, bad))),
+                                      {{limit_symbol, limit.value}});
+    if (!conditions_.insert(condition).second) return;
+    requirements_.push_back(
+        {condition,
+         fmt::format("the condition '{}', which keeps {} inside '{}'", to_string(condition),
+                     to_string(site.expr), site.expr->name),
+         span_of(site)});
+  }
+
+  void refuse(const Site& site, const Instance& instance, const Conjunction& outside) {
+    std::vector<std::string> extents;
+    for (size_t axis = 0; axis < site.variable->axes.size(); ++axis) {
+      if (!site.is_privatized(axis)) extents.push_back(to_string(site.variable->axes[axis].extent));
+    }
+    survey_.refuse(Survey::Aspect::Bounds, {&site}, true,
+                   {ErrorKind::OutOfBounds,
+                    fmt::format("{} falls outside '{}', whose shape is ({})", to_string(site.expr),
+                                site.expr->name, join(extents, ", ")),
+                    {span_of(site), Witness(survey_, {outside}).describe(instance),
+                     "narrow the loop, guard the access with a condition, or enlarge the array"}});
+  }
+
+  void doubt(const Site& site, std::string_view reason) {
+    if (!survey_.is_reporting()) return;
+    survey_.doubt(Survey::Aspect::Bounds, {&site},
+                  fmt::format("{} {}", to_string(site.expr), reason));
+  }
+
+  Survey& survey_;
+  NameMap<Limits> limits_;
+  std::unordered_set<Fact, MemberHash> facts_;
+  std::unordered_set<Expr, MemberHash> conditions_;
+  std::vector<Requirement> requirements_;
+};
+
+}  // namespace
+
+std::vector<Requirement> check_bounds(Survey& survey) {
+  if (survey.kernel.options.enforce_array_bounds) return BoundsChecker(survey).run();
+  for (const Site& site : survey.sites()) {
+    if (site.expr->operands.empty()) continue;
+    survey.doubt(Survey::Aspect::Bounds, {&site}, "the option enforce_array_bounds is off");
+  }
+  return {};
+}
+
+}  // namespace polyloom

@@ -1,0 +1,185 @@
+#include <algorithm>
+
+#include "analysis/updates.hpp"
+#include "support/text.hpp"
+#include "verify/checks.hpp"
+#include "verify/lifetimes.hpp"
+#include "verify/orders.hpp"
+#include "verify/value_flow.hpp"
+#include "verify/witness.hpp"
+
+namespace polyloom {
+namespace {
+
+/// Executions that the schedule has swapped. In `pairs` the originally earlier one has no primes.
+struct Reversal {
+  const Site* earlier;
+  const Site* later;
+  Case pairs;
+};
+
+std::optional<Reversal> find_reversal(const Survey& survey, const Site& earlier, const Site& later,
+                                      const NameSet& pinned) {
+  const Instance a = survey.conflicts.instance(earlier, 0);
+  const Instance b = survey.conflicts.instance(later, 1);
+  NameSet same = pinned;
+  if (is_race_waived(survey, earlier, later)) {
+    for (const Name iname : earlier.statement->within& later.statement->within) {
+      if (survey.tag_of(iname).is_concurrent()) same.insert(iname);
+    }
+  }
+  std::vector<Set> sets{{all_equal(value_pairs(a, b, same.list()))},
+                        before_originally(survey, a, b),
+                        before_as_scheduled(survey, b, a)};
+  if (earlier.is_write && later.is_write) {
+    sets.push_back(storing_different_values(survey.kernel, survey.elements, a, b));
+  }
+  auto found = find_case(same_element(a, b), sets);
+  if (!found) return std::nullopt;
+  return Reversal{&earlier, &later, *std::move(found)};
+}
+
+void for_each_reversal(const Survey& survey, const Sites& sites, const NameSet& pinned,
+                       const std::function<void(const Reversal&)>& visit) {
+  const auto commutes = [&](const Site* site) {
+    return updates_commute(survey.kernel, *sites.front(), *site);
+  };
+  if (std::all_of(sites.begin(), sites.end(), commutes)) return;
+  survey.for_each_pair(sites, [&](const Site& a, const Site& b) {
+    const NameSet same = survey.elements.pinned_by({&a, &b}, pinned);
+    if (obviously_in_order(survey, *a.statement, *b.statement, same)) return;
+    if (updates_commute(survey.kernel, a, b)) return;
+    auto found = find_reversal(survey, b, a, pinned);
+    if (!found && &a != &b) found = find_reversal(survey, a, b, pinned);
+    if (found) visit(*found);
+  });
+}
+
+std::string fix_for_order(const Survey& survey, const Statement& a, const Statement& b) {
+  std::vector<Name> original;
+  for (const Origin& loop : a.origin) {
+    const auto is_shared = [&](const Origin& other) { return other.iname == loop.iname; };
+    if (std::none_of(b.origin.begin(), b.origin.end(), is_shared)) continue;
+    if (loop.value.mentions_any(a.within - b.within)) {
+      return fmt::format("keep '{}' and '{}' in one loop over '{}'", a.name, b.name, loop.iname);
+    }
+    for (const Name iname : survey.elements.leading_inames(loop.value, {}))
+      original.push_back(iname);
+  }
+  if (original.size() > 1) {
+    return fmt::format("nest the loops as '{}', and do not tag the outer ones",
+                       join(original, ", "));
+  }
+  return &a == &b ? "keep the original order of its iterations"
+                  : fmt::format("keep '{}' and '{}' in separate loops", a.name, b.name);
+}
+
+/// `what` completes the witness, as in "... reads a[1], which ... writes first".
+void refuse_order(Survey& survey, const Instance& a, const Instance& b, const Case& pairs,
+                  std::string_view what) {
+  const Witness witness(survey, pairs);
+  const Name iname = witness.concurrent_iname(a, b);
+  const Error error =
+      !iname.empty()
+          ? parallel_loop_error(survey, witness, iname, a, b)
+          : Error(ErrorKind::Race,
+                  fmt::format("the transformed loops {} a dependence through '{}'",
+                              pairs.is_exact ? "break" : "may break", a.site().expr->name),
+                  {span_of(a.site()), fmt::format("{} {}", witness.describe(a, b), what),
+                   fix_for_order(survey, b.statement(), a.statement())});
+  survey.refuse(Survey::Aspect::Order, {&a.site(), &b.site()}, pairs.is_exact, error);
+}
+
+void refuse_reversals(Survey& survey, const Sites& sites, const NameSet& pinned) {
+  for_each_reversal(survey, sites, pinned, [&](const Reversal& found) {
+    refuse_order(survey, survey.conflicts.instance(*found.later, 1),
+                 survey.conflicts.instance(*found.earlier, 0), found.pairs,
+                 "before it, but now would after it");
+  });
+}
+
+/// A value that was written by one lane or group, and is read by a statement outside its loop.
+std::optional<Error> stranded_value(const Survey& survey, const Instance& reader,
+                                    const Instance& writer, const Case& pairs) {
+  const Variable& variable = *reader.site().variable;
+  for (const Name iname : writer.statement().within - reader.statement().within) {
+    const LoopTag& tag = survey.tag_of(iname);
+    if (!tag.is_hardware() || !is_replicated(variable, tag)) continue;
+    return Error(
+        ErrorKind::Race,
+        fmt::format("'{}' exists once per {}, so its value cannot leave loop '{}' ('{}')",
+                    variable.name, tag.is_local() ? "lane" : "group", iname, to_string(tag)),
+        {span_of(reader.site()), Witness(survey, pairs).describe(reader, writer),
+         fmt::format("leave '{}' sequential, or make '{}' an array in {} memory", iname,
+                     variable.name, tag.is_local() ? "local" : "global")});
+  }
+  return std::nullopt;
+}
+
+void compare_flows(Survey& survey, const Sites& sites, const NameSet& pinned) {
+  Sites writes;
+  Sites uncertain;
+  for (const Site* site : sites) {
+    if (!site->is_write) continue;
+    writes.push_back(site);
+    if (!site->opaque_terms.empty() || !survey.conflicts.instance(*site, 0).is_exact()) {
+      uncertain.push_back(site);
+    }
+  }
+  for (const Site* read : sites) {
+    const auto changed =
+        read->is_write ? std::nullopt : find_changed_flow(survey, *read, writes, pinned);
+    if (!changed) continue;
+    const Instance reader = survey.conflicts.instance(*read, 0);
+    const Instance writer = survey.conflicts.instance(*changed->write, 1);
+    if (const auto error = stranded_value(survey, reader, writer, changed->pairs)) {
+      survey.refuse(Survey::Aspect::Order, {read, changed->write}, changed->pairs.is_exact, *error);
+    } else {
+      refuse_order(survey, reader, writer, changed->pairs,
+                   changed->is_lost ? "for it; that value would no longer reach it"
+                                    : "for another; that value would now reach it");
+    }
+  }
+  // Several of these may reach one read, and then the last one wins.
+  if (!uncertain.empty()) refuse_reversals(survey, uncertain, pinned);
+}
+
+/// Only the values that reads of a temporary get must stay, not the order of all its accesses.
+void check_temporary(Survey& survey, const Sites& sites) {
+  if (std::all_of(sites.begin(), sites.end(), [](const Site* site) { return site->is_write; })) {
+    return;
+  }
+  const auto is_obvious = [&](const NameSet& pinned) {
+    return obviously_one_copy(survey, sites, pinned) && obviously_in_order(survey, sites, pinned);
+  };
+  // For a scalar, finding the independent inames is the quicker way to a proof.
+  const bool is_scalar = sites.front()->subscripts.empty();
+  if (!is_scalar && is_obvious(survey.elements.pinned_by(sites, {}, Copies::Merged))) return;
+  const NameSet independent = independent_inames(survey, sites);
+  const NameSet pinned = survey.elements.pinned_by(sites, independent, Copies::Merged);
+  if (is_obvious(pinned)) return;
+  bool is_changed = !obviously_one_copy(survey, sites, pinned);
+  if (!is_changed)
+    for_each_reversal(survey, sites, pinned, [&](const Reversal&) { is_changed = true; });
+  if (is_changed) compare_flows(survey, sites, pinned);
+}
+
+}  // namespace
+
+void check_kept_order(Survey& survey, const Sites& sites) {
+  const Variable* variable = sites.front()->variable;
+  if (!variable->is_temporary()) {
+    if (obviously_in_order(survey, sites, survey.elements.pinned_by(sites, {}))) return;
+    return refuse_reversals(survey, sites, {});
+  }
+  if (variable->base_storage.empty()) return check_temporary(survey, sites);
+  for (Sites rest = sites; !rest.empty();) {
+    const Variable* next = rest.front()->variable;
+    const auto end = std::stable_partition(
+        rest.begin(), rest.end(), [&](const Site* site) { return site->variable == next; });
+    check_temporary(survey, Sites(rest.begin(), end));
+    rest.erase(rest.begin(), end);
+  }
+}
+
+}  // namespace polyloom

@@ -1,0 +1,186 @@
+#include "verify/lifetimes.hpp"
+
+#include <algorithm>
+
+#include "poly/sets.hpp"
+#include "support/hash.hpp"
+#include "verify/orders.hpp"
+#include "verify/predicates.hpp"
+
+namespace polyloom {
+namespace {
+
+uint64_t hash_of_subscripts(const Site& site) {
+  uint64_t hash = 0;
+  for (const Subscript& index : site.subscripts) hash = hash_combine(hash, index.digits[0].hash());
+  return hash;
+}
+
+/// Whether the same loops of the untransformed kernel, outside all others, make up `inames`.
+bool are_outer_loops(const Sites& sites, const NameSet& inames) {
+  const std::vector<Origin>* longest = nullptr;
+  size_t longest_size = 0;
+  for (const Site* site : sites) {
+    const std::vector<Origin>& origin = site->statement->origin;
+    const NameSet others = site->statement->within - inames;
+    size_t size = origin.size();
+    while (size > 0 && !origin[size - 1].value.mentions_any(inames)) --size;
+    for (size_t i = 0; i < size; ++i) {
+      if (origin[i].value.mentions_any(others)) return false;
+      if (i < longest_size && origin[i] != (*longest)[i]) return false;
+    }
+    if (size > longest_size) std::tie(longest, longest_size) = std::pair(&origin, size);
+  }
+  return true;
+}
+
+/// Decides whether the reads of a temporary get their values in their own iteration of some loops.
+class Coverage {
+ public:
+  Coverage(const Survey& survey, const Sites& sites, const NameSet& loops)
+      : survey_(survey), sites_(sites), loops_(loops) {}
+
+  bool is_complete() {
+    for (const Site* site : sites_) {
+      if (site->is_write) {
+        by_subscripts_[hash_of_subscripts(*site)].push_back(site);
+      } else if (!is_surely_written(*site, *site) && !is_written_piecewise(*site)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+ private:
+  /// Whether statements before `read` write the element of `place` wherever that is reached.
+  [[nodiscard]] bool is_surely_written(const Site& place, const Site& read) const {
+    const auto found = by_subscripts_.find(hash_of_subscripts(place));
+    if (found == by_subscripts_.end()) return false;
+    std::vector<const Statement*> writers;
+    for (const Site* write : found->second) {
+      const Statement& writer = *write->statement;
+      const bool is_same = write->opaque_terms.empty() ? write->subscripts == place.subscripts
+                                                       : write->expr == place.expr;
+      if (!is_same || !replaces(*write, read) || !place.statement->within.includes(writer.within)) {
+        continue;
+      }
+      if (writer.predicates.empty()) return true;
+      writers.push_back(&writer);
+    }
+    return one_must_run(writers, read.statement->predicates);
+  }
+
+  [[nodiscard]] bool is_written_piecewise(const Site& read) const {
+    const Instance reader = survey_.conflicts.instance(read, 0);
+    Set missing = reader.points();
+    for (const Site* write : sites_) {
+      if (!write->is_write || !write->opaque_terms.empty() || !replaces(*write, read)) continue;
+      Site always = *write;
+      if (!write->condition_is_exact) {
+        if (!is_surely_written(*write, read)) continue;
+        always.condition = {{}};
+      }
+      const Set written = reads_after(always, reader);
+      if (poly::is_subset(missing, written)) return true;
+      missing = poly::subtract(missing, written);
+    }
+    return missing.empty();
+  }
+
+  /// The executions of `reader` whose element `write` has written in the same iteration.
+  [[nodiscard]] Set reads_after(const Site& write, const Instance& reader) const {
+    using poly::operator&;
+    const Instance writer = survey_.conflicts.instance(write, 1);
+    const NameSet same = loops_ | (survey_.spaces.bounding_temporaries(write.inames) &
+                                   survey_.spaces.bounding_temporaries(reader.site().inames));
+    const Conjunction together = all_equal(value_pairs(writer, reader, same.list()));
+    Set reads;
+    for (const Case& pairs : same_element(writer, reader)) {
+      for (const Conjunction& order : before_originally(survey_, writer, reader)) {
+        const Conjunction part = pairs.constraints & together & order;
+        if (poly::is_empty(part)) continue;
+        const Set projected = poly::project_out(part, writer.variables());
+        reads.insert(reads.end(), projected.begin(), projected.end());
+      }
+    }
+    return reads;
+  }
+
+  const Survey& survey_;
+  const Sites& sites_;
+  const NameSet& loops_;
+  std::unordered_map<uint64_t, Sites> by_subscripts_;  ///< The writes so far.
+};
+
+NameSet privatized_inames(const Site& site) {
+  NameSet inames;
+  for (size_t axis = 0; axis < site.subscripts.size(); ++axis) {
+    if (site.is_privatized(axis)) inames |= site.subscripts[axis].digits[0].variables();
+  }
+  return inames & site.statement->within;
+}
+
+}  // namespace
+
+bool replaces(const Site& write, const Site& read) {
+  if (!are_comparable(write, read)) return false;
+  for (size_t axis = 0; axis < write.subscripts.size(); ++axis) {
+    if (write.subscripts[axis].radices != read.subscripts[axis].radices) return false;
+  }
+  return write.member.empty() || read.member.empty() || write.member == read.member;
+}
+
+NameSet independent_inames(const Survey& survey, const Sites& sites) {
+  NameSet loops = sites.front()->statement->within;
+  for (const Site* site : sites) {
+    if (site->statement->within != loops) loops = loops & site->statement->within;
+  }
+  if (loops.empty() || !are_outer_loops(sites, loops)) return {};
+  if (!Coverage(survey, sites, loops).is_complete()) return {};
+  const Site& site = *sites.front();
+  const NameSet privatized = privatized_inames(site);
+  NameSet independent = loops;
+  for (const Name iname : loops) {
+    const LoopTag& tag = survey.tag_of(iname);
+    const bool has_copies =
+        privatized.contains(iname) || (tag.is_hardware() && is_replicated(*site.variable, tag));
+    if (tag.is_concurrent() && !has_copies) independent.erase(iname);
+  }
+  return independent;
+}
+
+bool obviously_one_copy(const Survey& survey, const Sites& sites, const NameSet& pinned) {
+  const auto all_sites = [&](auto&& holds) {
+    return std::all_of(sites.begin(), sites.end(), holds);
+  };
+  // Whether values stay in the iteration of `iname` that writes them.
+  const auto stays_in = [&](Name iname) {
+    const bool is_added = !pinned.contains(iname);
+    return all_sites([&](const Site* site) {
+      if (!site->is_write) return site->statement->within.contains(iname);
+      return !is_added || !origin_mentions(*site->statement, iname);
+    });
+  };
+  const Site& first = *sites.front();
+  for (const LoopTag& axis : survey.conflicts.axes()) {
+    if (!is_replicated(*first.variable, axis)) continue;
+    Name checked;
+    const bool holds = all_sites([&](const Site* site) {
+      const Name iname =
+          site->is_write ? survey.conflicts.iname_on(*site->statement, axis) : Name();
+      return iname.empty() || iname == checked || stays_in(checked = iname);
+    });
+    if (!holds) return false;
+  }
+  for (size_t axis = 0; axis < first.subscripts.size(); ++axis) {
+    if (first.is_privatized(axis) && !all_sites([&](const Site* site) {
+          return are_comparable(first, *site) && site->subscripts[axis] == first.subscripts[axis];
+        })) {
+      return false;
+    }
+  }
+  const NameSet privatized = privatized_inames(first);
+  return std::all_of(privatized.begin(), privatized.end(), stays_in);
+}
+
+}  // namespace polyloom

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "verify/survey.hpp"
+
+namespace polyloom {
+
+/// The pairs in which `a` comes before `b` in the untransformed kernel.
+///
+/// The loops of both origins decide first, then the loops of both statements that one origin does
+/// not mention, and then the dependencies. Iterations of a concurrent loop that an origin does not
+/// mention have no order, and neither have those that a barrier of the user's joins.
+[[nodiscard]] Set before_originally(const Survey& survey, const Instance& a, const Instance& b);
+
+/// The same in the schedule, if all lanes and groups ran in step. Where the real schedule orders
+/// two executions, it agrees with this; where it does not, that is a race.
+[[nodiscard]] Set before_as_scheduled(const Survey& survey, const Instance& a, const Instance& b);
+
+/// A cheap proof that the two orders agree on executions with equal `pinned` inames.
+[[nodiscard]] bool obviously_in_order(const Survey& survey, const Statement& a, const Statement& b,
+                                      const NameSet& pinned);
+/// The same for all pairs of `sites`, in linear time.
+[[nodiscard]] bool obviously_in_order(const Survey& survey, const Sites& sites,
+                                      const NameSet& pinned);
+
+[[nodiscard]] bool origin_mentions(const Statement& statement, Name iname);
+
+}  // namespace polyloom

@@ -1,0 +1,180 @@
+#include <algorithm>
+
+#include "analysis/updates.hpp"
+#include "support/text.hpp"
+#include "verify/checks.hpp"
+#include "verify/witness.hpp"
+
+namespace polyloom {
+namespace {
+
+bool are_atomic(const Site& a, const Site& b) {
+  const auto is_atomic = [](const Site& site) {
+    const Statement& statement = *site.statement;
+    return statement.atomicity != Atomicity::None &&
+           std::any_of(statement.targets.begin(), statement.targets.end(),
+                       [&](const Expr& target) { return target == site.expr; });
+  };
+  return is_atomic(a) && is_atomic(b);
+}
+
+NameSet interleaved_inames(const Survey& survey, const Statement& statement) {
+  NameSet inames;
+  for (const Name iname : statement.within) {
+    if (survey.tag_of(iname).is_interleaved()) inames.insert(iname);
+  }
+  return inames;
+}
+
+bool is_shared_across(const Variable& variable, Scope across) {
+  return !is_replicated(variable,
+                        {across == Scope::Local ? LoopTag::Kind::Local : LoopTag::Kind::Group});
+}
+
+/// Whether subscripts that all have in common keep each lane to its own elements.
+bool obviously_apart(const Survey& survey, const Sites& sites) {
+  const Variable& variable = *sites.front()->variable;
+  const NameSet pinned = survey.elements.pinned_by(sites, {});
+  return std::all_of(sites.begin(), sites.end(), [&](const Site* site) {
+    const Statement& statement = *site->statement;
+    if (site->is_write && !pinned.includes(interleaved_inames(survey, statement))) return false;
+    const auto is_apart = [&](Scope across) {
+      if (!is_shared_across(variable, across)) return true;
+      const Timeline::Block* launch = survey.timeline.block(statement).launch;
+      return survey.conflicts.obviously_together(statement, statement, pinned, across,
+                                                 launch->axes);
+    };
+    return is_apart(Scope::Local) && is_apart(Scope::Global);
+  });
+}
+
+/// Looks for a race between two accesses, of which `first` is not later in the schedule.
+class RaceFinder {
+ public:
+  RaceFinder(Survey& survey, const Site& first, const Site& second)
+      : survey_(survey),
+        first_(first),
+        second_(second),
+        common_(survey.timeline.common(*first.statement, *second.statement)) {}
+
+  void run() {
+    if (common_.launch == nullptr || are_atomic(first_, second_)) return;
+    if (races_across(Scope::Global) || races_across(Scope::Local)) return;
+    if (first_.statement == second_.statement) races_in_one_lane();
+  }
+
+ private:
+  [[nodiscard]] bool may_part(const InstancePairs& pairs) const {
+    const NameSet pinned = survey_.elements.pinned_by({&first_, &second_}, pairs.same);
+    return !pinned.contains(pairs.carried_by) &&
+           !survey_.conflicts.obviously_together(*first_.statement, *second_.statement, pinned,
+                                                 pairs.across, common_.launch->axes);
+  }
+
+  bool races_across(Scope across) {
+    if (!is_shared_across(*first_.variable, across)) return false;
+    const InstancePairs whole_launch{NameSet(common_.launch->loops), {}, across};
+    if (across == Scope::Global) return races(first_, second_, whole_launch);
+    if (!may_part(whole_launch)) return false;
+    if (races(first_, second_, nullptr)) return true;
+    for (const Timeline::Block* loop = &common_; loop != common_.launch; loop = loop->parent) {
+      if (races(first_, second_, loop)) return true;
+      if (&first_ != &second_ && races(second_, first_, loop)) return true;
+    }
+    return false;
+  }
+
+  /// Between lanes, in one iteration of the common loops or else carried by `loop`.
+  bool races(const Site& earlier, const Site& later, const Timeline::Block* loop) {
+    if (survey_.timeline.is_fenced(*earlier.statement, *later.statement, loop, *earlier.variable)) {
+      return false;
+    }
+    return races(earlier, later,
+                 loop == nullptr ? InstancePairs{NameSet(common_.loops)}
+                                 : InstancePairs{NameSet(loop->parent->loops), loop->iname});
+  }
+
+  bool races(const Site& earlier, const Site& later, const InstancePairs& pairs) {
+    if (!may_part(pairs)) return false;
+    const Instance a = survey_.conflicts.instance(earlier, 0);
+    const Instance b = survey_.conflicts.instance(later, 1);
+    return report(a, b, survey_.conflicts.select(a, b, pairs, common_.launch->axes), pairs.across);
+  }
+
+  void races_in_one_lane() {
+    const Statement& statement = *first_.statement;
+    const NameSet interleaved = interleaved_inames(survey_, statement);
+    const NameSet same = statement.within - interleaved;
+    std::vector<Name> unordered;
+    for (const Name iname : interleaved - survey_.elements.pinned_by({&first_, &second_}, same)) {
+      // A vector is read whole before it is written.
+      const bool is_ordered =
+          !first_.is_write && survey_.tag_of(iname).kind == LoopTag::Kind::Vector;
+      if (!is_ordered) unordered.push_back(iname);
+    }
+    if (unordered.empty()) return;
+    const Instance a = survey_.conflicts.instance(first_, 0);
+    const Instance b = survey_.conflicts.instance(second_, 1);
+    report(a, b,
+           {{all_equal(value_pairs(a, b, same.list()))}, any_differs(value_pairs(a, b, unordered))},
+           Scope::Local);
+  }
+
+  bool report(const Instance& a, const Instance& b, std::vector<Set> sets, Scope across) {
+    if (first_.is_write && second_.is_write) {
+      sets.push_back(storing_different_values(survey_.kernel, survey_.elements, a, b));
+    }
+    const auto found = find_case(same_element(a, b), sets);
+    if (!found) return false;
+    if (is_race_waived(survey_, first_, second_)) {
+      survey_.doubt(Survey::Aspect::Order, {&first_, &second_},
+                    fmt::format("a possible race on '{}' is waived by nosync or silenced_warnings",
+                                first_.expr->name));
+    } else {
+      const Witness witness(survey_, *found);
+      survey_.refuse(
+          Survey::Aspect::Order, {&first_, &second_}, found->is_exact,
+          b.site().is_write ? error(witness, a, b, across) : error(witness, b, a, across));
+    }
+    return true;
+  }
+
+  [[nodiscard]] Error error(const Witness& witness, const Instance& a, const Instance& b,
+                            Scope across) const {
+    const Name iname = witness.concurrent_iname(a, b);
+    if (!iname.empty()) return parallel_loop_error(survey_, witness, iname, a, b);
+    const bool is_local = across == Scope::Local;
+    return {
+        is_local ? ErrorKind::Race : ErrorKind::MissingBarrier,
+        fmt::format("different {} use '{}' with no barrier between them",
+                    is_local ? "lanes" : "groups", a.site().expr->name),
+        {span_of(a.site()), witness.describe(a, b),
+         fmt::format("put '... {}barrier' between the two, or run both in the same parallel loop",
+                     is_local ? "l" : "g")}};
+  }
+
+  Survey& survey_;
+  const Site& first_;
+  const Site& second_;
+  const Timeline::Block& common_;
+};
+
+}  // namespace
+
+bool is_race_waived(const Survey& survey, const Site& a, const Site& b) {
+  const auto is_silenced = [&](const Site& site) {
+    return site.is_write && races_are_silenced(survey.kernel, *site.statement);
+  };
+  return are_atomic(a, b) || are_nosync(a, b) || is_silenced(a) || is_silenced(b);
+}
+
+void check_races(Survey& survey, const Sites& sites) {
+  if (obviously_apart(survey, sites)) return;
+  if (std::all_of(sites.begin(), sites.end(), [](const Site* s) { return are_atomic(*s, *s); })) {
+    return;
+  }
+  survey.for_each_pair(sites,
+                       [&](const Site& a, const Site& b) { RaceFinder(survey, a, b).run(); });
+}
+
+}  // namespace polyloom

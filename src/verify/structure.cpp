@@ -1,0 +1,95 @@
+#include <algorithm>
+
+#include "ir/walk.hpp"
+#include "support/text.hpp"
+#include "verify/checks.hpp"
+#include "verify/witness.hpp"
+
+namespace polyloom {
+namespace {
+
+void check_target(const Kernel& kernel, const Expr& target) {
+  const Variable* variable = kernel.find_variable(target->name);
+  const auto refuse = [&](std::string_view what, std::string fix) {
+    throw Error(ErrorKind::General,
+                fmt::format("'{}' is {} and cannot be assigned", target->name, what),
+                {target->span, "", std::move(fix)});
+  };
+  if (kernel.inames.contains(target->name)) refuse("a loop variable", "assign to a temporary");
+  if (variable == nullptr) return;
+  if (variable->role == Variable::Role::Value) {
+    refuse("passed by value", "assign to a temporary, or declare it as an array of shape ()");
+  }
+  if (variable->read_only || variable->space == AddressSpace::Constant) {
+    refuse("read-only", "copy it to a temporary first");
+  }
+}
+
+void check_axes(const Survey& survey, const Statement& statement) {
+  for (const Name iname : statement.within) {
+    const LoopTag& tag = survey.tag_of(iname);
+    const Name first = tag.is_hardware() ? survey.conflicts.iname_on(statement, tag) : iname;
+    if (first == iname) continue;
+    throw Error(ErrorKind::General,
+                fmt::format("statement '{}' is inside both '{}' and '{}', which are tagged '{}'",
+                            statement.name, first, iname, to_string(tag)),
+                {statement.span, "", "give each loop of a statement an axis of its own"});
+  }
+}
+
+void check_rank(const Site& site) {
+  const Variable& variable = *site.variable;
+  if (!site.expr.is(ExprKind::Subscript) || variable.shape != Variable::Shape::Known ||
+      site.indices.size() == variable.axes.size()) {
+    return;
+  }
+  throw Error(
+      ErrorKind::General,
+      fmt::format("{} has {} subscripts, but the shape of '{}' has {}", to_string(site.expr),
+                  site.indices.size(), variable.name, variable.axes.size()),
+      {span_of(site)});
+}
+
+}  // namespace
+
+void check_structure(const Survey& survey) {
+  const NameSet* checked = nullptr;
+  for (const Statement* statement : survey.timeline.statements()) {
+    for (const Expr& target : statement->targets) check_target(survey.kernel, accessed(target));
+    if (checked == nullptr || *checked != statement->within) check_axes(survey, *statement);
+    checked = &statement->within;
+  }
+  for (const Site& site : survey.sites()) check_rank(site);
+}
+
+void check_definitions(Survey& survey) {
+  NameMap<const Site*> first_writes;
+  for (const Sites& sites : survey.storages()) {
+    // Only what is read before any write matters below.
+    if (sites.front()->is_write && sites.front()->variable->base_storage.empty()) continue;
+    const auto first =
+        std::find_if(sites.begin(), sites.end(), [](auto* s) { return s->is_write; });
+    if (first != sites.end()) first_writes.emplace(storage_of(*sites.front()->variable), *first);
+  }
+  for (const Site& site : survey.sites()) {
+    const Variable& variable = *site.variable;
+    if (site.is_write || !variable.is_temporary() || !variable.initializer.empty()) continue;
+    const auto found = first_writes.find(storage_of(variable));
+    if (found != first_writes.end()) {
+      const Statement& writer = *found->second->statement;
+      if (survey.timeline.place(writer) < survey.timeline.place(*site.statement) ||
+          writer.within.intersects(site.statement->within)) {
+        continue;
+      }
+    } else if (!survey.elements.writers(variable.name).empty()) {
+      continue;
+    }
+    survey.refuse(
+        Survey::Aspect::Order, {&site}, true,
+        {ErrorKind::MissingDefinition,
+         fmt::format("'{}' is read before anything writes it", variable.name),
+         {span_of(site), "", "assign to it first, and make this statement depend on that"}});
+  }
+}
+
+}  // namespace polyloom

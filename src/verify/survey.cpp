@@ -1,0 +1,159 @@
+#include "verify/survey.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "ir/walk.hpp"
+
+namespace polyloom {
+namespace {
+
+/// Splits by the remainder of one subscript modulo `modulus`, or by its value if that is 0. Sites
+/// that have no fixed remainder go into every part. Nothing if that would not pay.
+std::vector<Sites> split_by_remainder(const Sites& sites, size_t axis, int64_t modulus) {
+  const auto remainder = [&](const Site* site) -> std::optional<int64_t> {
+    const Affine* index = are_comparable(*sites[0], *site) ? site->affine_index(axis) : nullptr;
+    if (index == nullptr || std::gcd(index->common_factor(), modulus) != modulus) return {};
+    return modulus == 0 ? index->constant() : modulo(index->constant(), modulus).constant();
+  };
+  std::map<int64_t, Sites> by_remainder;
+  size_t loose = 0;
+  for (const Site* site : sites) {
+    const auto key = remainder(site);
+    if (key) by_remainder.try_emplace(*key);
+    loose += key ? 0 : 1;
+  }
+  if (by_remainder.size() < 2 || loose * loose > sites.size()) return {};
+  for (const Site* site : sites) {
+    if (const auto key = remainder(site)) {
+      by_remainder[*key].push_back(site);
+    } else {
+      for (auto& [any, part] : by_remainder) part.push_back(site);
+    }
+  }
+  std::vector<Sites> parts;
+  parts.reserve(by_remainder.size());
+  for (auto& [key, part] : by_remainder) parts.push_back(std::move(part));
+  return parts;
+}
+
+void split_from_axis(const Sites& sites, size_t axis, std::vector<Sites>& cells) {
+  constexpr size_t few = 4;
+  if (sites.size() <= few || axis >= sites[0]->subscripts.size()) return cells.push_back(sites);
+  std::vector<Sites> parts;
+  if (!sites[0]->is_privatized(axis)) {
+    const Affine* typical = sites[sites.size() / 2]->affine_index(axis);
+    parts = split_by_remainder(sites, axis, typical != nullptr ? typical->common_factor() : 0);
+  }
+  if (parts.empty()) return split_from_axis(sites, axis + 1, cells);
+  for (const Sites& part : parts) split_from_axis(part, axis + 1, cells);
+}
+
+}  // namespace
+
+std::vector<Sites> cells_of(const Sites& sites) {
+  std::vector<Sites> cells;
+  split_from_axis(sites, 0, cells);
+  return cells;
+}
+
+bool are_nosync(const Site& a, const Site& b) {
+  const Scope memory = a.variable->space == AddressSpace::Local ? Scope::Local : Scope::Global;
+  const auto waives = [&](const Statement& statement, Name other) {
+    const std::vector<NoSync>& entries = statement.no_sync_with;
+    return std::any_of(entries.begin(), entries.end(), [&](const NoSync& entry) {
+      return entry.statement == other && (entry.scope == Scope::Any || entry.scope == memory ||
+                                          a.variable->space == AddressSpace::Private);
+    });
+  };
+  return waives(*a.statement, b.statement->name) || waives(*b.statement, a.statement->name);
+}
+
+Survey::Survey(const Schedule& schedule, Mode mode)
+    : kernel(schedule.kernel),
+      spaces(kernel),
+      conflicts(kernel, spaces),
+      elements(conflicts.elements()),
+      reachability(kernel),
+      timeline(schedule, conflicts),
+      mode_(mode) {
+  NameMap<size_t> numbers;
+  for (const Statement* statement : timeline.statements()) {
+    for (const Expr& target : statement->targets) {
+      if (const Variable* variable = kernel.find_variable(accessed(target)->name)) {
+        numbers.try_emplace(storage_of(*variable), numbers.size());
+      }
+    }
+  }
+  storages_.resize(numbers.size());
+  for (const Statement* statement : timeline.statements()) {
+    for (Access& access : accesses_of(kernel, spaces, *statement)) {
+      const Variable* variable = kernel.find_variable(access.expr->name);
+      const auto number = numbers.find(storage_of(*variable));
+      if (number == numbers.end()) {
+        sites_.push_back({std::move(access), variable});
+      } else {
+        sites_.push_back(elements.site_of(std::move(access)));
+        storages_[number->second].push_back(&sites_.back());
+      }
+    }
+  }
+  std::erase_if(storages_, [](const Sites& sites) { return sites.empty(); });
+}
+
+void Survey::for_each_pair(const Sites& sites,
+                           const std::function<void(const Site&, const Site&)>& visit) const {
+  const auto is_violated = [&](const Site* site) {
+    const auto found = findings_.find(site);
+    return found != findings_.end() && found->second.order == Verdict::Violated;
+  };
+  for (const Sites& cell : cells_of(sites)) {
+    Sites all;
+    Sites writes;
+    for (const Site* later : cell) {
+      all.push_back(later);
+      if (later->is_write) writes.push_back(later);
+      for (const Site* earlier : later->is_write ? all : writes) {
+        if (is_violated(earlier) && is_violated(later)) continue;
+        if (!touch_different_members(*earlier, *later)) visit(*earlier, *later);
+      }
+    }
+  }
+}
+
+void Survey::record(Aspect aspect, const Sites& sites, Verdict verdict,
+                    const std::string& explanation) {
+  for (const Site* site : sites) {
+    AccessReport& report = findings_[site];
+    Verdict& known = aspect == Aspect::Order ? report.order : report.bounds;
+    if (known >= verdict) continue;
+    known = verdict;
+    report.explanations.push_back(explanation);
+  }
+}
+
+void Survey::refuse(Aspect aspect, const Sites& sites, bool is_proved, const Error& error) {
+  if (mode_ == Mode::Throw) throw error;
+  is_accepted_ = false;
+  record(aspect, sites, is_proved ? Verdict::Violated : Verdict::Unknown, error.what());
+}
+
+void Survey::doubt(Aspect aspect, const Sites& sites, const std::string& explanation) {
+  if (mode_ == Mode::Report) record(aspect, sites, Verdict::Unknown, explanation);
+}
+
+Verification Survey::report() const {
+  Verification verification{{}, {}, is_accepted_};
+  for (const Site& site : sites_) {
+    const auto found = findings_.find(&site);
+    AccessReport report = found == findings_.end() ? AccessReport{} : found->second;
+    report.statement = site.statement->name;
+    report.access = site.expr;
+    report.is_write = site.is_write;
+    verification.accesses.push_back(std::move(report));
+  }
+  return verification;
+}
+
+}  // namespace polyloom

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <unordered_map>
+#include <vector>
+
+#include "analysis/reachability.hpp"
+#include "polyloom/verify.hpp"
+#include "verify/timeline.hpp"
+
+namespace polyloom {
+
+/// In the order of the schedule.
+using Sites = std::vector<const Site*>;
+
+/// What all the checks of one schedule share: its accesses, and what was found about them.
+class Survey {
+ public:
+  enum class Mode : uint8_t { Throw, Report };
+  enum class Aspect : uint8_t { Order, Bounds };
+
+  Survey(const Schedule& schedule, Mode mode);
+  Survey(const Survey&) = delete;
+  Survey& operator=(const Survey&) = delete;
+
+  const Kernel& kernel;
+  const IterationSpaces spaces;
+  const Conflicts conflicts;
+  const Elements& elements;
+  const Reachability reachability;
+  const Timeline timeline;
+
+  /// All accesses. Those of variables that nothing writes have no `subscripts`.
+  [[nodiscard]] const std::deque<Site>& sites() const { return sites_; }
+  /// The accesses of each piece of storage that is written.
+  [[nodiscard]] const std::vector<Sites>& storages() const { return storages_; }
+
+  /// Calls `visit` on the pairs of `sites` with a write that may touch one element, the earlier
+  /// one first. A write is also paired with itself.
+  void for_each_pair(const Sites& sites,
+                     const std::function<void(const Site&, const Site&)>& visit) const;
+
+  /// Throws `error`, or reports it against `sites`.
+  void refuse(Aspect aspect, const Sites& sites, bool is_proved, const Error& error);
+  /// Reports a doubt that does not stop code from being generated.
+  void doubt(Aspect aspect, const Sites& sites, const std::string& explanation);
+
+  [[nodiscard]] const LoopTag& tag_of(Name iname) const { return kernel.inames.at(iname).tag; }
+  [[nodiscard]] bool is_reporting() const { return mode_ == Mode::Report; }
+  [[nodiscard]] Verification report() const;
+
+ private:
+  void record(Aspect aspect, const Sites& sites, Verdict verdict, const std::string& explanation);
+
+  Mode mode_;
+  std::deque<Site> sites_;
+  std::vector<Sites> storages_;
+  std::unordered_map<const Site*, AccessReport> findings_;
+  bool is_accepted_ = true;
+};
+
+/// Groups of `sites` such that any two that may touch one element are in a group together.
+[[nodiscard]] std::vector<Sites> cells_of(const Sites& sites);
+
+/// Whether the user has said that these accesses need no barrier and no dependency.
+[[nodiscard]] bool are_nosync(const Site& a, const Site& b);
+
+}  // namespace polyloom

@@ -1,0 +1,94 @@
+#include "verify/timeline.hpp"
+
+#include <algorithm>
+
+namespace polyloom {
+namespace {
+
+bool any_between(const std::vector<size_t>& places, size_t after, size_t before) {
+  const auto next = std::upper_bound(places.begin(), places.end(), after);
+  return next != places.end() && *next < before;
+}
+
+}  // namespace
+
+Timeline::Timeline(const Schedule& schedule, const Conflicts& conflicts)
+    : kernel_(schedule.kernel), conflicts_(conflicts) {
+  entries_.reserve(kernel_.statements.size());
+  enter(schedule.nodes, blocks_.emplace_back(), nullptr);
+}
+
+void Timeline::enter(const std::vector<ScheduleNode>& nodes, Block& block, Block* launch) {
+  const NameSet* known_inames = nullptr;
+  for (const ScheduleNode& node : nodes) {
+    const size_t place = next_place_++;
+    if (node.kind == ScheduleNode::Kind::Barrier) {
+      block.barriers.push_back(place);
+      if (node.memory != Scope::Local) block.global_fences.push_back(place);
+      const Statement* statement = kernel_.statements.find(node.name);
+      if (statement == nullptr || statement->kind != Statement::Kind::Barrier) continue;
+      block.written_barriers.push_back(place);
+      written_barriers_.push_back(place);
+    } else if (node.kind == ScheduleNode::Kind::Run) {
+      const Statement& statement = kernel_.statements.at(node.name);
+      entries_.emplace(&statement, Entry{&block, place});
+      statements_.push_back(&statement);
+      if (launch == nullptr || (known_inames != nullptr && *known_inames == statement.within)) {
+        continue;
+      }
+      known_inames = &statement.within;
+      for (const LoopTag& axis : conflicts_.axes_of(statement.within)) {
+        std::vector<LoopTag>& axes = launch->axes;
+        if (std::find(axes.begin(), axes.end(), axis) == axes.end()) axes.push_back(axis);
+      }
+    } else {
+      const bool is_launch = node.kind == ScheduleNode::Kind::Launch;
+      Block& inner = blocks_.emplace_back(Block{&block, launch, block.depth + 1, {}, block.loops});
+      if (is_launch) {
+        inner.launch = &inner;
+      } else {
+        inner.iname = node.name;
+        inner.loops.push_back(node.name);
+      }
+      enter(node.body, inner, is_launch ? &inner : launch);
+    }
+  }
+}
+
+const Timeline::Block& Timeline::common(const Statement& a, const Statement& b) const {
+  const Block* first = &block(a);
+  const Block* second = &block(b);
+  while (first != second) {
+    const Block*& deeper = first->depth >= second->depth ? first : second;
+    deeper = deeper->parent;
+  }
+  return *first;
+}
+
+bool Timeline::is_fenced(const Statement& a, const Statement& b, const Block* carrier,
+                         const Variable& variable) const {
+  const Block& outermost = carrier != nullptr ? *carrier : common(a, b);
+  // Only the blocks around a statement count: any other loop may have no iterations.
+  const auto around = [&](const Statement& statement, size_t after, size_t before) {
+    for (const Block* at = &block(statement); at != outermost.parent; at = at->parent) {
+      const bool is_local = variable.space == AddressSpace::Local;
+      if (any_between(is_local ? at->barriers : at->global_fences, after, before)) return true;
+    }
+    return false;
+  };
+  if (carrier != nullptr) return around(a, place(a), SIZE_MAX) || around(b, 0, place(b));
+  return around(a, place(a), place(b)) || around(b, place(a), place(b));
+}
+
+bool Timeline::has_written_barrier(const Statement& a, const Statement& b) const {
+  if (written_barriers_.empty()) return false;
+  if (any_between(written_barriers_, std::min(place(a), place(b)), std::max(place(a), place(b)))) {
+    return true;
+  }
+  for (const Block* at = &common(a, b); at != nullptr; at = at->parent) {
+    if (!at->iname.empty() && !at->written_barriers.empty()) return true;
+  }
+  return false;
+}
+
+}  // namespace polyloom

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+#include <vector>
+
+#include "analysis/conflicts.hpp"
+#include "polyloom/schedule.hpp"
+
+namespace polyloom {
+
+/// Where each statement stands in a schedule, and what lies between two of them.
+class Timeline {
+ public:
+  /// The whole schedule, a launch or the body of a loop.
+  struct Block {
+    const Block* parent = nullptr;
+    const Block* launch = nullptr;
+    size_t depth = 0;
+    Name iname = {};
+    std::vector<Name> loops = {};  ///< This one and those around it, outermost first.
+    /// The places of the barriers directly inside: all, those that order global memory, and those
+    /// that the user wrote.
+    std::vector<size_t> barriers = {};
+    std::vector<size_t> global_fences = {};
+    std::vector<size_t> written_barriers = {};
+    std::vector<LoopTag> axes = {};  ///< Of a launch.
+  };
+
+  Timeline(const Schedule& schedule, const Conflicts& conflicts);
+
+  [[nodiscard]] const std::vector<const Statement*>& statements() const { return statements_; }
+  [[nodiscard]] size_t place(const Statement& statement) const { return at(statement).place; }
+  [[nodiscard]] const Block& block(const Statement& statement) const {
+    return *at(statement).block;
+  }
+  /// The innermost block around both.
+  [[nodiscard]] const Block& common(const Statement& a, const Statement& b) const;
+
+  /// Whether a barrier comes after each run of `a` and before the runs of `b` that follow it: in
+  /// the same iteration of their common loops, or in a later one of `carrier`.
+  [[nodiscard]] bool is_fenced(const Statement& a, const Statement& b, const Block* carrier,
+                               const Variable& variable) const;
+  /// Whether the user wrote a barrier between the two, or in a loop around both.
+  [[nodiscard]] bool has_written_barrier(const Statement& a, const Statement& b) const;
+
+ private:
+  struct Entry {
+    const Block* block;
+    size_t place;
+  };
+  [[nodiscard]] const Entry& at(const Statement& statement) const {
+    return entries_.at(&statement);
+  }
+  void enter(const std::vector<ScheduleNode>& nodes, Block& block, Block* launch);
+
+  const Kernel& kernel_;
+  const Conflicts& conflicts_;
+  std::deque<Block> blocks_;
+  std::unordered_map<const Statement*, Entry> entries_;
+  std::vector<const Statement*> statements_;
+  std::vector<size_t> written_barriers_;
+  size_t next_place_ = 1;
+};
+
+}  // namespace polyloom

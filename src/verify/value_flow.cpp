@@ -1,0 +1,146 @@
+#include "verify/value_flow.hpp"
+
+#include <algorithm>
+
+#include "analysis/updates.hpp"
+#include "ir/walk.hpp"
+#include "poly/sets.hpp"
+#include "verify/checks.hpp"
+#include "verify/lifetimes.hpp"
+#include "verify/orders.hpp"
+
+namespace polyloom {
+namespace {
+
+enum class View : uint8_t { Original, Scheduled };
+
+Set projected(const Set& set, const NameSet& variables) {
+  Set result;
+  for (const Conjunction& part : set) {
+    const Set more = poly::project_out(part, variables);
+    result.insert(result.end(), more.begin(), more.end());
+  }
+  return result;
+}
+
+class FlowComparison {
+ public:
+  FlowComparison(const Survey& survey, const Site& read, const Sites& writes, const NameSet& pinned)
+      : survey_(survey),
+        reader_(survey.conflicts.instance(read, 0)),
+        writes_(writes),
+        pinned_(pinned) {
+    is_exact_ = reader_.is_exact() && read.opaque_terms.empty();
+    for (const Site* write : writes) {
+      Instance writer = survey.conflicts.instance(*write, 2);
+      const bool is_certain = writer.is_exact() && write->opaque_terms.empty();
+      is_exact_ = is_exact_ && is_certain && are_comparable(*write, read);
+      // An update passes the old value on.
+      if (is_certain && replaces(*write, read) && !update_operator(survey.kernel, *write)) {
+        overwriters_.push_back(std::move(writer));
+      }
+    }
+  }
+
+  [[nodiscard]] std::optional<ChangedFlow> run() const {
+    const Site& read = reader_.site();
+    for (const Site* write : writes_) {
+      if (updates_commute(survey_.kernel, *write, read)) continue;
+      if (is_race_waived(survey_, *write, read) && read.variable->space != AddressSpace::Private) {
+        continue;
+      }
+      const Instance writer = survey_.conflicts.instance(*write, 1);
+      const Set original = reaching(writer, View::Original);
+      const Set scheduled = reaching(writer, View::Scheduled);
+      for (const bool is_lost : {true, false}) {
+        const Set changed =
+            is_lost ? poly::subtract(original, scheduled) : poly::subtract(scheduled, original);
+        if (changed.empty()) continue;
+        if (is_meant_for_lanes()) return std::nullopt;
+        return ChangedFlow{write, {changed.front(), is_exact_}, is_lost};
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] Set before(const Instance& a, const Instance& b, View view) const {
+    return view == View::Original ? before_originally(survey_, a, b)
+                                  : before_as_scheduled(survey_, a, b);
+  }
+
+  /// Originally there was one copy, except across loops that only repeat the write.
+  [[nodiscard]] Conjunction same_copy(const Instance& writer, View view) const {
+    Conjunction same = all_equal(value_pairs(writer, reader_, pinned_.list()));
+    const Site& write = writer.site();
+    for (const LoopTag& axis : survey_.conflicts.axes()) {
+      const Name iname = survey_.conflicts.iname_on(*write.statement, axis);
+      if (iname.empty() || !is_replicated(*write.variable, axis)) continue;
+      if (view == View::Original &&
+          (origin_mentions(*write.statement, iname) || mentions(write.expr, iname))) {
+        continue;
+      }
+      Conjunction unused;
+      same.push_back(equal_to(survey_.conflicts.index_on(writer, axis, unused),
+                              survey_.conflicts.index_on(reader_, axis, unused)));
+    }
+    return same;
+  }
+
+  /// The pairs in which `writer` has written the element that is read.
+  [[nodiscard]] Set preceding(const Instance& writer, View view) const {
+    const Copies copies = view == View::Original ? Copies::Merged : Copies::Distinguished;
+    Set pairs;
+    for (const Case& same : same_element(writer, reader_, copies)) {
+      pairs.push_back(poly::operator&(same.constraints, same_copy(writer, view)));
+    }
+    return poly::intersect(pairs, before(writer, reader_, view));
+  }
+
+  /// Those in which nothing has overwritten it since.
+  [[nodiscard]] Set reaching(const Instance& writer, View view) const {
+    Set pairs = preceding(writer, view);
+    for (auto other = overwriters_.rbegin(); other != overwriters_.rend(); ++other) {
+      if (pairs.empty()) break;
+      const Set between = poly::intersect(preceding(*other, view), before(writer, *other, view));
+      pairs = poly::subtract(pairs, projected(poly::intersect(between, pairs), other->variables()));
+    }
+    return pairs;
+  }
+
+  /// Lanes that fill a shared temporary and then read each other's entries: as a plain loop, that
+  /// would read entries not yet written, so only the parallel kernel has a meaning.
+  [[nodiscard]] bool is_meant_for_lanes() const {
+    const Variable& variable = *reader_.site().variable;
+    if (variable.space == AddressSpace::Private || !variable.initializer.empty()) return false;
+    if (survey_.conflicts.axes().empty() || (!is_exact_ && writes_.size() > 1)) return false;
+    const auto defined_reads = [&](View view) {
+      Set reads;
+      for (const Site* write : writes_) {
+        const Instance writer = survey_.conflicts.instance(*write, 1);
+        const Set more = projected(preceding(writer, view), writer.variables());
+        reads.insert(reads.end(), more.begin(), more.end());
+      }
+      return reads;
+    };
+    const Set original = defined_reads(View::Original);
+    const Set scheduled = defined_reads(View::Scheduled);
+    return !poly::is_subset(scheduled, original) && poly::is_subset(original, scheduled);
+  }
+
+  const Survey& survey_;
+  Instance reader_;
+  const Sites& writes_;
+  const NameSet& pinned_;
+  std::vector<Instance> overwriters_;
+  bool is_exact_;
+};
+
+}  // namespace
+
+std::optional<ChangedFlow> find_changed_flow(const Survey& survey, const Site& read,
+                                             const Sites& writes, const NameSet& pinned) {
+  return FlowComparison(survey, read, writes, pinned).run();
+}
+
+}  // namespace polyloom

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "verify/survey.hpp"
+
+namespace polyloom {
+
+/// A read of a temporary that gets its value from other writes than it originally did. In `pairs`
+/// the read has no primes, and the write has one.
+struct ChangedFlow {
+  const Site* write;
+  Case pairs;
+  bool is_lost;  ///< The write no longer reaches the read; otherwise it newly does.
+};
+
+/// Compares which writes reach `read` originally and in the schedule, among those with equal
+/// `pinned` inames. Exact, and far more costly than comparing the order of all conflicting pairs.
+[[nodiscard]] std::optional<ChangedFlow> find_changed_flow(const Survey& survey, const Site& read,
+                                                           const Sites& writes,
+                                                           const NameSet& pinned);
+
+}  // namespace polyloom
