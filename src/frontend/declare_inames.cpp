@@ -1,5 +1,10 @@
+#include <algorithm>
+
 #include "frontend/registry.hpp"
+#include "polyloom/transform/fusion.hpp"
 #include "polyloom/transform/loop_tags.hpp"
+#include "polyloom/transform/map_domain.hpp"
+#include "polyloom/transform/nesting.hpp"
 #include "polyloom/transform/rename_inames.hpp"
 #include "polyloom/transform/split.hpp"
 #include "support/text.hpp"
@@ -133,6 +138,41 @@ void declare_splitting(Registry& registry) {
       });
 }
 
+std::pair<Expr, Expr> equation_sides(const Argument& given) {
+  if (const auto* text = given.value().get_if<std::string>()) {
+    const std::vector<std::string> sides = split(*text, '=');
+    if (sides.size() == 2) return {parse_expr(sides[0]), parse_expr(sides[1])};
+  } else if (const std::vector<Argument> sides = given.items(); sides.size() == 2) {
+    return {sides[0].expr(), sides[1].expr()};
+  }
+  given.reject(R"(equations such as "k = i + 1")");
+}
+
+void declare_mapping(Registry& registry) {
+  registry.add("affine_map_inames(kernel, old_inames, new_inames, equations)",
+               "Replaces loops by new ones that equations relate to them, such as `\"k = i + j\"`. "
+               "An equation may also be a pair of expressions.",
+               [](const Arguments& call) {
+                 std::vector<std::pair<Expr, Expr>> equations;
+                 for (const Argument& each : call["equations"].items()) {
+                   equations.push_back(equation_sides(each));
+                 }
+                 const std::vector<Name> old = call["old_inames"].names();
+                 return call.map_kernels_with(old, [&](const Kernel& kernel) {
+                   return affine_map_inames(kernel, old, call["new_inames"].names(), equations);
+                 });
+               });
+  registry.add("map_domain(kernel, transform_map)",
+               "Replaces loops by their images under a map in isl's syntax, such as "
+               "`\"{[i] -> [a, b]: i = 4a + b and 0 <= b < 4}\"`. The map must be one-to-one on "
+               "the whole domain, and a statement must be inside all of the loops or none.",
+               [](const Arguments& call) {
+                 const InameMap map = parse_iname_map(call["transform_map"].text());
+                 return call.map_kernels_with(
+                     map.old_inames, [&](const Kernel& kernel) { return map_domain(kernel, map); });
+               });
+}
+
 void declare_tagging(Registry& registry) {
   registry.add(
       "tag_inames(kernel, iname_to_tag, force=False, ignore_nonexistent=False)",
@@ -226,15 +266,47 @@ void declare_renaming(Registry& registry) {
                });
 }
 
+void declare_nesting_queries(Registry& registry) {
+  registry.add("get_kennedy_unweighted_fusion_candidates(kernel, candidates, *, prefix='ifused')",
+               "Returns a dict for `rename_inames_in_batch` that fuses those of the loops "
+               "`candidates` that have the same bounds, tag and outer loops, wherever that breaks "
+               "no dependence.",
+               [](const Arguments& call) -> Value {
+                 const InameBatches batches = get_kennedy_unweighted_fusion_candidates(
+                     call.subject().kernel(), call["candidates"].name_set(), call["prefix"].text());
+                 return Value::Dict(batches.begin(), batches.end());
+               });
+  registry.add("has_schedulable_iname_nesting(kernel)",
+               "Returns whether the sequential loops form a tree, as they must to be generated.",
+               [](const Arguments& call) -> Value {
+                 const Program program = call.subject().program();
+                 return std::all_of(program.kernels.begin(), program.kernels.end(),
+                                    has_schedulable_iname_nesting);
+               });
+  registry.add(
+      "get_iname_duplication_options(kernel)",
+      "If the loops form no tree, returns pairs `(iname, within)` for `duplicate_inames` "
+      "that part an entangled loop in two. More than one may be needed.",
+      [](const Arguments& call) -> Value {
+        Value::List pairs;
+        for (const auto& [iname, within] : get_iname_duplication_options(call.subject().kernel())) {
+          pairs.emplace_back(Value::List{iname, within});
+        }
+        return pairs;
+      });
+}
+
 }  // namespace
 
 void declare_iname_transformations(Registry& registry) {
   registry.section("Splitting and mapping loops");
   declare_splitting(registry);
+  declare_mapping(registry);
   registry.section("Tagging and nesting loops");
   declare_tagging(registry);
   registry.section("Distributing and fusing loops");
   declare_renaming(registry);
+  declare_nesting_queries(registry);
 }
 
 }  // namespace polyloom

@@ -1,9 +1,9 @@
-#include <algorithm>
-
 #include "frontend/options.hpp"
 #include "frontend/registry.hpp"
 #include "polyloom/transform/dtypes.hpp"
+#include "polyloom/transform/fusion.hpp"
 #include "polyloom/transform/parameters.hpp"
+#include "polyloom/transform/to_batched.hpp"
 #include "support/text.hpp"
 
 namespace polyloom {
@@ -112,12 +112,55 @@ These are accepted and have no effect: `allow_fp_reordering`, `allow_terminal_co
                });
 }
 
+Value call_fuse_kernels(const Arguments& call) {
+  std::vector<Program> programs;
+  for (const Argument& each : call["kernels"].items()) programs.push_back(each.program());
+  FuseOptions options;
+  for (const Argument& each : call["suffixes"].items()) options.suffixes.push_back(each.text());
+  for (const Argument& each : call["data_flow"].items()) {
+    const std::vector<Argument> parts = each.items();
+    if (parts.size() != 3) each.reject(R"(a list of triples such as ("x", 0, 1))");
+    options.data_flow.push_back({parts[0].name(), static_cast<size_t>(parts[1].integer()),
+                                 static_cast<size_t>(parts[2].integer())});
+  }
+  return fuse_kernels(programs, options);
+}
+
+void declare_whole_kernels(Registry& registry) {
+  registry.add(
+      "fuse_kernels(kernels, suffixes=None, data_flow=None)",
+      "Makes one kernel, `a_and_b`, of several. Arguments of the same name must be declared alike "
+      "and become one; so do loops of the same name. Temporaries and rules whose names clash get "
+      "their kernel's suffix, or a number. Each `(name, i, j)` of `data_flow` makes kernel `j` "
+      "wait for what kernel `i` writes to that argument; a reader also waits for an argument's "
+      "only writer if that is in an earlier kernel. Not for kernel files.",
+      call_fuse_kernels);
+  registry.add(
+      "to_batched(kernel, nbatches, batch_varying_args, batch_iname_prefix='ibatch', "
+      "sequential=False)",
+      "Wraps the kernel in a loop `ibatch` of `nbatches` iterations: a number, or the name of an "
+      "argument. The variables `batch_varying_args` and the global temporaries get a first axis "
+      "for it. With `sequential` the loop is tagged `for`, and the batches share all temporaries.",
+      [](const Arguments& call) {
+        const NameSet varying = call["batch_varying_args"].name_set();
+        const Program program = call.subject().program();
+        return call.map_kernels(
+            [&](const Kernel& kernel) {
+              return to_batched(kernel, call["nbatches"].expr(), varying,
+                                {call["batch_iname_prefix"].text(), call["sequential"].flag()});
+            },
+            [&](const Kernel& kernel) { return program.entrypoints.contains(kernel.name); });
+      });
+}
+
 }  // namespace
 
 void declare_kernel_transformations(Registry& registry) {
   registry.section("Types, parameters and options");
   declare_types(registry);
   declare_parameters(registry);
+  registry.section("Whole kernels");
+  declare_whole_kernels(registry);
 }
 
 }  // namespace polyloom

@@ -4,34 +4,14 @@
 #include <unordered_set>
 
 #include "analysis/iteration.hpp"
-#include "analysis/rules.hpp"
 #include "ir/diagnostics.hpp"
-#include "ir/walk.hpp"
-#include "poly/sets.hpp"
 #include "polyloom/transform/loop_tags.hpp"
 #include "support/text.hpp"
 #include "transform/reindex.hpp"
+#include "transform/shared_loops.hpp"
 
 namespace polyloom {
 namespace {
-
-Set under_assumptions(const Kernel& kernel, const Set& points, const NameMap<Affine>& values) {
-  Set result;
-  for (const Conjunction& part : points) {
-    result.push_back(poly::operator&(poly::substitute(part, values), kernel.assumptions));
-  }
-  return result;
-}
-
-/// The sets of loops that are open at once somewhere in `expr`.
-void collect_nests(const Expr& expr, const NameSet& outside, std::vector<NameSet>& nests) {
-  if (!expr) return;
-  if (!expr->inames.empty()) nests.push_back(outside | NameSet(expr->inames));
-  const NameSet inside = expr->inames.empty() ? NameSet() : nests.back();
-  for (const Expr& operand : expr->operands) {
-    collect_nests(operand, expr->inames.empty() ? outside : inside, nests);
-  }
-}
 
 /// Checks that statements run over the same points after they have moved to other loops.
 class MoveChecker {
@@ -47,11 +27,7 @@ class MoveChecker {
 
   void check(const Statement& statement, bool is_moving) {
     if (!is_moving && !domains_changed_) return;
-    std::vector<NameSet> nests{statement.within};
-    for_each_expr(statement, [&](const Expr& expr) {
-      collect_nests(expand_rules(expr, kernel_.rules), statement.within, nests);
-    });
-    for (const NameSet& nest : nests) {
+    for (const NameSet& nest : nests_of(kernel_, statement)) {
       if ((is_moving ? moving_ : staying_).insert(nest).second) {
         check_nest(statement, nest, is_moving);
       }
@@ -73,9 +49,9 @@ class MoveChecker {
       if (to != iname) values[iname] = Affine(to);
     }
     if ((values.empty() && !domains_changed_) || !compares_points_) return;
-    const Set old = under_assumptions(kernel_, before_.points(nest), values);
-    const Set now = under_assumptions(kernel_, after_.points(moved), {});
-    if (old == now || (poly::is_subset(old, now) && poly::is_subset(now, old))) return;
+    if (are_same_points(before_.points(nest), values, after_.points(moved), kernel_.assumptions)) {
+      return;
+    }
     refuse(
         fmt::format("cannot fuse loops whose bounds differ: statement '{}' would change",
                     statement.name),
@@ -119,11 +95,7 @@ Kernel fuse_into(const Kernel& kernel, const NameMap<Name>& moves, const Selecti
   for (const auto& move : moves) left.push_back(move.first);
   const NameSet old(std::move(left));
   for (const Name from : options.preserve_tags ? old : NameSet()) {
-    const Iname& source = kernel.inames.at(from);
-    std::vector<std::pair<Name, Tag>> tags;
-    if (source.tag != LoopTag()) tags.emplace_back(moves.at(from), Tag{to_string(source.tag)});
-    for (const Tag& tag : source.tags) tags.emplace_back(moves.at(from), tag);
-    if (!tags.empty()) result = tag_inames(result, tags);
+    inherit_tags(result, moves.at(from), kernel.inames.at(from));
   }
   return remove_unused_inames(result, old);
 }

@@ -1,0 +1,208 @@
+#include <algorithm>
+#include <unordered_set>
+
+#include "analysis/rules.hpp"
+#include "ir/walk.hpp"
+#include "polyloom/transform/fusion.hpp"
+#include "support/text.hpp"
+#include "transform/dependencies.hpp"
+#include "transform/merge_kernels.hpp"
+#include "transform/rename_variables.hpp"
+#include "transform/selection.hpp"
+
+namespace polyloom {
+namespace {
+
+/// Hands out names that no earlier kernel has had.
+class DistinctNames {
+ public:
+  void reserve(Name name) { taken_.insert(name); }
+  [[nodiscard]] bool is_taken(Name name) const { return taken_.contains(name); }
+
+  /// The first free one of `base`, `base_0`, `base_1`, ...
+  Name claim(const std::string& base) {
+    Name name = base;
+    for (int number = 0; !taken_.insert(name).second; ++number) {
+      name = fmt::format("{}_{}", base, number);
+    }
+    return name;
+  }
+
+ private:
+  std::unordered_set<Name, NameHash> taken_;
+};
+
+template <class Visit>
+void for_each_declared_name(const Kernel& kernel, Visit&& visit) {
+  for (const Iname& each : kernel.inames) visit(each.name, false);
+  for (const Variable& each : kernel.arguments) visit(each.name, false);
+  for (const Variable& each : kernel.temporaries) visit(each.name, true);
+  for (const Rule& each : kernel.rules) visit(each.name, true);
+}
+
+/// Renames the temporaries, rules and shared storage that several kernels name alike.
+void separate_private_names(std::vector<Kernel>& kernels,
+                            const std::vector<std::string>& suffixes) {
+  DistinctNames names;
+  DistinctNames settled;  // Names that a loop, an argument or an earlier kernel keeps.
+  NameMap<int> declarations;
+  for (const Kernel& kernel : kernels) {
+    for_each_declared_name(kernel, [&](Name name, bool is_private) {
+      names.reserve(name);
+      ++declarations[name];
+      if (!is_private) settled.reserve(name);
+    });
+  }
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    NameMap<Name> renamed;
+    const std::string suffix = suffixes.empty() ? "" : suffixes[i];
+    for_each_declared_name(kernels[i], [&](Name name, bool is_private) {
+      if (!is_private || declarations[name] == 1) return;
+      if (!suffix.empty() || settled.is_taken(name)) {
+        require_free_name(kernels[i], renamed[name] = names.claim(name.str() + suffix));
+      }
+      settled.reserve(name);
+    });
+    NameMap<Name> storage;
+    for (Variable each : Table<Variable>(kernels[i].temporaries)) {
+      if (each.base_storage.empty()) continue;
+      const auto [entry, is_new] = storage.try_emplace(each.base_storage);
+      if (is_new) entry->second = names.claim(each.base_storage.str());
+      each.base_storage = entry->second;
+      kernels[i].temporaries.put(std::move(each));
+    }
+    kernels[i] = rename_variables(kernels[i], renamed);
+  }
+}
+
+/// Renames statements apart, and the loops of their origins too: then a dependency between kernels
+/// orders whole loops, which is what verification holds a shared loop to.
+void separate_statements(std::vector<Kernel>& kernels) {
+  DistinctNames all_ids;
+  for (const Kernel& kernel : kernels) {
+    for (const Statement& each : kernel.statements) all_ids.reserve(each.name);
+  }
+  DistinctNames earlier_ids;
+  DistinctNames baseline_loops;
+  for (Kernel& kernel : kernels) {
+    NameMap<NameSet> new_ids;
+    NameMap<Name> loops;
+    Table<Statement> statements;
+    for (Statement statement : kernel.statements) {
+      if (const Name id = statement.name; earlier_ids.is_taken(id)) {
+        statement.name = all_ids.claim(id.str());
+        new_ids[id] = {statement.name};
+      }
+      earlier_ids.reserve(statement.name);
+      for (Origin& loop : statement.origin) {
+        const auto [entry, is_new] = loops.try_emplace(loop.iname, loop.iname);
+        Name& name = entry->second;
+        while (is_new && baseline_loops.is_taken(name)) name = name.str() + "'";
+        baseline_loops.reserve(name);
+        loop.iname = name;
+      }
+      statements.put(std::move(statement));
+    }
+    kernel.statements = std::move(statements);
+    if (!new_ids.empty()) redirect_dependencies(kernel, new_ids);
+  }
+}
+
+/// The statements of one kernel that write, and that read, each argument.
+struct ArgumentUses {
+  NameMap<std::vector<Name>> writers;
+  NameMap<std::vector<Name>> readers;
+
+  explicit ArgumentUses(const Kernel& kernel) {
+    const Kernel expanded = expand_rules(kernel);
+    for (const Statement& statement : expanded.statements) {
+      for (const Name name : written_names(statement)) {
+        if (kernel.arguments.contains(name)) writers[name].push_back(statement.name);
+      }
+      for (const Name name : read_names(statement)) {
+        if (kernel.arguments.contains(name)) readers[name].push_back(statement.name);
+      }
+    }
+  }
+};
+
+void follow_only_writers(Kernel& fused, std::vector<ArgumentUses>& uses) {
+  for (const Variable& argument : fused.arguments) {
+    size_t writer_count = 0;
+    for (ArgumentUses& each : uses) writer_count += each.writers[argument.name].size();
+    NameSet writer;
+    for (size_t i = 0; i < uses.size() && writer_count == 1; ++i) {
+      if (!writer.empty()) add_dependencies(fused, NameSet(uses[i].readers[argument.name]), writer);
+      writer |= NameSet(uses[i].writers[argument.name]);
+    }
+  }
+}
+
+void follow_data_flow(Kernel& fused, std::vector<ArgumentUses>& uses, const DataFlow& flow) {
+  if (flow.from >= uses.size() || flow.to >= uses.size() || flow.from == flow.to) {
+    refuse(fmt::format("the data flow of '{}' must be between two of the kernels 0 to {}",
+                       flow.variable, uses.size() - 1));
+  }
+  const NameSet producers(uses[flow.from].writers[flow.variable]);
+  const NameSet consumers =
+      NameSet(uses[flow.to].readers[flow.variable]) | NameSet(uses[flow.to].writers[flow.variable]);
+  if (producers.empty() || consumers.empty()) {
+    refuse(fmt::format("no data flows through '{}': kernel {} does not {} such an argument",
+                       flow.variable, producers.empty() ? flow.from : flow.to,
+                       producers.empty() ? "write" : "use"));
+  }
+  add_dependencies(fused, consumers, producers);
+}
+
+}  // namespace
+
+Kernel fuse_kernels(const std::vector<Kernel>& kernels, const FuseOptions& options) {
+  if (kernels.empty()) refuse("fuse_kernels needs at least one kernel");
+  if (!options.suffixes.empty() && options.suffixes.size() != kernels.size()) {
+    refuse(fmt::format("{} kernels need as many suffixes", kernels.size()));
+  }
+  std::vector<Kernel> parts = kernels;
+  separate_private_names(parts, options.suffixes);
+  separate_statements(parts);
+
+  Kernel fused = parts[0];
+  for (size_t i = 1; i < parts.size(); ++i) {
+    fused.name = fmt::format("{}_and_{}", fused.name, parts[i].name);
+    merge_declarations(fused, parts[i]);
+    for (const Variable& each : parts[i].temporaries) fused.temporaries.put(each);
+    for (const Rule& each : parts[i].rules) fused.rules.put(each);
+    for (const Statement& each : parts[i].statements) fused.statements.put(each);
+  }
+  std::vector<ArgumentUses> uses;
+  for (const Kernel& part : parts) {
+    require_same_points(part, fused);
+    uses.emplace_back(part);
+  }
+  for (const DataFlow& flow : options.data_flow) follow_data_flow(fused, uses, flow);
+  follow_only_writers(fused, uses);
+  return fused;
+}
+
+Program fuse_kernels(const std::vector<Program>& programs, const FuseOptions& options) {
+  std::vector<Kernel> entrypoints;
+  entrypoints.reserve(programs.size());
+  for (const Program& program : programs) {
+    entrypoints.push_back(program.kernels.size() == 1 ? program.kernels[0] : program.entrypoint());
+  }
+  Program fused = fuse_kernels(entrypoints, options);
+  for (size_t i = 0; i < programs.size(); ++i) {
+    for (const Kernel& callee : programs[i].kernels) {
+      if (callee.name == entrypoints[i].name) continue;
+      const Kernel* known = fused.kernels.find(callee.name);
+      if (known != nullptr && *known != callee) {
+        refuse(
+            fmt::format("cannot fuse kernels that call different kernels named '{}'", callee.name),
+            {.fix = "use rename_callable"});
+      }
+      fused.kernels.put(callee);
+    }
+  }
+  return fused;
+}
+
+}  // namespace polyloom

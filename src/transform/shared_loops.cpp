@@ -1,0 +1,45 @@
+#include "transform/shared_loops.hpp"
+
+#include "analysis/rules.hpp"
+#include "ir/walk.hpp"
+#include "poly/sets.hpp"
+#include "polyloom/transform/loop_tags.hpp"
+
+namespace polyloom {
+namespace {
+
+void collect_nests(const Expr& expr, size_t outside, std::vector<NameSet>& nests) {
+  if (!expr) return;
+  if (!expr->inames.empty()) {
+    nests.push_back(nests[outside] | NameSet(expr->inames));
+    outside = nests.size() - 1;
+  }
+  for (const Expr& operand : expr->operands) collect_nests(operand, outside, nests);
+}
+
+}  // namespace
+
+std::vector<NameSet> nests_of(const Kernel& kernel, const Statement& statement) {
+  std::vector<NameSet> nests{statement.within};
+  for_each_expr(statement, [&](const Expr& expr) {
+    collect_nests(expand_rules(expr, kernel.rules), 0, nests);
+  });
+  return nests;
+}
+
+bool are_same_points(const Set& a, const NameMap<Affine>& values, const Set& b,
+                     const Conjunction& assumptions) {
+  Set moved;
+  for (const Conjunction& part : a) moved.push_back(poly::substitute(part, values));
+  return moved == b || (poly::is_subset(poly::intersect(moved, {assumptions}), b) &&
+                        poly::is_subset(poly::intersect(b, {assumptions}), moved));
+}
+
+void inherit_tags(Kernel& kernel, Name iname, const Iname& source) {
+  std::vector<std::pair<Name, Tag>> tags;
+  if (source.tag != LoopTag()) tags.emplace_back(iname, Tag{to_string(source.tag)});
+  for (const Tag& tag : source.tags) tags.emplace_back(iname, tag);
+  if (!tags.empty()) kernel = tag_inames(kernel, tags);
+}
+
+}  // namespace polyloom

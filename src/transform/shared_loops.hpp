@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "polyloom/kernel.hpp"
+
+namespace polyloom {
+
+/// The sets of loops that are open at once in a statement: its own loops first, then those around
+/// the operand of each reduction and sub-array.
+[[nodiscard]] std::vector<NameSet> nests_of(const Kernel& kernel, const Statement& statement);
+
+/// Whether `a`, after the substitution `values`, and `b` hold the same points under `assumptions`.
+[[nodiscard]] bool are_same_points(const Set& a, const NameMap<Affine>& values, const Set& b,
+                                   const Conjunction& assumptions);
+
+/// Adds the tags of `source`, which is being fused into it, to the loop `iname`.
+void inherit_tags(Kernel& kernel, Name iname, const Iname& source);
+
+}  // namespace polyloom
