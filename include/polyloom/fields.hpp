@@ -32,7 +32,7 @@ POLYLOOM_FIELDS(Statement, name, kind, targets, value, within, predicates, depen
                 tags, span)
 POLYLOOM_FIELDS(Rule, name, parameters, body)
 POLYLOOM_FIELDS(AxisLayout, kind, level, stride, pad_to)
-POLYLOOM_FIELDS(Axis, extent, base, layout, name)
+POLYLOOM_FIELDS(Axis, extent, base, layout, name, privatized)
 POLYLOOM_FIELDS(Variable, name, role, type, space, shape, axes, order, offset, auto_offset,
                 alignment, for_atomic, is_input, is_output, approximately, base_storage, read_only,
                 initializer, tags, span)

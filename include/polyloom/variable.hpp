@@ -34,6 +34,7 @@ struct Axis {
   Expr base = {};    ///< The lowest index of a temporary; null for 0.
   AxisLayout layout = {};
   Name name = {};
+  bool privatized = false;  ///< Gives each iteration of a loop its own copy of the rest.
   friend bool operator==(const Axis&, const Axis&) = default;
 };
 
