@@ -16,6 +16,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(isl REQUIRED IMPORTED_TARGET isl)
+pkg_check_modules(gmp REQUIRED IMPORTED_TARGET gmp)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(polyloom STATIC ${sources})
@@ -25,7 +26,7 @@ target_include_directories(polyloom
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
   PRIVATE src)
 target_link_libraries(polyloom PRIVATE
-  fmt::fmt PkgConfig::isl Threads::Threads ${CMAKE_DL_LIBS}
+  fmt::fmt PkgConfig::isl PkgConfig::gmp Threads::Threads ${CMAKE_DL_LIBS}
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 file(GLOB cli CONFIGURE_DEPENDS cli/CMakeLists.tx[t])
