@@ -11,12 +11,9 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 add_compile_options(-Wall -Wextra)
 
-find_package(fmt REQUIRED)
+include(cmake/dependencies.cmake)
 find_package(nlohmann_json REQUIRED)
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(isl REQUIRED IMPORTED_TARGET isl)
-pkg_check_modules(gmp REQUIRED IMPORTED_TARGET gmp)
+find_package(CLI11 REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(polyloom STATIC ${sources})
@@ -29,10 +26,25 @@ target_link_libraries(polyloom PRIVATE
   fmt::fmt PkgConfig::isl PkgConfig::gmp Threads::Threads ${CMAKE_DL_LIBS}
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
-file(GLOB cli CONFIGURE_DEPENDS cli/CMakeLists.tx[t])
-if(cli)
-  add_subdirectory(cli)
+# A unity build compiles each folder as one file, so file-local names are unique within a folder.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(polyloom PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.cpp)
+  add_executable(polyloom_cli ${cli_sources})
+  set_target_properties(polyloom_cli PROPERTIES OUTPUT_NAME polyloom)
+  target_include_directories(polyloom_cli PRIVATE src)
+  target_compile_definitions(polyloom_cli PRIVATE POLYLOOM_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(polyloom_cli PRIVATE
+    polyloom fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 endif()
+
 if(POLYLOOM_PYTHON)
   add_subdirectory(python)
 endif()
@@ -40,3 +52,4 @@ if(POLYLOOM_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
 endif()
+include(cmake/install.cmake)

@@ -1,0 +1,65 @@
+# Each goal installs the system and Python packages that it lacks, and says so.
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
+
+VENV := $(CURDIR)/.venv/bin
+BUILT_PYTHON := PYTHONPATH=$(CURDIR)/build/release/python $(VENV)/python
+CPP_FILES = $(shell git ls-files '*.cpp' '*.hpp')
+
+# Paths relative to the checkout let the wheel's build reuse the release build's objects.
+export CCACHE_BASEDIR := $(CURDIR)
+
+.PHONY: build demo test lint format sanitize dev docs clean
+.NOTPARALLEL:
+
+# $(call compile,PRESET,TARGETS)
+define compile
+	cmake --preset $(1) -DPython_EXECUTABLE=$(VENV)/python >/dev/null
+	cmake --build build/$(1) --parallel $(JOBS) --target $(2)
+endef
+
+build: packages-build .venv/build.installed
+	$(call compile,release,_core polyloom_cli)
+
+demo: build
+	$(BUILT_PYTHON) examples/demo.py
+
+test: packages-build packages-test .venv/test.installed
+	$(call compile,release,all)
+	ctest --test-dir build/release --parallel $(JOBS) --output-on-failure
+	$(BUILT_PYTHON) -m pytest --numprocesses $(JOBS)
+
+lint: packages-build packages-lint .venv/lint.installed
+	clang-format --dry-run --Werror $(CPP_FILES)
+	$(VENV)/ruff format --check
+	$(VENV)/ruff check
+	$(VENV)/mypy
+	cmake --preset release -DPython_EXECUTABLE=$(VENV)/python >/dev/null
+	scripts/tidy build/release $(JOBS)
+
+format: packages-build packages-lint .venv/lint.installed
+	clang-format -i $(CPP_FILES)
+	$(VENV)/ruff format
+
+sanitize: packages-build packages-test
+	$(call compile,asan,all)
+	ctest --test-dir build/asan --parallel $(JOBS) --output-on-failure
+
+# An unoptimized build in build/dev that recompiles file by file.
+dev: packages-build packages-dev .venv/build.installed
+	$(call compile,dev,all)
+
+clean:
+	rm -rf build .venv
+
+packages-%:
+	@scripts/install-packages $*
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+	$(VENV)/pip install --quiet 'pip>=25.1'
+
+.venv/%.installed: pyproject.toml .venv/pyvenv.cfg
+	@echo "Installing the Python packages of group '$*' into .venv"
+	$(VENV)/pip install --quiet --group $*
+	@touch $@
