@@ -3,7 +3,7 @@
 #include <concepts>
 #include <type_traits>
 
-#include "polyloom/match.hpp"
+#include "polyloom/draft.hpp"
 
 /// `visit_fields(value, visit)` calls `visit("a, b", value.a, value.b)` with all fields of an IR
 /// struct, for code that converts the IR as a whole. A list that misses a field does not compile.
@@ -44,6 +44,8 @@ POLYLOOM_FIELDS(Options, write_code, return_dict, trace_assignments, trace_assig
 POLYLOOM_FIELDS(Kernel, name, domains, inames, assumptions, loop_priorities, statements, rules,
                 arguments, temporaries, index_type, target, options, silenced_warnings, preambles,
                 extensions, tags)
+POLYLOOM_FIELDS(StatementDraft, statement, id_prefix, inames_are_final, declared,
+                dependency_queries, no_sync_queries, duplicated_inames)
 POLYLOOM_FIELDS(Match, kind, pattern, operands)
 
 }  // namespace polyloom

@@ -1,7 +1,29 @@
-"""Polyloom compiles array loops to C, OpenCL and CUDA: ``import polyloom as lp``."""
+"""Polyloom compiles array loops to C, OpenCL and CUDA.
 
-from polyloom import _core
-from polyloom.diagnostic import LoopyError, LoopyWarning
+>>> import polyloom as lp
+>>> knl = lp.make_kernel("{[i]: 0<=i<n}", "y[i] = 2*x[i]")
+>>> knl = lp.split_iname(knl, "i", 128, outer_tag="g.0")
+>>> event, (y,) = knl(x=numpy.arange(1000.0))
+"""
 
-__version__: str = _core.version
-__all__ = ["LoopyError", "LoopyWarning"]
+import sys
+from typing import Any
+
+from polyloom import _exports
+from polyloom._transformations import TRANSFORMATIONS
+from polyloom.version import VERSION_TEXT
+
+__version__ = VERSION_TEXT
+__all__ = sorted({*_exports.HOMES, *TRANSFORMATIONS})  # noqa: PLE0605
+
+globals().update(TRANSFORMATIONS)
+sys.meta_path.append(_exports.LoopyModules())
+
+
+def __getattr__(name: str) -> Any:
+    value = globals()[name] = _exports.find(__name__, name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

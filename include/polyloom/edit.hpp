@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "polyloom/kernel.hpp"
+
+namespace polyloom {
+
+/// Replacements for whole tables of a kernel. Those left unset stay as they are.
+struct KernelParts {
+  std::optional<std::vector<Domain>> domains = {};  ///< Inames that remain keep their tags.
+  std::optional<std::vector<Iname>> inames = {};    ///< New tags and slabs for these inames.
+  std::optional<std::vector<Statement>> statements = {};
+  std::optional<std::vector<Rule>> rules = {};
+  std::optional<std::vector<Variable>> arguments = {};
+  std::optional<std::vector<Variable>> temporaries = {};
+};
+
+/// Edits a kernel by hand. Nothing is inferred, and new domains or statements define what the
+/// kernel means from here on: verification no longer compares it with the kernel it came from.
+/// Throws if two items of a table have the same name.
+[[nodiscard]] Kernel with_parts(Kernel kernel, KernelParts parts);
+
+}  // namespace polyloom

@@ -1,0 +1,123 @@
+#include "polyloom/code.hpp"
+#include "polyloom/inspect.hpp"
+#include "structs.hpp"
+
+namespace polyloom::python {
+namespace {
+
+nb::object names_to_python(const StatementNames& names) {
+  return nb::make_tuple(names.read, names.written, names.reduced);
+}
+
+void bind_parts(nb::module_& core) {
+  core.def("statement_text",
+           [](nb::handle statement) { return to_string(convert<Statement>(statement)); });
+  core.def("statement_names", [](nb::handle statement) {
+    return names_to_python(names_in(convert<Statement>(statement)));
+  });
+  core.def("variable_text",
+           [](nb::handle variable) { return to_string(convert<Variable>(variable)); });
+  core.def("strides",
+           [](nb::handle variable) { return to_python(strides_of(convert<Variable>(variable))); });
+  core.def("storage_bytes", [](nb::handle given) -> nb::object {
+    const auto variable = convert<Variable>(given);
+    const Expr size = storage_size(variable);
+    if (!size || !variable.type.is_known()) return nb::none();
+    return to_python(size * Expr::integer(storage_type(variable).size()));
+  });
+  core.def("matches", [](nb::handle match, const Kernel& kernel, nb::handle statement) {
+    return convert<Match>(match).matches(kernel, convert<Statement>(statement));
+  });
+}
+
+void bind_queries(nb::module_& core) {
+  core.def("kernel_names", [](const Kernel& kernel) {
+    nb::list all;
+    for (const StatementNames& names : names_in(kernel)) all.append(names_to_python(names));
+    return all;
+  });
+  core.def("domain_parameters", domain_parameters);
+  core.def("domain_parents", [](const Kernel& kernel) {
+    nb::list all;
+    for (const auto& parent : domain_parents(kernel))
+      all.append(to_python(std::optional<int64_t>(parent)));
+    return all;
+  });
+  core.def("domain_around", [](const Kernel& kernel, const NameSet& inames) {
+    return to_python(domain_around(kernel, inames));
+  });
+  core.def("iname_length", iname_length);
+  core.def("home_domains", [](const Kernel& kernel) {
+    const nb::dict homes;
+    for (const Iname& iname : kernel.inames)
+      homes[to_python(iname.name)] = kernel.domains.position(iname.domain);
+    return homes;
+  });
+  core.def("grid_size", [](const Kernel& kernel, const NameSet& statements) {
+    const GridSize grid = grid_size(kernel, statements);
+    return to_python(std::pair(grid.groups, grid.lanes));
+  });
+  core.def("all_dependencies", all_dependencies);
+  core.def("global_barrier_order",
+           [](const Kernel& kernel) { return to_python(global_barrier_order(kernel)); });
+  core.def("most_recent_global_barrier", most_recent_global_barrier);
+}
+
+/// (kind, name, scope, memory, body) for each node.
+nb::list schedule_to_python(const std::vector<ScheduleNode>& nodes) {
+  using Kind = ScheduleNode::Kind;
+  nb::list all;
+  for (const ScheduleNode& node : nodes) {
+    const char* kind = "run";
+    if (node.kind == Kind::Loop) kind = "loop";
+    if (node.kind == Kind::Barrier) kind = "barrier";
+    if (node.kind == Kind::Launch) kind = "launch";
+    all.append(nb::make_tuple(kind, node.name, to_python(node.scope), to_python(node.memory),
+                              schedule_to_python(node.body)));
+  }
+  return all;
+}
+
+/// (function, arguments, groups, lanes) for a launch; (None, iname, first, last, body) for a loop.
+nb::list host_to_python(const std::vector<HostStep>& steps) {
+  nb::list all;
+  for (const HostStep& step : steps) {
+    if (step.function.empty()) {
+      all.append(
+          nb::make_tuple(nb::none(), step.iname, step.first, step.last, host_to_python(step.body)));
+    } else {
+      all.append(nb::make_tuple(step.function, to_python(step.arguments),
+                                to_python(std::vector(step.groups.begin(), step.groups.end())),
+                                to_python(std::vector(step.lanes.begin(), step.lanes.end()))));
+    }
+  }
+  return all;
+}
+
+void bind_pipeline(nb::module_& core) {
+  core.def(
+      "preprocess",
+      [](const Program& program, Name entrypoint) { return preprocess(program, entrypoint); },
+      WithoutGil());
+  nb::class_<Schedule>(core, "Schedule")
+      .def("kernel", [](const Schedule& self) { return self.kernel; })
+      .def("nodes", [](const Schedule& self) { return schedule_to_python(self.nodes); });
+  core.def(
+      "linearize", [](const Kernel& kernel) { return linearize(kernel); }, WithoutGil());
+  nb::class_<GeneratedCode>(core, "GeneratedCode")
+      .def("device_code", [](const GeneratedCode& self) { return to_python(self.device_code); })
+      .def("host_steps", [](const GeneratedCode& self) { return host_to_python(self.host); });
+  core.def(
+      "generate_code",
+      [](const Program& program, Name entrypoint) { return generate_code(program, entrypoint); },
+      WithoutGil());
+}
+
+const Bindings inspection_bindings([](nb::module_& core) {
+  bind_parts(core);
+  bind_queries(core);
+  bind_pipeline(core);
+});
+
+}  // namespace
+}  // namespace polyloom::python

@@ -1,0 +1,107 @@
+"""Where the public names live, and the module paths under which loopy has them."""
+
+import sys
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+from polyloom._record import MIGRATION_PAGE, missing_name
+from polyloom._transformations import TRANSFORMATIONS
+
+# A module is imported when one of its names is first used.
+_NAMES = {
+    "_call": "CacheMode ExecutorBase set_caching_enabled",
+    "_callables": "CallMangleInfo CallableKernel InKernelCallable PreambleInfo ScalarCallable",
+    "_creation": "make_copy_kernel make_einsum make_function make_kernel set_default_target",
+    "_kernel": "KernelState LoopKernel",
+    "_layouts": """ArrayDimImplementationTag ComputedStrideArrayDimTag FixedStrideArrayDimTag
+        SeparateArrayArrayDimTag VectorArrayDimTag""",
+    "_linearization": """Barrier BeginBlockItem CallKernel EndBlockItem EnterLoop LeaveLoop
+        ReturnFromKernel RunInstruction ScheduleItem""",
+    "_nodes": "LinearSubscript Reduction TaggedVariable TypeCast",
+    "_pipeline": """CodeGenerationResult GeneratedProgram find_most_recent_global_barrier
+        generate_code generate_code_v2 generate_loop_schedules get_global_barrier_order
+        get_one_linearized_kernel get_one_scheduled_kernel get_subkernel_to_insn_id_map
+        get_subkernels infer_arg_descr linearize preprocess_kernel preprocess_program""",
+    "_record": "auto",
+    "_statements": """Assignment AtomicInit AtomicUpdate BarrierInstruction CInstruction
+        CallInstruction HappensAfter InstructionBase MultiAssignmentBase NoOpInstruction Optional
+        OrderedAtomic SubstitutionRule UniqueName VarAtomicity""",
+    "_tags": """AutoFitLocalInameTag AxisTag ConcurrentTag ForceSequentialTag GroupInameTag
+        HardwareConcurrentTag IlpBaseTag InOrderSequentialSequentialTag Iname
+        InameImplementationTag LegacyStringInstructionTag LocalInameTag LocalInameTagBase
+        LoopedIlpTag UnrollHintTag UnrollTag UnrolledIlpTag UseStreamingStoreTag VectorizeTag
+        parse_tag""",
+    "_targets": """CCompiler CFamilyTarget CTarget CWithGNULibcTarget CudaTarget DefaultTarget
+        ExecutableCTarget ExecutableCWithGNULibcTarget ISPCTarget OpenCLTarget PyOpenCLTarget
+        TargetBase""",
+    "_variables": """AddressSpace ArrayArg ArrayBase ConstantArg GlobalArg ImageArg KernelArgument
+        TemporaryVariable ValueArg temp_var_scope""",
+    "auto_test": "auto_test_vs_ref",
+    "diagnostic": "LoopyError LoopyWarning",
+    "options": "Options",
+    "statistics": """CountGranularity MemAccess Op Sync ToCountMap ToCountPolynomialMap
+        gather_access_footprint_bytes gather_access_footprints get_mem_access_map get_op_map
+        get_synchronization_map""",
+    "translation_unit": """TranslationUnit for_each_kernel make_program register_callable
+        register_preamble_generators register_symbol_manglers""",
+    "types": "LoopyType NumpyType ToLoopyTypeConvertible to_loopy_type",
+    "version": "MOST_RECENT_LANGUAGE_VERSION VERSION",
+}
+HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
+
+# Each of these modules has all the public names.
+_LOOPY_MODULES = {
+    "codegen": "result",
+    "kernel": "array creation data function_interface instruction tools",
+    "preprocess": "",
+    "schedule": "",
+    "target": "c c.c_execution cuda execution ispc opencl pyopencl",
+    "tools": "",
+    "transform": """add_barrier arithmetic batch buffer callable concatenate data fusion iname
+        instruction loop_fusion pack_and_unpack_args padding parameter precompute privatize
+        realize_reduction save subst""",
+    "type_inference": "",
+    "typing": "",
+}
+
+
+def _is_loopy_module(path: str) -> bool:
+    top, _, rest = path.removeprefix("polyloom.").partition(".")
+    return top in _LOOPY_MODULES and rest in ("", *_LOOPY_MODULES[top].split())
+
+
+def find(module: str, name: str) -> Any:
+    """A public name or a submodule, as an attribute of `module`."""
+    if not name.startswith("_"):
+        if _is_loopy_module(f"{module}.{name}"):
+            return import_module(f"{module}.{name}")
+        if name in TRANSFORMATIONS:
+            return TRANSFORMATIONS[name]
+        if name in HOMES:
+            return getattr(import_module(f"polyloom.{HOMES[name]}"), name)
+        if PathFinder.find_spec(name, sys.modules[module].__path__):
+            return import_module(f"{module}.{name}")
+    raise missing_name(module, name)
+
+
+class LoopyModules:
+    """Python asks this last for a module of ours, and for a name that ``from`` did not find."""
+
+    def find_spec(self, path: str, *search: Any) -> ModuleSpec | None:
+        if not path.startswith("polyloom."):
+            return None
+        if _is_loopy_module(path):
+            loader: Any = self
+            return ModuleSpec(path, loader, is_package=True)
+        raise ImportError(
+            f"there is no '{path}'\n  fix: if loopy has it, see {MIGRATION_PAGE} for what to use instead",
+            name=path,
+        )
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__getattr__"] = lambda name: find(module.__name__, name)

@@ -1,0 +1,265 @@
+"""One kernel: a C++ value whose parts become Python objects when they are first read."""
+
+import enum
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+from polyloom import _core
+from polyloom._callables import PreambleExtension, SymbolExtension
+from polyloom._linearization import linearization_from_core
+from polyloom._queries import KernelQueries
+from polyloom._record import Fields, Taggable, split_names, to_islpy, unsupported
+from polyloom._statements import rule_from_core, statement_from_core
+from polyloom._tags import Iname, InameImplementationTag, parse_tag, tags_from_core, tags_to_core
+from polyloom._targets import target_from_core, target_to_core
+from polyloom._variables import variable_from_core
+from polyloom.diagnostic import ArgumentTypeError
+from polyloom.options import Options, options_to_core
+from polyloom.types import to_loopy_type
+
+
+class KernelState(enum.IntEnum):
+    INITIAL = 0
+    CALLS_RESOLVED = 1
+    PREPROCESSED = 2
+    LINEARIZED = 3
+
+
+def _structs(items: Any) -> list[Fields]:
+    return [item._struct for item in (items.values() if isinstance(items, Mapping) else items)]
+
+
+def _warning_ids(ids: str | Iterable[str]) -> list[str]:
+    return (
+        [each.strip() for each in ids.split(";") if each.strip()]
+        if isinstance(ids, str)
+        else sorted(ids)
+    )
+
+
+def _iname_to_core(iname: Iname) -> Fields:
+    ways = iname.tags_of_type(InameImplementationTag)
+    if len(ways) > 1:
+        raise ArgumentTypeError(f"the iname '{iname.name}' has several loop tags")
+    return {"tag": next(map(str, ways), None), "tags": tags_to_core(iname.tags - ways)}
+
+
+SETTINGS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "name": ("name", str),
+    "assumptions": ("assumptions", str),
+    "target": ("target", target_to_core),
+    "options": ("options", options_to_core),
+    "tags": ("tags", tags_to_core),
+    "preambles": ("preambles", list),
+    "silenced_warnings": ("silenced_warnings", _warning_ids),
+    "index_dtype": ("index_type", to_loopy_type),
+    "loop_priority": ("loop_priorities", lambda orders: sorted(map(split_names, orders))),
+}
+"""What both `make_kernel` and `copy` take: the C++ field of each, and how to convert it."""
+
+_PARTS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "domains": ("domains", lambda domains: [str(domain) for domain in domains]),
+    "instructions": ("statements", _structs),
+    "args": ("arguments", _structs),
+    "temporary_variables": ("temporaries", _structs),
+    "substitutions": ("rules", _structs),
+}
+_HOOKS = {"symbol_manglers": SymbolExtension, "preamble_generators": PreambleExtension}
+_INAME_PARTS = ("inames", "iname_slab_increments")
+
+
+def hook_extensions(hooks: Mapping[str, Any]) -> list[Any]:
+    return [kind(hook, LoopKernel) for name, kind in _HOOKS.items() for hook in hooks.get(name, ())]
+
+
+class LoopKernel(KernelQueries, Taggable):
+    """Loops, statements and the data that they use. `make_kernel` makes one; `copy` edits it.
+
+    Domains are read as islpy sets and expressions as pymbolic trees.
+    """
+
+    state = KernelState.INITIAL
+    _schedule: Any = None
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        raise unsupported("making a LoopKernel other than by make_kernel and copy")
+
+    @classmethod
+    def _from_core(cls, kernel: Any) -> "LoopKernel":
+        self = object.__new__(cls)
+        self._kernel = kernel
+        return self
+
+    def _as_value(self) -> tuple[str, Any]:
+        return "kernel", self._kernel
+
+    @cached_property
+    def _program(self) -> Any:
+        return _core.Program([self._kernel], [self.name])
+
+    @cached_property
+    def name(self) -> str:
+        return str(self._kernel.get("name"))
+
+    @cached_property
+    def domains(self) -> list[Any]:
+        return [to_islpy(text) for text in self._kernel.get("domains")]
+
+    @cached_property
+    def assumptions(self) -> Any:
+        return to_islpy(self._kernel.get("assumptions"))
+
+    @cached_property
+    def instructions(self) -> list[Any]:
+        return [statement_from_core(each) for each in self._kernel.get("statements")]
+
+    @cached_property
+    def args(self) -> list[Any]:
+        return [variable_from_core(each) for each in self._kernel.get("arguments")]
+
+    @cached_property
+    def temporary_variables(self) -> dict[str, Any]:
+        return {each["name"]: variable_from_core(each) for each in self._kernel.get("temporaries")}
+
+    @cached_property
+    def substitutions(self) -> dict[str, Any]:
+        return {each["name"]: rule_from_core(each) for each in self._kernel.get("rules")}
+
+    @cached_property
+    def inames(self) -> dict[str, Iname]:
+        return {
+            each["name"]: Iname(
+                each["name"], (tags_from_core(each["tags"]) | {parse_tag(each["tag"])}) - {None}
+            )
+            for each in self._kernel.get("inames")
+        }
+
+    @property
+    def iname_slab_increments(self) -> dict[str, tuple[int, int]]:
+        slabs = {e["name"]: (e["first_slab"], e["last_slab"]) for e in self._kernel.get("inames")}
+        return {name: counts for name, counts in slabs.items() if any(counts)}
+
+    @property
+    def loop_priority(self) -> frozenset[tuple[str, ...]]:
+        return frozenset(map(tuple, self._kernel.get("loop_priorities")))
+
+    @cached_property
+    def target(self) -> Any:
+        return target_from_core(self._kernel.get("target"))
+
+    @property
+    def options(self) -> Options:
+        return Options._from_core(self._kernel.get("options"))
+
+    @property
+    def tags(self) -> frozenset[Any]:
+        return tags_from_core(self._kernel.get("tags"))
+
+    @property
+    def index_dtype(self) -> Any:
+        return to_loopy_type(self._kernel.get("index_type"))
+
+    @property
+    def preambles(self) -> tuple[tuple[str, str], ...]:
+        return tuple(self._kernel.get("preambles"))
+
+    @property
+    def silenced_warnings(self) -> frozenset[str]:
+        return frozenset(self._kernel.get("silenced_warnings"))
+
+    def _hooks(self, kind: type[Any]) -> tuple[Any, ...]:
+        return tuple(each.hook for each in self._kernel.get("extensions") if isinstance(each, kind))
+
+    @property
+    def symbol_manglers(self) -> tuple[Any, ...]:
+        return self._hooks(SymbolExtension)
+
+    @property
+    def preamble_generators(self) -> tuple[Any, ...]:
+        return self._hooks(PreambleExtension)
+
+    @cached_property
+    def linearization(self) -> list[Any] | None:
+        """The steps in the order that they run, once `linearize` has found it."""
+        return self._schedule and linearization_from_core(self._schedule.nodes())
+
+    def copy(self, **changes: Any) -> "LoopKernel":
+        """The same kernel with these attributes replaced. Nothing is inferred.
+
+        New `instructions` or `domains` define what the kernel means from here on: its schedule is
+        no longer checked against the kernel that it was transformed from.
+        """
+        fields: Fields = {}
+        for name, value in changes.items():
+            if conversion := SETTINGS.get(name) or _PARTS.get(name):
+                fields[conversion[0]] = conversion[1](value)
+            elif name not in (*_HOOKS, *_INAME_PARTS):
+                raise unsupported(f"LoopKernel.copy({name}=...)")
+        if replaced := tuple(kind for name, kind in _HOOKS.items() if name in changes):
+            kept = [
+                each for each in self._kernel.get("extensions") if not isinstance(each, replaced)
+            ]
+            fields["extensions"] = kept + hook_extensions(changes)
+        kernel = self._kernel.replace(fields)
+        if any(name in changes for name in _INAME_PARTS):
+            kernel = kernel.replace({"inames": _changed_inames(kernel, changes)})
+        return self._from_core(kernel)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, LoopKernel) and same_programs(self._program, other._program)
+
+    def __hash__(self) -> int:
+        return hash(self._program)
+
+    def update_persistent_hash(self, key_hash: Any, key_builder: Any) -> None:
+        key_builder.rec(key_hash, tuple(self._program.save()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _load_kernel, self._program.save()
+
+    def stringify(self, what: Any = None, with_dependencies: bool = False, **style: Any) -> str:
+        """The same as `str`, which shows every part."""
+        return str(self)
+
+    def __str__(self) -> str:
+        return str(self._kernel)
+
+    def __repr__(self) -> str:
+        return f"<LoopKernel '{self.name}'>"
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._unit(*args, **kwargs)
+
+    def executor(self, *args: Any, **kwargs: Any) -> Any:
+        return self._unit.executor(*args, **kwargs)
+
+    @cached_property
+    def _unit(self) -> Any:
+        from polyloom.translation_unit import TranslationUnit
+
+        return TranslationUnit._from_core(self._program)
+
+
+def _changed_inames(kernel: Any, changes: Fields) -> list[Fields]:
+    inames = {each["name"]: each for each in kernel.get("inames")}
+    for name, iname in changes.get("inames", {}).items():
+        inames[name] = inames.get(name, {"name": name}) | _iname_to_core(iname)
+    if (slabs := changes.get("iname_slab_increments")) is not None:
+        for name in (*inames, *slabs):
+            first, last = slabs.get(name, (0, 0))
+            inames[name] = inames.get(name, {"name": name}) | {
+                "first_slab": first,
+                "last_slab": last,
+            }
+    return list(inames.values())
+
+
+def same_programs(a: Any, b: Any) -> bool:
+    # C++ compares extensions by identity; their saved forms compare as Python objects.
+    return bool(a == b or (hash(a) == hash(b) and a.save() == b.save()))
+
+
+def _load_kernel(data: bytes, objects: tuple[Any, ...]) -> LoopKernel:
+    (kernel,) = _core.Program.load(data, objects).kernels().values()
+    return LoopKernel._from_core(kernel)

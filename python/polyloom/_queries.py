@@ -1,0 +1,159 @@
+"""What a `LoopKernel` answers about itself."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from polyloom import _core
+from polyloom._record import to_islpy, to_pymbolic
+from polyloom._variables import AddressSpace, ArrayArg, ValueArg
+from polyloom.diagnostic import LoopyError, StaticValueFindingError
+
+Names = frozenset[str]
+
+
+def _invert(names_by_id: Iterable[tuple[str, Iterable[str]]]) -> dict[str, set[str]]:
+    ids: dict[str, set[str]] = {}
+    for id, names in names_by_id:
+        for name in names:
+            ids.setdefault(name, set()).add(id)
+    return ids
+
+
+def _name_generator(taken: Iterable[str]) -> Any:
+    from pytools import UniqueNameGenerator
+
+    return UniqueNameGenerator(set(taken))
+
+
+class KernelQueries:
+    _kernel: Any
+    args: Any
+    inames: Any
+    instructions: Any
+    substitutions: Any
+    temporary_variables: Any
+
+    @cached_property
+    def arg_dict(self) -> dict[str, Any]:
+        return {arg.name: arg for arg in self.args}
+
+    @cached_property
+    def id_to_insn(self) -> dict[str, Any]:
+        return {statement.id: statement for statement in self.instructions}
+
+    def get_var_descriptor(self, name: str) -> Any:
+        if found := self.arg_dict.get(name) or self.temporary_variables.get(name):
+            return found
+        if name in self.inames:
+            return ValueArg(name, self._kernel.get("index_type"))
+        raise LoopyError(f"the kernel has no variable '{name}'")
+
+    def all_inames(self) -> Names:
+        return frozenset(self.inames)
+
+    def all_params(self) -> Names:
+        return frozenset(_core.domain_parameters(self._kernel))
+
+    def outer_params(self) -> Names:
+        return self.all_params() - self.temporary_variables.keys()
+
+    def non_iname_variable_names(self) -> set[str]:
+        return {*self.arg_dict, *self.temporary_variables}
+
+    def all_variable_names(self) -> set[str]:
+        return {*self.non_iname_variable_names(), *self.substitutions, *self.inames}
+
+    def get_var_name_generator(self) -> Any:
+        return _name_generator(self.all_variable_names())
+
+    def get_instruction_id_generator(self, based_on: str = "insn") -> Any:
+        return _name_generator(self.id_to_insn)
+
+    def make_unique_instruction_id(self, based_on: str = "insn") -> str:
+        return str(self.get_instruction_id_generator()(based_on))
+
+    def iname_tags(self, iname: str) -> frozenset[Any]:
+        return frozenset(self.inames[iname].tags)
+
+    def iname_tags_of_type(self, iname: str, tag_type_or_types: Any) -> frozenset[Any]:
+        return frozenset(self.inames[iname].tags_of_type(tag_type_or_types))
+
+    def insn_inames(self, insn: Any) -> Names:
+        return frozenset((self.id_to_insn[insn] if isinstance(insn, str) else insn).within_inames)
+
+    def all_insn_inames(self) -> dict[str, Names]:
+        return {statement.id: statement.within_inames for statement in self.instructions}
+
+    def iname_to_insns(self) -> dict[str, set[str]]:
+        return {iname: set() for iname in self.inames} | _invert(self.all_insn_inames().items())
+
+    def recursive_insn_dep_map(self) -> dict[str, Names]:
+        return {id: _core.all_dependencies(self._kernel, id) for id in self.id_to_insn}
+
+    @cached_property
+    def _names(self) -> dict[str, tuple[Names, ...]]:
+        return dict(zip(self.id_to_insn, _core.kernel_names(self._kernel), strict=True))
+
+    def reader_map(self) -> dict[str, set[str]]:
+        variables = self.non_iname_variable_names()
+        return _invert((id, names[0] & variables) for id, names in self._names.items())
+
+    def writer_map(self) -> dict[str, set[str]]:
+        return _invert((id, names[1]) for id, names in self._names.items())
+
+    def get_read_variables(self) -> Names:
+        return self.all_params().union(*(names[0] for names in self._names.values()))
+
+    def get_written_variables(self) -> Names:
+        return frozenset(self.writer_map())
+
+    def get_unwritten_value_args(self) -> Names:
+        values = frozenset(arg.name for arg in self.args if isinstance(arg, ValueArg))
+        return values - self.get_written_variables()
+
+    def _names_in(self, space: AddressSpace) -> set[str]:
+        arrays = [arg for arg in self.args if isinstance(arg, ArrayArg)]
+        arrays += self.temporary_variables.values()
+        return {array.name for array in arrays if array.address_space == space}
+
+    def global_var_names(self) -> set[str]:
+        return self._names_in(AddressSpace.GLOBAL)
+
+    def local_var_names(self) -> set[str]:
+        return self._names_in(AddressSpace.LOCAL)
+
+    def local_mem_use(self) -> Any:
+        return sum(self.get_var_descriptor(name).nbytes for name in sorted(self.local_var_names()))
+
+    def parents_per_domain(self) -> list[int | None]:
+        return list(_core.domain_parents(self._kernel))
+
+    @cached_property
+    def _home_domains(self) -> dict[str, int]:
+        return dict(_core.home_domains(self._kernel))
+
+    def get_home_domain_index(self, iname: str) -> int:
+        return self._home_domains[iname]
+
+    def get_inames_domain(self, inames: str | Iterable[str]) -> Any:
+        """The points at which a statement within `inames` runs, as an islpy set."""
+        return to_islpy(_core.domain_around(self._kernel, inames))
+
+    def get_constant_iname_length(self, iname: str) -> int:
+        length = to_pymbolic(_core.iname_length(self._kernel, iname))
+        if not isinstance(length, int):
+            raise StaticValueFindingError(f"the length of the loop '{iname}' is {length}")
+        return length
+
+    def get_grid_sizes_for_insn_ids_as_exprs(
+        self, insn_ids: Iterable[str], callables_table: Any = None, ignore_auto: bool = False
+    ) -> tuple[tuple[Any, ...], ...]:
+        """Groups, and lanes per group, on each hardware axis."""
+        sizes = _core.grid_size(self._kernel, insn_ids)
+        return tuple(tuple(map(to_pymbolic, extents)) for extents in sizes)
+
+    def get_grid_size_upper_bounds_as_exprs(
+        self, callables_table: Any = None, ignore_auto: bool = False
+    ) -> tuple[tuple[Any, ...], ...]:
+        return self.get_grid_sizes_for_insn_ids_as_exprs(self.id_to_insn)

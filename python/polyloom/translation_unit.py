@@ -1,0 +1,221 @@
+"""Kernels that may call each other: what `make_kernel` and the transformations return."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, wraps
+from typing import Any
+
+from polyloom import _core
+from polyloom._callables import CallableKernel, FunctionExtension
+from polyloom._kernel import KernelState, LoopKernel, same_programs
+from polyloom._record import split_names, unsupported
+from polyloom.diagnostic import ArgumentTypeError, LoopyError
+
+
+class TranslationUnit:
+    """Kernels by name, some of which are entrypoints. Calling it runs one.
+
+    ``unit["name"]`` and `default_entrypoint` give a `LoopKernel`, and `with_kernel` puts it back.
+    """
+
+    _program: Any
+
+    def __init__(
+        self,
+        callables_table: Mapping[str, Any],
+        target: Any = None,
+        entrypoints: Iterable[str] = (),
+    ) -> None:
+        kernels = [c.subkernel for c in callables_table.values() if isinstance(c, CallableKernel)]
+        functions = {n: c for n, c in callables_table.items() if not isinstance(c, CallableKernel)}
+        if target is not None:
+            kernels = [kernel.copy(target=target) for kernel in kernels]
+        self._hold([_with_functions(kernel, functions) for kernel in kernels], entrypoints)
+
+    def _hold(self, kernels: Iterable[LoopKernel], entrypoints: Iterable[str]) -> None:
+        self._kernels = {kernel.name: kernel for kernel in kernels}
+        self._program = _core.Program([k._kernel for k in self._kernels.values()], entrypoints)
+        for name in self.entrypoints:
+            self._program.entrypoint(name)
+
+    @classmethod
+    def _from_kernels(
+        cls, kernels: Iterable[LoopKernel], entrypoints: Iterable[str]
+    ) -> "TranslationUnit":
+        self = object.__new__(cls)
+        self._hold(kernels, entrypoints)
+        return self
+
+    @classmethod
+    def _from_core(cls, program: Any) -> "TranslationUnit":
+        self = object.__new__(cls)
+        self._program = program
+        return self
+
+    def _as_value(self) -> tuple[str, Any]:
+        return "program", self._program
+
+    @cached_property
+    def _kernels(self) -> dict[str, LoopKernel]:
+        return {name: LoopKernel._from_core(k) for name, k in self._program.kernels().items()}
+
+    @property
+    def entrypoints(self) -> frozenset[str]:
+        return frozenset(self._program.entrypoints())
+
+    @property
+    def default_entrypoint(self) -> LoopKernel:
+        return self._kernels[self._program.entrypoint("")]
+
+    @property
+    def target(self) -> Any:
+        return self._kernels[min(self.entrypoints or self._kernels)].target
+
+    @property
+    def state(self) -> KernelState:
+        return min(kernel.state for kernel in self._kernels.values())
+
+    @cached_property
+    def callables_table(self) -> Mapping[str, Any]:
+        table: dict[str, Any] = {}
+        for name, kernel in self._kernels.items():
+            table |= _functions_of(kernel) | {name: CallableKernel(kernel)}
+        return table
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self._kernels:
+            return self._kernels[name]
+        if name not in self.callables_table:
+            raise KeyError(f"no kernel '{name}' among {', '.join(self._kernels)}")
+        return self.callables_table[name]
+
+    def with_kernel(self, kernel: LoopKernel) -> "TranslationUnit":
+        """Replaces the kernel of the same name, or adds it."""
+        return self._from_kernels(
+            (self._kernels | {kernel.name: kernel}).values(), self.entrypoints
+        )
+
+    def with_entrypoints(self, entrypoints: str | Iterable[str]) -> "TranslationUnit":
+        return self._from_kernels(self._kernels.values(), split_names(entrypoints))
+
+    def copy(self, **changes: Any) -> "TranslationUnit":
+        """The same with another `target`, `entrypoints` or `callables_table`."""
+        for name in changes.keys() - {"target", "entrypoints", "callables_table"}:
+            raise unsupported(f"TranslationUnit.copy({name}=...)")
+        kept = {"callables_table": self.callables_table, "entrypoints": self.entrypoints}
+        return TranslationUnit(**kept | changes)
+
+    def executor(self, *args: Any, entrypoint: str | None = None) -> Any:
+        """A callable that compiles for each combination of argument types once.
+
+        It takes a pyopencl context or queue, or nothing.
+        """
+        from polyloom._call import make_executor
+
+        return make_executor(self, *args, entrypoint=entrypoint)
+
+    @cached_property
+    def _executors(self) -> dict[str | None, Any]:
+        return {}
+
+    def __call__(self, *args: Any, entrypoint: str | None = None, **kwargs: Any) -> Any:
+        """Runs an entrypoint: ``event, outputs = unit(queue, a=a)``. The queue is optional."""
+        executor = self._executors.get(entrypoint)
+        if executor is None:
+            executor = self._executors[entrypoint] = self.executor(entrypoint=entrypoint)
+        return executor(*args, **kwargs)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TranslationUnit) and same_programs(self._program, other._program)
+
+    def __hash__(self) -> int:
+        return hash(self._program)
+
+    def update_persistent_hash(self, key_hash: Any, key_builder: Any) -> None:
+        key_builder.rec(key_hash, self._program.save())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _load_unit, self._program.save()
+
+    def __str__(self) -> str:
+        return str(self._program)
+
+    def __repr__(self) -> str:
+        return f"<TranslationUnit of {', '.join(map(repr, self._kernels))}>"
+
+
+def _load_unit(data: bytes, objects: tuple[Any, ...]) -> TranslationUnit:
+    return TranslationUnit._from_core(_core.Program.load(data, objects))
+
+
+def _functions_of(kernel: LoopKernel) -> dict[str, Any]:
+    extensions = kernel._kernel.get("extensions")
+    return {each.name: each.callable for each in extensions if isinstance(each, FunctionExtension)}
+
+
+def _with_functions(kernel: LoopKernel, functions: Mapping[str, Any]) -> LoopKernel:
+    if _functions_of(kernel) == functions:
+        return kernel
+    extensions = [
+        e for e in kernel._kernel.get("extensions") if not isinstance(e, FunctionExtension)
+    ]
+    extensions += [FunctionExtension(name, function) for name, function in functions.items()]
+    return LoopKernel._from_core(kernel._kernel.replace({"extensions": extensions}))
+
+
+def unit_of(kernel: Any) -> TranslationUnit:
+    """A translation unit as it is, or one with just this kernel."""
+    unit = kernel._unit if isinstance(kernel, LoopKernel) else kernel
+    if not isinstance(unit, TranslationUnit):
+        raise ArgumentTypeError(f"expected a kernel, not a value of type '{type(kernel).__name__}'")
+    return unit
+
+
+def program_of(kernel: Any) -> Any:
+    """The `_core.Program` of a translation unit or a kernel."""
+    return unit_of(kernel)._program
+
+
+def make_program(kernel: LoopKernel) -> TranslationUnit:
+    """A translation unit with this kernel and no entrypoint."""
+    return TranslationUnit._from_kernels([kernel], ())
+
+
+def for_each_kernel(transform: Callable[..., LoopKernel]) -> Callable[..., Any]:
+    """Lets a function of a `LoopKernel` take a translation unit too."""
+
+    @wraps(transform)
+    def for_each(kernel: Any, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(kernel, LoopKernel):
+            return transform(kernel, *args, **kwargs)
+        kernels = [transform(each, *args, **kwargs) for each in unit_of(kernel)._kernels.values()]
+        return TranslationUnit._from_kernels(kernels, kernel.entrypoints)
+
+    return for_each
+
+
+def register_callable(
+    translation_unit: Any, function_identifier: str, callable_: Any, redefining_not_ok: bool = True
+) -> TranslationUnit:
+    """Lets statements call a `ScalarCallable` or a kernel by this name."""
+    unit = unit_of(translation_unit)
+    if isinstance(callable_, LoopKernel | CallableKernel):
+        kernel = getattr(callable_, "subkernel", callable_)
+        callable_ = CallableKernel(kernel.copy(name=function_identifier))
+    if redefining_not_ok and unit.callables_table.get(function_identifier, callable_) != callable_:
+        raise LoopyError(f"another function is already called '{function_identifier}'")
+    return unit.copy(callables_table={**unit.callables_table, function_identifier: callable_})
+
+
+@for_each_kernel
+def register_symbol_manglers(kernel: LoopKernel, manglers: Iterable[Any]) -> LoopKernel:
+    """Adds functions ``(kernel, name) -> (dtype, name in the target)``, which may return None."""
+    return kernel.copy(symbol_manglers=dict.fromkeys([*manglers, *kernel.symbol_manglers]))
+
+
+@for_each_kernel
+def register_preamble_generators(
+    kernel: LoopKernel, preamble_generators: Iterable[Any]
+) -> LoopKernel:
+    """Adds functions that take a `PreambleInfo` and yield pairs of a sort key and source text."""
+    generators = dict.fromkeys([*preamble_generators, *kernel.preamble_generators])
+    return kernel.copy(preamble_generators=generators)
