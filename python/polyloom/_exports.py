@@ -11,7 +11,7 @@ from polyloom._transformations import TRANSFORMATIONS
 
 # A module is imported when one of its names is first used.
 _NAMES = {
-    "_call": "CacheMode ExecutorBase set_caching_enabled",
+    "_call": "CacheMode ExecutorBase clear_disk_cache set_caching_enabled",
     "_callables": "CallMangleInfo CallableKernel InKernelCallable PreambleInfo ScalarCallable",
     "_creation": "make_copy_kernel make_einsum make_function make_kernel set_default_target",
     "_kernel": "KernelState LoopKernel",

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "bindings.hpp"
+#include "polyloom/executor.hpp"
+
+/// Views of NumPy and pyopencl arrays. None copies an element or keeps the array alive.
+namespace polyloom::python {
+
+inline constexpr const char* helpers = "polyloom._arrays";
+
+/// Runs `take`, whose errors say "it", and names the argument in them.
+template <class Take>
+bool naming(Name argument, const Take& take) {
+  try {
+    return take();
+  } catch (const Error& error) {
+    throw Error(error.kind(), "cannot pass '" + argument.str() + "': " + error.message(),
+                error.details());
+  }
+}
+
+[[nodiscard]] void* to_address(nb::handle integer);
+void take_dims(nb::handle sequence, Dims& dims);
+/// From the attributes `dtype`, `shape` and `strides`, which mean what they do in NumPy.
+void take_layout(nb::handle array, ArrayView& view);
+
+[[nodiscard]] bool is_opencl_array(nb::handle object);
+
+void view_numpy(nb::handle array, ArrayView& view);
+void view_opencl(nb::handle array, ArrayView& view);
+/// Sets `memory` and `data` from a pyopencl buffer or pointer to shared memory.
+void view_opencl_memory(nb::handle memory, ArrayView& view);
+
+/// Takes a Python number, or a NumPy array or scalar. A scalar becomes an array, which `object`
+/// then holds. Returns false for anything else.
+[[nodiscard]] bool take_host_argument(nb::object& object, Argument& argument);
+
+/// The `int_ptr` of a pyopencl object.
+[[nodiscard]] void* opencl_handle(nb::handle object);
+/// Appends the events that a pyopencl array waits for.
+void append_events(nb::handle array, std::vector<nb::object>& events);
+void add_event(nb::handle array, nb::handle event);
+/// A `pyopencl.Event` with a reference of its own to a `cl_event`.
+[[nodiscard]] nb::object wrap_event(void* event);
+[[nodiscard]] Device device_of_queue(nb::handle queue);
+
+[[nodiscard]] nb::tuple to_tuple(const Dims& dims);
+/// A NumPy array for `Allocator::output`.
+[[nodiscard]] nb::object empty_numpy(nb::handle dtype, const ArrayView& layout, int64_t bytes);
+
+}  // namespace polyloom::python

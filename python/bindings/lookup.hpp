@@ -1,0 +1,44 @@
+#pragma once
+
+#include "bindings.hpp"
+
+/// Python objects that are looked up once and never released. They are constant-initialized: the
+/// lock around a static's initializer would deadlock with the GIL during an import.
+namespace polyloom::python {
+
+struct Global {
+  const char* module;
+  const char* name;
+  nb::handle object = {};
+
+  nb::handle get() {
+    if (!object) object = nb::object(nb::module_::import_(module).attr(name)).release();
+    return object;
+  }
+  template <class... Arguments>
+  nb::object operator()(Arguments&&... arguments) {
+    return get()(std::forward<Arguments>(arguments)...);
+  }
+  /// For a class. It imports nothing: a module that nobody uses has no instances.
+  bool has_instance(nb::handle value) {
+    if (!object && PyDict_GetItemString(PyImport_GetModuleDict(), module) == nullptr) return false;
+    return PyObject_TypeCheck(value.ptr(), reinterpret_cast<PyTypeObject*>(get().ptr())) != 0;
+  }
+};
+
+struct Attribute {
+  const char* name;
+  nb::handle interned = {};
+
+  nb::handle key() {
+    if (!interned) interned = PyUnicode_InternFromString(name);
+    return interned;
+  }
+  nb::object operator()(nb::handle owner) { return nb::getattr(owner, key()); }
+  template <class... Arguments>
+  nb::object call(nb::handle owner, Arguments&&... arguments) {
+    return owner.attr(key())(std::forward<Arguments>(arguments)...);
+  }
+};
+
+}  // namespace polyloom::python

@@ -1,0 +1,217 @@
+#include "runtime/call.hpp"
+
+#include <cstring>
+
+#include "poly/integers.hpp"
+#include "runtime/placement.hpp"
+#include "runtime/scalars.hpp"
+#include "support/text.hpp"
+
+namespace polyloom::runtime {
+namespace {
+
+/// The array with its vector axis, if any, folded into the type.
+ArrayView as_pixels(const ArrayPlan& array, const ArrayView& view) {
+  ArrayView pixels = {.data = view.data, .offset = view.offset, .type = view.type};
+  for (size_t i = 0; i < view.shape.size(); ++i) {
+    if (i >= array.axes.size() || !array.axes[i].is_vector) {
+      pixels.shape.push_back(view.shape[i]);
+      pixels.strides.push_back(view.strides[i]);
+    } else if (view.strides[i] == array.element_size) {
+      pixels.type = view.type.with_lanes(view.shape[i]);
+    } else {
+      throw Error(ErrorKind::ArgumentValue,
+                  fmt::format("the vector axis of '{}' must be contiguous", array.name()));
+    }
+  }
+  return pixels;
+}
+
+}  // namespace
+
+template <class Visit>
+void Call::for_each_launch(const std::vector<StepPlan>& steps, const Visit& visit) {
+  const std::span<int64_t> values = binding_.values();
+  for (const StepPlan& step : steps) {
+    if (step.is_loop) {
+      const size_t iname = step.cells[0];
+      const DType& type = plan_.code.kernel.index_type;
+      cells_[iname].address = cells_[iname].bytes;
+      cells_[iname].passing = {static_cast<size_t>(type.size())};
+      for (int64_t i = step.first(values), last = step.last(values); i <= last; ++i) {
+        values[iname] = i;
+        store_scalar(plan_.cell_names[iname], i, type, cells_[iname].bytes);
+        for_each_launch(step.body, visit);
+      }
+      continue;
+    }
+    Grid grid;
+    bool is_empty = false;
+    for (size_t axis = 0; axis < 3; ++axis) {
+      grid.groups[axis] = step.groups[axis](values);
+      grid.lanes[axis] = step.lanes[axis](values);
+      is_empty = is_empty || grid.groups[axis] < 1 || grid.lanes[axis] < 1;
+    }
+    if (!is_empty) visit(step, grid);
+  }
+}
+
+Call::Call(Binding& binding, std::span<Argument> arguments, Backend& backend, Module& module,
+           Arena& arena)
+    : plan_(binding.plan()),
+      binding_(binding),
+      arguments_(arguments),
+      backend_(backend),
+      module_(module),
+      cells_(plan_.cell_names.size(), &arena),
+      launch_values_(cells_.size(), &arena),
+      launch_passing_(cells_.size(), &arena),
+      kept_(&arena) {
+  for (const ValuePlan& value : plan_.values) set_value(value);
+  if (plan_.functions.empty() || module.limits(0) == nullptr) return;
+  for_each_launch(plan_.steps,
+                  [&](const StepPlan& step, const Grid& grid) { check_limits(step, grid); });
+}
+
+Event Call::run(std::span<const char> is_copied, Allocator& allocator,
+                std::span<void* const> wait_for) {
+  order_.first = wait_for;
+  for (const ArrayPlan& array : plan_.arrays)
+    set_array(array, is_copied[array.slot] != 0, allocator);
+  for (const TemporaryPlan& temporary : plan_.temporaries) set_temporary(temporary, allocator);
+  for_each_launch(plan_.steps, [&](const StepPlan& step, const Grid& grid) { launch(step, grid); });
+  for (const auto& [slot, staged] : staged_outputs_) {
+    copy_back(std::get<ArrayView>(arguments_[slot]), staged);
+  }
+  backend_.mark_end(order_);
+  return std::move(order_.last);
+}
+
+void Call::set_value(const ValuePlan& value) {
+  Cell& cell = cells_[value.cell];
+  cell.address = cell.bytes;
+  cell.passing = {static_cast<size_t>(value.type.size())};
+  const Argument* argument = value.slot == no_slot ? nullptr : &arguments_[value.slot];
+  if (const auto* scalar = std::get_if<Scalar>(argument)) {
+    store_scalar(value.name, *scalar, value.type, cell.bytes);
+  } else if (const auto* composite = std::get_if<ArrayView>(argument)) {
+    if (composite->type != value.type) {
+      throw Error(ErrorKind::ArgumentType,
+                  fmt::format("'{}' must be {}, not {}", value.name, to_string(value.type),
+                              to_string(composite->type)));
+    }
+    cell.address = keep(allocate_on_host(value.type.size()));
+    std::memcpy(cell.address, byte_at(*composite, composite->offset), cell.passing.size);
+  } else {
+    store_scalar(value.name, binding_.values()[value.cell], value.type, cell.bytes);
+  }
+}
+
+void Call::set_memory(size_t cell, void* data, Memory memory) {
+  cells_[cell].address = std::memcpy(cells_[cell].bytes, &data, sizeof data);
+  cells_[cell].passing = {sizeof data, memory == Memory::OpenCLShared};
+}
+
+void* Call::keep(std::shared_ptr<void> memory) {
+  return kept_.emplace_back(std::move(memory)).get();
+}
+
+void Call::set_array(const ArrayPlan& array, bool is_copied, Allocator& allocator) {
+  const bool is_new = binding_.given(array) == nullptr;
+  if (is_new) {
+    if (array.is_image) throw_missing(array.name(), "an image is never allocated");
+    const ArrayView layout = binding_.layout(array);
+    const ByteRange range = byte_range(layout);
+    if (range.begin < 0) throw_missing(array.name(), "negative strides cannot be allocated");
+    const int64_t bytes = poly::divide_up(range.end, array.unit) * array.unit;
+    arguments_[array.slot] = allocator.output(array.slot, layout, bytes);
+  }
+  const ArrayView& view = *binding_.given(array);
+  const auto pass = [&](const ArrayView& passed) {
+    const bool adds_offset = is_pointer(passed.memory) && !array.offset;
+    set_memory(array.cell, byte_at(passed, adds_offset ? passed.offset : 0), passed.memory);
+  };
+  if (view.size() == 0) {
+    set_memory(array.cell, nullptr, backend_.memory());
+  } else if (array.is_image && is_copied) {
+    set_memory(array.cell, keep(backend_.make_image(array.name(), as_pixels(array, view))),
+               Memory::OpenCLImage);
+  } else if (is_copied || (is_new && needs_staging(array, view, backend_))) {
+    const ArrayView staged = stage(array, view);
+    if (!is_new) backend_.copy(staged, view, order_);
+    pass(staged);
+  } else {
+    pass(view);
+  }
+}
+
+ArrayView Call::stage(const ArrayPlan& array, const ArrayView& view) {
+  ArrayView staged = view;
+  staged.memory = backend_.memory();
+  const int64_t bytes = buffer_size(view);
+  staged.data = keep(staged.memory == Memory::Host ? allocate_on_host(bytes, array.alignment)
+                                                   : backend_.scratch(bytes));
+  if (array.is_written) staged_outputs_.emplace_back(array.slot, staged);
+  return staged;
+}
+
+/// The gaps of a strided array may belong to another output, so only its elements are copied.
+void Call::copy_back(const ArrayView& to, const ArrayView& staged) {
+  if (to.is_dense()) return backend_.copy(to, staged, order_);
+  const Array whole = Array::zeros_like(staged);
+  backend_.copy(whole, staged, order_);
+  copy_elements(to, whole);
+}
+
+void Call::set_temporary(const TemporaryPlan& temporary, Allocator& allocator) {
+  const int64_t bytes = binding_.bytes_of(temporary);
+  const Memory memory = backend_.memory();
+  if (bytes == 0) {
+    set_memory(temporary.cell, nullptr, memory);
+  } else if (memory == Memory::Host) {
+    set_memory(temporary.cell, keep(allocate_on_host(bytes, temporary.alignment)), memory);
+  } else if (const std::optional<ArrayView> supplied = allocator.temporary(bytes)) {
+    set_memory(temporary.cell, supplied->data, supplied->memory);
+  } else {
+    set_memory(temporary.cell, keep(backend_.scratch(bytes)), memory);
+  }
+}
+
+void Call::check_limits(const StepPlan& step, const Grid& grid) const {
+  const GridLimits& limits = *module_.limits(step.function);
+  const auto refuse = [&](const std::string& need, int64_t limit, const char* fix) {
+    throw Error(ErrorKind::Limit,
+                fmt::format("kernel '{}' needs {}, but {} allows it {}",
+                            plan_.functions[step.function], need, backend_.name(), limit),
+                {.fix = fix});
+  };
+  constexpr const char* smaller_groups = "split the loops that are tagged 'l.N' into shorter ones";
+  for (size_t axis = 0; axis < 3; ++axis) {
+    if (grid.lanes[axis] > limits.largest.lanes[axis]) {
+      refuse(fmt::format("{} lanes on axis l.{}", grid.lanes[axis], axis),
+             limits.largest.lanes[axis], smaller_groups);
+    }
+    if (grid.groups[axis] > limits.largest.groups[axis]) {
+      refuse(fmt::format("{} groups on axis g.{}", grid.groups[axis], axis),
+             limits.largest.groups[axis], "put the longest loop on 'g.0', or split it");
+    }
+  }
+  const int64_t lanes = grid.lanes[0] * grid.lanes[1] * grid.lanes[2];
+  if (lanes > limits.group_size) {
+    refuse(fmt::format("{} lanes in a group", lanes), limits.group_size, smaller_groups);
+  }
+}
+
+void Call::launch(const StepPlan& step, const Grid& grid) {
+  const size_t count = step.cells.size();
+  for (size_t i = 0; i < count; ++i) {
+    launch_values_[i] = cells_[step.cells[i]].address;
+    launch_passing_[i] = cells_[step.cells[i]].passing;
+  }
+  backend_.launch(
+      module_,
+      {step.function, grid, {launch_values_.data(), count}, {launch_passing_.data(), count}},
+      order_);
+}
+
+}  // namespace polyloom::runtime

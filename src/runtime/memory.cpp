@@ -1,0 +1,50 @@
+#include "runtime/memory.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "support/text.hpp"
+
+namespace polyloom::runtime {
+namespace {
+
+/// The widest vector: 16 lanes of 8 bytes.
+constexpr int64_t widest_vector = 128;
+
+}  // namespace
+
+std::shared_ptr<void> allocate_on_host(int64_t bytes, int64_t alignment) {
+  void* data = nullptr;
+  const auto boundary = static_cast<size_t>(std::max(alignment, widest_vector));
+  if (posix_memalign(&data, boundary, static_cast<size_t>(std::max<int64_t>(bytes, 1))) != 0) {
+    throw Error(ErrorKind::Limit, fmt::format("there is not enough memory for {} bytes", bytes));
+  }
+  return {data, std::free};
+}
+
+ArrayView at_start(ArrayView layout) {
+  layout.data = nullptr;
+  layout.read_only = false;
+  layout.offset -= byte_range(layout).begin;
+  return layout;
+}
+
+int64_t buffer_size(const ArrayView& view) {
+  return (byte_range(view).end / widest_vector + 1) * widest_vector;
+}
+
+bool has_distinct_elements(const ArrayView& view) {
+  if (view.size() == 0) return true;
+  const auto order = [&](size_t axis) { return std::pair(std::abs(view.strides[axis]), axis); };
+  for (size_t axis = 0; axis < view.shape.size(); ++axis) {
+    if (view.shape[axis] == 1) continue;
+    int64_t inner_bytes = view.type.size();
+    for (size_t other = 0; other < view.shape.size(); ++other) {
+      if (order(other) < order(axis)) inner_bytes += order(other).first * (view.shape[other] - 1);
+    }
+    if (order(axis).first < inner_bytes) return false;
+  }
+  return true;
+}
+
+}  // namespace polyloom::runtime

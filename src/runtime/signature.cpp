@@ -1,0 +1,173 @@
+#include "runtime/signature.hpp"
+
+#include <unordered_set>
+
+#include "analysis/rules.hpp"
+#include "ir/evaluate.hpp"
+#include "ir/walk.hpp"
+#include "support/text.hpp"
+
+namespace polyloom::runtime {
+namespace {
+
+/// NumPy lets a Python float take the precision of the arrays beside it.
+bool has_only_single_precision(std::span<const Argument> arguments) {
+  bool found = false;
+  for (const Argument& argument : arguments) {
+    const auto* array = std::get_if<ArrayView>(&argument);
+    if (array == nullptr || !(array->type.is_float() || array->type.is_complex())) continue;
+    if (array->type.bits > (array->type.is_complex() ? 64 : 32)) return false;
+    found = true;
+  }
+  return found;
+}
+
+DType type_of_weak(const Scalar& scalar, std::span<const Argument> arguments) {
+  if (scalar.type == int64) return std::in_range<int32_t>(scalar.integer) ? int32 : int64;
+  if (!scalar.type.is_float() && !scalar.type.is_complex()) return scalar.type;
+  if (!has_only_single_precision(arguments)) return scalar.type;
+  return scalar.type.is_float() ? float32 : complex64;
+}
+
+}  // namespace
+
+NameSet size_names(const Kernel& kernel) {
+  std::vector<Name> names;
+  const auto add = [&](const NameSet& more) {
+    names.insert(names.end(), more.begin(), more.end());
+  };
+  for (const Domain& domain : kernel.domains) {
+    for (const Constraint& constraint : domain.constraints) add(constraint.value.variables());
+  }
+  for (const Constraint& constraint : kernel.assumptions) add(constraint.value.variables());
+  for (const Table<Variable>* variables : {&kernel.arguments, &kernel.temporaries}) {
+    for (const Variable& variable : *variables) {
+      if (variable.offset) add(free_names(variable.offset));
+      for (const Axis& axis : variable.axes) {
+        if (axis.extent) add(free_names(axis.extent));
+        if (axis.layout.stride) add(free_names(axis.layout.stride));
+      }
+    }
+  }
+  return NameSet(std::move(names));
+}
+
+void throw_missing(Name argument, const std::string& why) {
+  throw Error(ErrorKind::ArgumentType, fmt::format("the argument '{}' is missing", argument),
+              {.label = why});
+}
+
+Signature::Signature(const Kernel& kernel) {
+  std::unordered_set<Name, NameHash> read;
+  std::unordered_set<Name, NameHash> written;
+  const Kernel expanded = expand_rules(kernel);
+  for (const Statement& statement : expanded.statements) {
+    for (const Name name : read_names(statement)) read.insert(name);
+    for (const Name name : written_names(statement)) written.insert(name);
+  }
+  const NameSet sizes = size_names(kernel);
+  for (const Variable& variable : kernel.arguments) {
+    const Name name = variable.name;
+    const bool is_value = variable.role == Variable::Role::Value;
+    const bool is_written = !is_value && written.contains(name);
+    const bool is_output = !is_value && variable.is_output.value_or(is_written);
+    add_slots(variable, {.name = name,
+                         .variable = name,
+                         .type = variable.type,
+                         .role = variable.role,
+                         .is_input = !is_value &&
+                                     variable.is_input.value_or(read.contains(name) || !is_output),
+                         .is_output = is_output,
+                         .is_written = is_written,
+                         .is_size = is_value && sizes.contains(name)});
+  }
+}
+
+void Signature::add_slots(const Variable& variable, Slot slot) {
+  int64_t count = 1;
+  for (const Axis& axis : variable.axes) {
+    if (axis.layout.kind != AxisLayout::Kind::Separate) continue;
+    const std::optional<int64_t> extent = evaluate(axis.extent);
+    if (!extent) {
+      throw Error(ErrorKind::StaticValue,
+                  fmt::format("a separate axis of '{}' has no constant length", variable.name),
+                  {.span = variable.span, .fix = "set the length with fix_parameters"});
+    }
+    slot.part_counts.push_back(*extent);
+    slot.part.push_back(0);
+    count *= *extent;
+  }
+  const Dims steps = dense_strides(int8, slot.part_counts);
+  for (int64_t number = 0; number < count; ++number) {
+    std::string name = variable.name.str();
+    for (size_t axis = 0; axis < steps.size(); ++axis) {
+      slot.part[axis] = number / steps[axis] % slot.part_counts[axis];
+      name += fmt::format("_s{}", slot.part[axis]);
+    }
+    slot.name = name;
+    positions_[slot.name] = slots_.size();
+    slots_.push_back(slot);
+  }
+}
+
+std::optional<size_t> Signature::find(Name name) const {
+  const auto found = positions_.find(name);
+  return found == positions_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Signature::check_kinds(std::span<const Argument> arguments) const {
+  for (size_t i = 0; i < slots_.size(); ++i) {
+    const Slot& slot = slots_[i];
+    const auto* array = std::get_if<ArrayView>(&arguments[i]);
+    if (std::holds_alternative<std::monostate>(arguments[i])) {
+      const bool is_plain_value = slot.role == Variable::Role::Value && !slot.is_size;
+      if (!slot.is_input && !is_plain_value) continue;
+      throw_missing(slot.name, slot.is_written ? "the kernel reads it as well as writing it" : "");
+    }
+    if (slot.role != Variable::Role::Value && array == nullptr) {
+      throw Error(ErrorKind::ArgumentType,
+                  fmt::format("'{}' must be an array, not a number", slot.name));
+    }
+    if (slot.role == Variable::Role::Value && array != nullptr &&
+        (array->shape.size() != 0 || array->memory != Memory::Host)) {
+      throw Error(ErrorKind::ArgumentType,
+                  fmt::format("'{}' must be a number, not an array", slot.name));
+    }
+    if (array != nullptr && array->strides.size() != array->shape.size()) {
+      throw Error(ErrorKind::ArgumentValue,
+                  fmt::format("the view of '{}' needs one stride for each axis", slot.name));
+    }
+  }
+}
+
+Choice Signature::choice(size_t slot, std::span<const Argument> arguments,
+                         Target::Language language) const {
+  const bool is_typed = slots_[slot].type.is_known();
+  if (const auto* array = std::get_if<ArrayView>(&arguments[slot])) {
+    return {is_typed ? DType() : array->type, array->offset != 0 &&
+                                                  language == Target::Language::OpenCL &&
+                                                  array->memory != Memory::OpenCLShared};
+  }
+  const auto* scalar = std::get_if<Scalar>(&arguments[slot]);
+  if (is_typed || scalar == nullptr) return {};
+  if (slots_[slot].is_size && (scalar->is_weak || !scalar->type.is_integer())) return {};
+  return {scalar->is_weak ? type_of_weak(*scalar, arguments) : scalar->type};
+}
+
+Kernel Signature::specialize(Kernel kernel, const std::vector<Choice>& choices,
+                             bool wide_indices) const {
+  if (wide_indices) kernel.index_type = int64;
+  for (size_t i = 0; i < slots_.size(); ++i) {
+    kernel.arguments.edit(slots_[i].variable, [&](Variable& variable) {
+      if (!variable.type.is_known()) variable.type = choices[i].type;
+      if (choices[i].has_offset && !variable.offset) variable.auto_offset = true;
+      if (slots_[i].is_size &&
+          (!variable.type.is_known() || (wide_indices && variable.type == int32))) {
+        variable.type = kernel.index_type;
+      }
+    });
+  }
+  return kernel;
+}
+
+}  // namespace polyloom::runtime

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "polyloom/executor.hpp"
+
+namespace polyloom::runtime {
+
+/// What the sizes and addresses of a call let the generated code assume.
+struct Needs {
+  CallPromises promises = {.small_arrays = true, .aligned_arrays = true, .disjoint_arrays = true};
+  bool wide_indices = false;  ///< A loop variable or size may not fit 32 bits.
+  friend bool operator==(const Needs&, const Needs&) = default;
+};
+
+/// What an argument adds to its declaration.
+struct Choice {
+  DType type = {};
+  bool has_offset = false;  ///< It starts inside an OpenCL buffer, which takes no arithmetic.
+  friend bool operator==(const Choice&, const Choice&) = default;
+};
+
+/// The arguments of a kernel as its callers see them.
+class Signature {
+ public:
+  explicit Signature(const Kernel& kernel);
+
+  [[nodiscard]] const std::vector<Slot>& slots() const { return slots_; }
+  [[nodiscard]] std::optional<size_t> find(Name name) const;
+
+  /// Throws if an argument is a number for an array, or the reverse, or a missing input.
+  void check_kinds(std::span<const Argument> arguments) const;
+  [[nodiscard]] Choice choice(size_t slot, std::span<const Argument> arguments,
+                              Target::Language language) const;
+  /// `kernel` with the choices, one per slot, entered in its arguments.
+  [[nodiscard]] Kernel specialize(Kernel kernel, const std::vector<Choice>& choices,
+                                  bool wide_indices) const;
+
+ private:
+  void add_slots(const Variable& variable, Slot slot);
+
+  std::vector<Slot> slots_;
+  NameMap<size_t> positions_;
+};
+
+/// The names that the domains, shapes, strides and offsets of a kernel mention.
+[[nodiscard]] NameSet size_names(const Kernel& kernel);
+
+[[noreturn]] void throw_missing(Name argument, const std::string& why = {});
+
+}  // namespace polyloom::runtime
