@@ -13,7 +13,9 @@ namespace polyloom {
 
 /// Text past these limits is refused with an `Error` of kind `Limit`.
 inline constexpr size_t max_text_bytes = size_t{16} << 20U;
-inline constexpr int max_nesting = 200;  ///< Of brackets, operators, blocks and rules.
+inline constexpr int max_nesting = 500;  ///< Of brackets, operators, blocks and rules.
+/// Operands and operators in one text, or in a kernel's rules once they are expanded.
+inline constexpr int64_t max_expression_nodes = 2'000'000;
 
 /// Something to parse: a string, or a part of a larger source that errors should point into.
 class Text {

@@ -1,0 +1,26 @@
+#include "analysis/baseline.hpp"
+
+#include <unordered_map>
+
+#include "analysis/nesting.hpp"
+
+namespace polyloom {
+
+Kernel start_baseline(Kernel kernel) {
+  const NestingOrder nesting(kernel);
+  std::unordered_map<NameSet, std::vector<Origin>, MemberHash> origins;
+  const Table<Statement> before = kernel.statements;
+  for (const Statement& statement : before) {
+    const auto [entry, is_new] = origins.try_emplace(statement.within);
+    std::vector<Origin>& origin = entry->second;
+    if (is_new) {
+      for (const Name iname : nesting.sorted(statement.within))
+        origin.push_back({iname, Affine(iname)});
+    }
+    if (statement.origin == origin) continue;
+    kernel.statements.edit(statement.name, [&](Statement& copy) { copy.origin = origin; });
+  }
+  return kernel;
+}
+
+}  // namespace polyloom

@@ -1,0 +1,224 @@
+#include "analysis/shapes.hpp"
+
+#include <algorithm>
+#include <map>
+#include <unordered_set>
+
+#include "analysis/accesses.hpp"
+#include "analysis/rules.hpp"
+#include "ir/walk.hpp"
+#include "poly/sets.hpp"
+#include "support/text.hpp"
+
+namespace polyloom {
+namespace {
+
+using poly::operator&;
+
+/// The least and greatest constant added to each sweep, by the sweep's number.
+using AxisReach = std::map<size_t, std::pair<int64_t, int64_t>>;
+
+struct ObservedShape {
+  Expr first_access;  ///< Null if no access shows the number of axes.
+  bool is_accessed = false;
+  std::vector<AxisReach> axes;
+};
+
+struct AxisSize {
+  Expr base;
+  Expr extent;  ///< Null if the accesses do not bound it.
+  bool is_ambiguous = false;
+};
+
+/// Indices that differ by a constant share one sweep, and axes with the same sweeps one answer,
+/// so the work on sets does not grow with the number of statements.
+class ShapeFinder {
+ public:
+  ShapeFinder(const Kernel& kernel, NameMap<ObservedShape> wanted)
+      : kernel_(kernel), spaces_(kernel), observed_(std::move(wanted)) {
+    for (const Statement& statement : kernel.statements) {
+      if (!may_add_anything(statement)) continue;
+      for (const Access& access : accesses_of(kernel, spaces_, statement)) observe(access);
+    }
+  }
+
+  Variable with_shape(Variable variable) {
+    const ObservedShape& seen = observed_.at(variable.name);
+    variable.shape = Variable::Shape::Known;
+    if (!seen.first_access && (seen.is_accessed || !variable.axes.empty())) {
+      if (variable.is_temporary() && seen.is_accessed)
+        refuse_shape(variable, seen, "no subscript shows it");
+      variable.shape = Variable::Shape::Unknown;
+      return variable;
+    }
+    if (variable.axes.empty())
+      variable.axes = dense_axes(std::vector<Expr>(seen.axes.size()), variable.order);
+    if (variable.axes.size() != seen.axes.size()) {
+      refuse_shape(variable, seen,
+                   fmt::format("it is declared with {} axes", variable.axes.size()));
+    }
+    for (size_t i = 0; i < seen.axes.size(); ++i) fill_axis(variable, seen, i);
+    if (variable.axes.size() == 1 && !variable.axes[0].extent) {
+      variable.shape = Variable::Shape::Unknown;
+      if (variable.axes[0] == Axis{}) variable.axes.clear();
+    }
+    return variable;
+  }
+
+ private:
+  [[noreturn]] static void refuse_shape(const Variable& variable, const ObservedShape& seen,
+                                        std::string_view reason) {
+    throw Error(ErrorKind::StaticValue,
+                fmt::format("cannot infer the shape of '{}': {}", variable.name, reason),
+                {.span = seen.first_access ? seen.first_access->span : variable.span,
+                 .fix = fmt::format("declare it: {}(\"{}\", shape=...)",
+                                    variable.is_temporary() ? "TemporaryVariable" : "GlobalArg",
+                                    variable.name)});
+  }
+
+  void fill_axis(Variable& variable, const ObservedShape& seen, size_t position) {
+    Axis& axis = variable.axes[position];
+    if (axis.extent) return;
+    const bool finds_base = variable.is_temporary() && !axis.base;
+    const auto [entry, is_new] = sizes_.try_emplace({seen.axes[position], finds_base});
+    if (is_new) entry->second = measure(seen.axes[position], finds_base);
+    const AxisSize& size = entry->second;
+    if (size.is_ambiguous || (!size.extent && variable.is_temporary())) {
+      refuse_shape(variable, seen,
+                   fmt::format("no one expression in the parameters bounds axis {}", position));
+    }
+    axis.extent = axis.base && size.extent ? simplify_index(size.extent - axis.base) : size.extent;
+    if (finds_base) axis.base = size.base;
+  }
+
+  /// False if each access of interest was met before, in the same loops and under no condition.
+  bool may_add_anything(const Statement& statement) {
+    bool is_plain = statement.predicates.empty() && statement.kind != Statement::Kind::Code;
+    std::vector<const Expr*> accesses;
+    for_each_expr(statement, [&](const Expr& expr) {
+      for_each_node(expr, [&](const Expr& node) {
+        if (node.is_access() && observed_.contains(node->name)) accesses.push_back(&node);
+        is_plain = is_plain && node->inames.empty() && !node.is(ExprKind::Conditional) &&
+                   !node.is(ExprKind::And) && !node.is(ExprKind::Or);
+      });
+    });
+    if (accesses.empty()) return !statement.code_reads.empty();
+    if (!is_plain) return true;
+    std::unordered_set<Expr, MemberHash>& met = met_[statement.within];
+    const size_t known = met.size();
+    for (const Expr* access : accesses) met.insert(*access);
+    return met.size() != known;
+  }
+
+  void observe(const Access& access) {
+    const auto found = observed_.find(access.expr->name);
+    if (found == observed_.end()) return;
+    ObservedShape& seen = found->second;
+    seen.is_accessed = true;
+    const bool is_named_by_code =
+        access.statement->kind == Statement::Kind::Code && !access.is_write;
+    if (access.expr.is(ExprKind::Linear) || (is_named_by_code && access.indices.empty())) return;
+    if (!seen.first_access) {
+      seen.first_access = access.expr;
+      seen.axes.resize(access.indices.size());
+    }
+    if (seen.axes.size() != access.indices.size()) {
+      throw Error(
+          ErrorKind::General,
+          fmt::format("'{}' has {} subscripts here, but {} in {}", access.expr->name,
+                      access.indices.size(), seen.axes.size(), to_string(seen.first_access)),
+          {.span = access.expr->span});
+    }
+    for (size_t i = 0; i < seen.axes.size(); ++i) {
+      const std::optional<Affine>& index = access.indices[i];
+      if (!index) continue;
+      const int64_t shift = index->constant();
+      for (const size_t sweep : sweeps_of(access, *index - shift)) {
+        auto& [least, most] = seen.axes[i].try_emplace(sweep, shift, shift).first->second;
+        least = std::min(least, shift);
+        most = std::max(most, shift);
+      }
+    }
+  }
+
+  const std::vector<size_t>& sweeps_of(const Access& access, const Affine& index) {
+    auto& by_condition = sweep_numbers_[access.inames][index];
+    for (const auto& [condition, numbers] : by_condition) {
+      if (condition == access.condition) return numbers;
+    }
+    std::vector<size_t> numbers;
+    for (Conjunction& points : points_of(access, kernel_, spaces_)) {
+      std::vector<Name> swept = (poly::variables_of(points) | index.variables()).list();
+      std::erase_if(swept, [&](Name name) { return kernel_.arguments.contains(name); });
+      numbers.push_back(sweeps_.size());
+      sweeps_.push_back({index, std::move(points), NameSet(std::move(swept))});
+    }
+    // Only the latest few are remembered, or many conditions would take quadratic time.
+    if (by_condition.size() > 8) by_condition.pop_back();
+    return by_condition.emplace_back(access.condition, std::move(numbers)).second;
+  }
+
+  /// Of an axis like that of `s[0]` and `s[i+1]`, one size is right wherever no loop is empty.
+  /// Elsewhere, the check of bounds at each call decides.
+  [[nodiscard]] std::optional<Affine> bound(const std::vector<IndexRange>& ranges,
+                                            bool is_upper) const {
+    const auto find = is_upper ? upper_bound_of : lower_bound_of;
+    if (auto everywhere = find(ranges, kernel_.assumptions, false)) return everywhere;
+    Conjunction busy = kernel_.assumptions;
+    for (const IndexRange& range : ranges)
+      busy = std::move(busy) & poly::shadow(range.points, range.swept);
+    return poly::is_empty(busy) ? std::nullopt : find(ranges, busy, false);
+  }
+
+  [[nodiscard]] AxisSize measure(const AxisReach& reach, bool finds_base) const {
+    std::vector<IndexRange> lowest;
+    std::vector<IndexRange> highest;
+    for (const auto& [sweep, shifts] : reach) {
+      if (finds_base) lowest.emplace_back(sweeps_[sweep]).index += shifts.first;
+      highest.emplace_back(sweeps_[sweep]).index += shifts.second;
+    }
+    if (highest.empty()) return {};
+    const auto last = bound(highest, true);
+    const auto first = finds_base ? bound(lowest, false) : Affine(0);
+    if (first && last)
+      return {*first == Affine(0) ? Expr() : to_expr(*first), to_expr(*last - *first + 1)};
+    const auto is_bounded = [&](const IndexRange& range) {
+      return upper_bound_of({range}, kernel_.assumptions).has_value();
+    };
+    return {{}, {}, std::all_of(highest.begin(), highest.end(), is_bounded)};
+  }
+
+  template <class Key, class T>
+  using HashMap = std::unordered_map<Key, T, MemberHash>;
+
+  const Kernel& kernel_;
+  IterationSpaces spaces_;
+  NameMap<ObservedShape> observed_;
+  HashMap<NameSet, std::unordered_set<Expr, MemberHash>> met_;
+  std::vector<IndexRange> sweeps_;
+  HashMap<NameSet, HashMap<Affine, std::vector<std::pair<Set, std::vector<size_t>>>>>
+      sweep_numbers_;
+  std::map<std::pair<AxisReach, bool>, AxisSize> sizes_;
+};
+
+}  // namespace
+
+Kernel infer_shapes(Kernel kernel) {
+  std::vector<Name> names;
+  NameMap<ObservedShape> wanted;
+  for (const Table<Variable>* table : {&kernel.arguments, &kernel.temporaries}) {
+    for (const Variable& variable : *table) {
+      if (variable.shape != Variable::Shape::Auto) continue;
+      names.push_back(variable.name);
+      wanted.try_emplace(variable.name);
+    }
+  }
+  if (names.empty()) return kernel;
+  const Kernel expanded = expand_rules(kernel);
+  ShapeFinder finder(expanded, std::move(wanted));
+  for (const Name name : names)
+    kernel.put_variable(finder.with_shape(*expanded.find_variable(name)));
+  return kernel;
+}
+
+}  // namespace polyloom
