@@ -38,6 +38,7 @@ _NAMES = {
         TargetBase""",
     "_variables": """AddressSpace ArrayArg ArrayBase ConstantArg GlobalArg ImageArg KernelArgument
         TemporaryVariable ValueArg temp_var_scope""",
+    "_verification": "AccessReport Verification verify",
     "auto_test": "auto_test_vs_ref",
     "diagnostic": "LoopyError LoopyWarning",
     "options": "Options",

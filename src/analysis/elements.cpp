@@ -66,7 +66,7 @@ const Affine* Site::affine_index(size_t axis) const {
 
 bool Site::is_privatized(size_t axis) const {
   return !expr.is(ExprKind::Linear) && axis < variable->axes.size() &&
-         variable->axes[axis].name == "@privatized";
+         variable->axes[axis].privatized;
 }
 
 bool are_comparable(const Site& a, const Site& b) {

@@ -1,0 +1,33 @@
+#include "bindings.hpp"
+#include "polyloom/verify.hpp"
+
+namespace polyloom::python {
+namespace {
+
+/// The fields of `polyloom._verification.AccessReport`, in order.
+nb::object report_to_python(const AccessReport& report) {
+  nb::list explanations;
+  for (const std::string& explanation : report.explanations) explanations.append(explanation);
+  return nb::make_tuple(report.statement, to_string(report.access), report.is_write,
+                        to_string(report.order), to_string(report.bounds), nb::tuple(explanations));
+}
+
+nb::object verify_from_python(const Program& program, Name entrypoint) {
+  const Verification verification = [&] {
+    const nb::gil_scoped_release unlocked;
+    return verify(program, entrypoint);
+  }();
+  nb::list accesses;
+  for (const AccessReport& each : verification.accesses) accesses.append(report_to_python(each));
+  nb::list requirements;
+  for (const Requirement& each : verification.requirements) requirements.append(each.description);
+  return nb::make_tuple(to_string(verification.verdict()), verification.is_accepted, accesses,
+                        requirements, to_string(verification));
+}
+
+const Bindings verification_bindings([](nb::module_& core) {
+  core.def("verify", verify_from_python);
+});
+
+}  // namespace
+}  // namespace polyloom::python

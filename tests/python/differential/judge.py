@@ -1,0 +1,116 @@
+"""Puts one case through Polyloom."""
+
+import warnings
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+import polyloom as lp
+from differential.interpreter import random_data
+from differential.legality import Lockstep, reads_own_writes
+from differential.steps import inames_of
+from polyloom import diagnostic
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`kind` is one of:
+
+    right          every call gave the interpreter's values
+    illegal        refused, and the schedule would change values
+    unschedulable  refused, as no nest of loops has these statements and dependencies
+    needless       refused for any other reason
+    wrong          other values
+    broken         a crash, an internal error, or code that does not compile
+    """
+
+    kind: str
+    detail: str = ""
+
+
+@cache
+def _default_queue():
+    import pyopencl as cl
+
+    return cl.CommandQueue(cl.create_some_context(interactive=False))
+
+
+def _runner(knl, target):
+    """`target` is "opencl", "cuda", or "c" with flags for the compiler, as in "c -O0"."""
+    language, *flags = target.split()
+    if language == "opencl":
+        knl = knl.copy(target=lp.PyOpenCLTarget())
+        return lambda arguments: knl(_default_queue(), out_host=True, **arguments)[1]
+    if language == "cuda":
+        knl = knl.copy(target=lp.CudaTarget())
+    else:
+        knl = knl.copy(target=lp.ExecutableCTarget(compiler=lp.CCompiler(cflags=flags)))
+    return lambda arguments: knl(**arguments)[1]
+
+
+def _compare(case, knl, target):
+    run = _runner(lp.set_options(knl, return_dict=True), target)
+    used = case.names()
+    for data, sizes, expected in case.expected():
+        arrays = {name: array.copy() for name, array in data.items() if name in used}
+        for name, got in (arrays | run(arrays | sizes)).items():
+            if len(wrong := np.argwhere(got != expected[name])):
+                at = tuple(map(int, wrong[0]))
+                detail = f"{name}{list(at)} is {got[at]}, not {expected[name][at]}"
+                return Outcome("wrong", f"{target}: with {sizes}, {detail}")
+    return None
+
+
+def _places(knl):
+    places, path = {}, []
+    for position, item in enumerate(lp.linearize(knl).default_entrypoint.linearization):
+        if isinstance(item, lp.EnterLoop):
+            path += [position, item.iname]
+        elif isinstance(item, lp.LeaveLoop):
+            del path[-2:]
+        elif isinstance(item, lp.RunInstruction):
+            places[item.insn_id] = [*path, position]
+    return places
+
+
+def _trials(case):
+    """Enough data that a condition seldom hides a dependence."""
+    sizes = [sizes for _, sizes in case.calls()] + [case.program.sizes] * 5
+    return [(random_data(case.program, seed), each) for seed, each in enumerate(sizes)]
+
+
+def _any_trial(case, shows_change):
+    return any(shows_change(data, sizes) for data, sizes in _trials(case))
+
+
+def _judge_refusal(case, knl, step, error):
+    if isinstance(error, diagnostic.InternalError | diagnostic.ToolchainError):
+        return Outcome("broken", str(error))
+    if isinstance(error, diagnostic.DependencyCycleFound | diagnostic.UnscheduledInstructionError):
+        return Outcome("unschedulable", str(error))
+    is_illegal = False
+    if step is None and isinstance(error, diagnostic.RaceError | diagnostic.MissingBarrierError):
+        lockstep = Lockstep(case.program, inames_of(case.program, case.steps), _places(knl))
+        is_illegal = _any_trial(case, lockstep.changes_values)
+    elif step is not None and step.function == "add_prefetch":
+        array = step.arguments[0]
+        is_illegal = _any_trial(case, lambda *call: reads_own_writes(case.program, array, *call))
+    return Outcome("illegal" if is_illegal else "needless", str(error))
+
+
+def judge(case, targets):
+    names, step = {"lp": lp, "np": np}, None
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", lp.LoopyWarning)
+        try:
+            exec(case.definition(), names)
+            for step in case.steps:
+                exec(str(step), names)
+            step = None
+            for target in targets:
+                if outcome := _compare(case, names["knl"], target):
+                    return outcome
+        except lp.LoopyError as error:
+            return _judge_refusal(case, names.get("knl"), step, error)
+    return Outcome("right")
