@@ -36,6 +36,8 @@
 #include "polyloom/transform/map_domain.hpp"
 #include "polyloom/transform/nesting.hpp"
 #include "polyloom/transform/parameters.hpp"
+#include "polyloom/transform/privatize.hpp"
+#include "polyloom/transform/reductions.hpp"
 #include "polyloom/transform/rename_inames.hpp"
 #include "polyloom/transform/split.hpp"
 #include "polyloom/transform/statements.hpp"

@@ -21,11 +21,14 @@ struct Storage {
   std::vector<Expr> initializer = {};  ///< Makes it a constant table.
 };
 
+/// Marks a vector access whose address is a multiple of its size.
+inline constexpr const char* aligned_tag = "aligned";
+
 /// A statement of a structured program. All expressions are annotated with types.
 ///
 /// Arrays are flat: an access is a `Linear` whose offset counts elements of the declared type.
-/// If the access has a vector type and the array does not, it covers consecutive elements, with no
-/// promise of alignment. Scalars are a `Variable`; only images keep a `Subscript`.
+/// If the access has a vector type and the array does not, it covers consecutive elements, aligned
+/// only if it is tagged so. Scalars are a `Variable`; only images keep a `Subscript`.
 struct Node {
   enum class Kind : uint8_t {
     Block,    ///< A scope with `storage` around `body`.
@@ -56,6 +59,7 @@ struct Node {
   std::vector<Storage> storage = {};
   std::vector<Node> body = {};
   std::vector<Node> otherwise = {};
+  bool is_pinned = false;  ///< An `If` whose branches may change its condition.
 
   Expr last = {};
   int64_t step = 1;

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "polyloom/kernel.hpp"
+
+namespace polyloom {
+
+/// Gives each temporary that is written within one of `inames` an element per iteration.
+///
+///     for i                  for i
+///       <> t = a[i]    ->      t[i] = a[i]
+///
+/// With `only`, other temporaries stay as they are. Throws if such a temporary is also used
+/// outside the loop.
+[[nodiscard]] Kernel privatize_temporaries_with_inames(const Kernel& kernel, const NameSet& inames,
+                                                       const std::optional<NameSet>& only = {});
+
+/// The reverse: drops each axis that is indexed by one of `inames`. Throws unless every access has
+/// that same index there.
+[[nodiscard]] Kernel unprivatize_temporaries_with_inames(const Kernel& kernel,
+                                                         const NameSet& inames,
+                                                         const std::optional<NameSet>& only = {});
+
+}  // namespace polyloom

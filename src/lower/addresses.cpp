@@ -1,0 +1,181 @@
+#include "lower/addresses.hpp"
+
+#include <algorithm>
+
+#include "analysis/functions.hpp"
+#include "ir/evaluate.hpp"
+#include "ir/walk.hpp"
+#include "lower/arguments.hpp"
+#include "support/text.hpp"
+
+namespace polyloom {
+
+const Addresses::Layout& Addresses::layout_of(Name name) const {
+  const auto [entry, is_new] = layouts_.try_emplace(name);
+  Layout& layout = entry->second;
+  if (!is_new) return layout;
+  const Variable& variable = *kernel_.find_variable(name);
+  layout = {{&variable, name, storage_type(variable)}, strides_of(variable), Expr::integer(1), {}};
+  if (variable.offset) layout.shifts.push_back(variable.offset);
+
+  const auto copies = plan_.copies.find(name);
+  const bool has_copies = copies != plan_.copies.end();
+  if (has_copies) {
+    layout.start.array = copies->second.array;
+    layout.unit = copies->second.scale;
+    for (Expr& stride : layout.strides) stride = stride ? stride * layout.unit : stride;
+    for (Expr& shift : layout.shifts) shift = shift * layout.unit;
+    layout.shifts.push_back(copies->second.shift);
+  }
+  const bool is_declared = variable.is_temporary() && (!variable.initializer.empty() ||
+                                                       variable.space == AddressSpace::Private ||
+                                                       variable.space == AddressSpace::Local);
+  const auto is_lanes = [](const Axis& axis) {
+    return axis.layout.kind == AxisLayout::Kind::Vector;
+  };
+  layout.start.is_scalar = variable.role == Variable::Role::Value ||
+                           (is_declared && !has_copies &&
+                            std::all_of(variable.axes.begin(), variable.axes.end(), is_lanes));
+  layout.start.is_wide = !layout.start.is_scalar &&
+                         needs_wide_offsets(variable, !is_declared || layout.start.array != name);
+  return layout;
+}
+
+bool Addresses::needs_wide_offsets(const Variable& variable, bool is_global) const {
+  if (indices_.loop_type() == int64) return true;
+  if (!is_global || (promises_.small_arrays && !variable.is_temporary())) return false;
+  if (variable.offset || plan_.copies.contains(variable.name)) return true;
+  const Expr size = storage_size(variable);
+  const auto constant = evaluate(size);
+  // An index that is in bounds fits wherever the size does.
+  return constant ? *constant > INT32_MAX : !size.is(ExprKind::Variable);
+}
+
+Expr Addresses::exact(const Expr& arithmetic, bool wide) const {
+  return indices_.exact(arithmetic, wide,
+                        [&](const Expr& temporary) { return flatten(temporary); });
+}
+
+Expr Addresses::index_value(const Expr& index, bool wide) const {
+  if (indices_.is_arithmetic(index)) return exact(indices_.resolve(index), wide);
+  const Expr value = flatten(index);
+  const DType type = indices_.types().type_of(value);
+  // Annotating the access reports an index of any other type.
+  if (!type.is_integer()) return value;
+  return Expr::cast(wide || type.bits == 64 || type == uint32 ? int64 : int32, value);
+}
+
+void Addresses::advance(Address& address, const Expr& stride, const Expr& index) const {
+  auto affine = indices_.affine_of(index);
+  if (!affine) {
+    const Expr term = index_value(stride, address.is_wide) * index_value(index, address.is_wide);
+    address.computed = address.computed ? address.computed + term : term;
+  } else if (const auto constant = evaluate(stride)) {
+    address.fixed.add(*affine, *constant);
+  } else if (*affine != 0) {
+    address.scaled.emplace_back(stride, *std::move(affine));
+  }
+}
+
+Name Addresses::part_at(const Address& address, const Expr& index, const Axis& axis) const {
+  const auto value = indices_.affine_of(index);
+  if (!value || !value->is_constant()) {
+    throw Error(
+        ErrorKind::StaticValue,
+        fmt::format("'{}' needs a constant index on its separate axis", address.variable->name),
+        {address.span, "", "tag the loops in that index as 'unr'"});
+  }
+  // Bounds were checked, so an index outside is in a branch that is never taken.
+  const int64_t last = evaluate(axis.extent).value_or(1) - 1;
+  return separate_part(address.array, std::max<int64_t>(std::min(value->constant(), last), 0));
+}
+
+Address Addresses::locate(const Expr& access) const {
+  const Layout& layout = layout_of(access->name);
+  Address address = layout.start;
+  address.span = access->span;
+  const std::vector<Axis>& axes = address.variable->axes;
+  const size_t given = access->operands.size();
+  const bool is_shapeless = axes.empty() && address.variable->shape != Variable::Shape::Known;
+  if (access.is(ExprKind::Linear) || (is_shapeless && given == 1)) {
+    advance(address, layout.unit, access[0]);
+  } else if (given != axes.size()) {
+    throw Error(ErrorKind::Type,
+                is_shapeless
+                    ? fmt::format("'{}' has {} indices, but no known shape", access->name, given)
+                    : fmt::format("'{}' has {} axes, not {}", access->name, axes.size(), given),
+                {access->span, "", is_shapeless ? "declare its shape or strides" : ""});
+  }
+  for (size_t i = 0; i < axes.size() && !access.is(ExprKind::Linear); ++i) {
+    const Expr index = axes[i].base ? access[i] - axes[i].base : access[i];
+    if (axes[i].layout.kind == AxisLayout::Kind::Vector) {
+      address.lane = index;
+    } else if (axes[i].layout.kind == AxisLayout::Kind::Separate) {
+      address.array = part_at(address, index, axes[i]);
+    } else if (layout.strides[i]) {
+      advance(address, layout.strides[i], index);
+    } else {
+      throw Error(ErrorKind::StaticValue,
+                  fmt::format("the stride of axis {} of '{}' is not known", i, access->name),
+                  {access->span, "", "declare its shape or strides"});
+    }
+  }
+  for (const Expr& shift : layout.shifts) advance(address, Expr::integer(1), shift);
+  return address;
+}
+
+Expr Addresses::stored_at(const Address& address, const DType& type) const {
+  ExprNode node{
+      .kind = ExprKind::Variable, .name = address.array, .type = type, .span = address.span};
+  if (address.is_scalar) return Expr(std::move(node));
+  Expr offset = Expr::integer(0);
+  for (const auto& [stride, index] : address.scaled) {
+    offset = offset + index_value(stride, address.is_wide) * exact(to_expr(index), address.is_wide);
+  }
+  if (address.computed) offset = offset + address.computed;
+  const Expr fixed = exact(to_expr(address.fixed), address.is_wide);
+  if (fixed.is(ExprKind::Sum) && !offset.is_integer(0)) {
+    for (const Expr& term : fixed->operands) offset = offset + term;
+  } else {
+    offset = offset + fixed;
+  }
+  node.kind = ExprKind::Linear;
+  node.operands = {std::move(offset)};
+  return Expr(std::move(node));
+}
+
+Expr Addresses::element(const Expr& access, const Variable& variable) const {
+  if (variable.role == Variable::Role::Image) {
+    return map_operands(access, [&](const Expr& index) { return flatten(index); });
+  }
+  if (access.is(ExprKind::Variable) && layout_of(access->name).start.is_scalar &&
+      variable.axes.empty()) {
+    return access;
+  }
+  const Address address = locate(access);
+  const Expr whole = stored_at(address, address.stored);
+  if (!address.lane || !address.stored.is_vector()) return whole;
+  return Expr::make(ExprKind::Lane, {whole, index_value(address.lane, false)});
+}
+
+Expr Addresses::flatten(const Expr& expr) const {
+  if (expr.is_access()) {
+    if (const Variable* variable = kernel_.find_variable(expr->name))
+      return element(expr, *variable);
+    if (expr.is(ExprKind::Variable) && kernel_.inames.contains(expr->name)) {
+      return rewrite(indices_.value_of(expr), [&](const Expr& node) {
+        const bool is_stored =
+            node.is(ExprKind::Variable) && kernel_.temporaries.contains(node->name);
+        return is_stored ? flatten(node) : node;
+      });
+    }
+  } else if (expr.is(ExprKind::Call)) {
+    const Builtin* builtin = find_builtin(expr->name);
+    if (builtin != nullptr && builtin->family == Builtin::Family::Index) {
+      return flatten(expand_indexof(expr, kernel_));
+    }
+  }
+  return map_operands(expr, [&](const Expr& operand) { return flatten(operand); });
+}
+
+}  // namespace polyloom

@@ -1,0 +1,363 @@
+#include "lower/body.hpp"
+
+#include <algorithm>
+
+#include "ir/evaluate.hpp"
+#include "ir/walk.hpp"
+#include "lower/branches.hpp"
+#include "lower/vectorize.hpp"
+#include "support/text.hpp"
+
+namespace polyloom {
+namespace {
+
+using Nodes = std::vector<Node>;
+
+constexpr int64_t most_unrolled_statements = 200'000;
+
+int64_t count_unrolled(const Kernel& kernel, const std::vector<Nest>& nests) {
+  int64_t count = 0;
+  for (const Nest& nest : nests) {
+    int64_t copies = count_unrolled(kernel, nest.body) + count_unrolled(kernel, nest.otherwise);
+    if (nest.kind == Nest::Kind::Run) copies = 1;
+    if (nest.trip && nest.trip->count > 1) {
+      if (copies > most_unrolled_statements / nest.trip->count) {
+        throw Error(
+            ErrorKind::Limit,
+            fmt::format("unrolling '{}' gives more than {} statements", nest.iname,
+                        most_unrolled_statements),
+            {kernel.domain_of(nest.iname).span, "", "split it, and unroll only the inner part"});
+      }
+      copies *= nest.trip->count;
+    }
+    count += copies;
+  }
+  return count;
+}
+
+/// Whether a compiler may run these nodes for several iterations in the lanes of a register.
+bool suits_simd(const Nodes& nodes) {
+  return std::all_of(nodes.begin(), nodes.end(), [](const Node& node) {
+    if (node.kind == Node::Kind::Assign) {
+      return node.statement->atomicity == Atomicity::None && node.targets.size() == 1 &&
+             node.targets[0].is_access() && !node.targets[0]->type.is_vector();
+    }
+    return node.kind != Node::Kind::Loop && node.kind != Node::Kind::Code &&
+           suits_simd(node.body) && suits_simd(node.otherwise);
+  });
+}
+
+class BodyWriter {
+ public:
+  BodyWriter(const Kernel& kernel, const IterationSpaces& spaces, const CallPromises& promises,
+             const LaunchPlan& plan)
+      : kernel_(kernel),
+        promises_(promises),
+        plan_(plan),
+        on_host_(kernel.target.language == Target::Language::C),
+        indices_(kernel, spaces, plan.grid, promises, plan.loop_type),
+        addresses_(kernel, indices_, plan.storage, promises) {}
+
+  Node write_function(const std::vector<Nest>& nests) {
+    Node function{.storage = storage_of(&plan_.launch)};
+    lanes_share_storage_ =
+        std::any_of(function.storage.begin(), function.storage.end(), [](const Storage& storage) {
+          return storage.on_heap && storage.space == AddressSpace::Private;
+        });
+    for (const Name iname : plan_.host_inames) indices_.declare(iname, false, kernel_.index_type);
+    Expr groups = Expr::integer(1);
+    for (const GridAxis& axis : plan_.grid.axes) {
+      if (!axis.tag.is_local()) groups = groups * axis.size;
+      for (const Name symbol : axis.last[0].variables()) {
+        if (!plan_.grid.symbols.contains(symbol)) continue;
+        function.body.push_back(let(symbol, plan_.loop_type, addresses_.exact(axis.size, true)));
+      }
+      if (on_host_) continue;
+      function.body.push_back({.kind = Node::Kind::Index,
+                               .name = axis.variable,
+                               .type = plan_.loop_type,
+                               .index = axis.tag});
+    }
+    if (!on_host_ || groups.is_integer(1)) {
+      write_on_grid(nests, function.body, 0);
+      return function;
+    }
+    const Expr is_worthwhile = Expr::make(ExprKind::Greater, {groups, Expr::integer(1)});
+    Node threads{.kind = Node::Kind::Threads, .storage = std::exchange(function.storage, {})};
+    if (!evaluate(groups)) threads.value = types().annotate(addresses_.exact(is_worthwhile, true));
+    has_threads_ = true;
+    write_on_grid(nests, threads.body, 0);
+    function.body.push_back(std::move(threads));
+    return function;
+  }
+
+ private:
+  [[nodiscard]] const TypeScope& types() const { return indices_.types(); }
+
+  /// Outside the loop of a lane axis only what all lanes agree on is read, so any lane will do.
+  void write_on_grid(const std::vector<Nest>& nests, Nodes& out, size_t axis) {
+    if (!on_host_ || axis == plan_.grid.axes.size()) return write(nests, out);
+    const Indices::Binding binding(indices_, plan_.grid.axes[axis].variable, Affine(0));
+    write_on_grid(nests, out, axis + 1);
+  }
+
+  [[nodiscard]] std::vector<Storage> storage_of(const ScheduleNode* source) const {
+    const auto found = plan_.storage.declared.find(source);
+    if (found == plan_.storage.declared.end()) return {};
+    std::vector<Storage> declared = found->second;
+    for (Storage& storage : declared) {
+      if (!storage.size) continue;
+      const auto constant = evaluate(storage.size);
+      storage.size = constant ? Expr::integer(*constant, int64)
+                              : types().annotate(addresses_.exact(storage.size, true), int64);
+    }
+    return declared;
+  }
+
+  [[nodiscard]] Node let(Name name, const DType& type, const Expr& value) const {
+    return {.kind = Node::Kind::Let,
+            .name = name,
+            .type = type,
+            .value = types().annotate(value, type)};
+  }
+
+  void write(const std::vector<Nest>& nests, Nodes& out) {
+    for (const Nest& nest : nests) {
+      switch (nest.kind) {
+        case Nest::Kind::Run:
+          write_predicated(*nest.statement, {run(*nest.statement)}, out);
+          break;
+        case Nest::Kind::Guard:
+          write_branch(
+              nest.condition, [&](Nodes& body) { write(nest.body, body); },
+              [&](Nodes& otherwise) { write(nest.otherwise, otherwise); }, out);
+          break;
+        case Nest::Kind::Barrier:
+          out.push_back(
+              {.kind = Node::Kind::Barrier,
+               .memory = plan_.storage.moves_local_to_global ? Scope::Any : nest.source->memory});
+          break;
+        case Nest::Kind::Loop:
+          if (!nest.trip) {
+            write_loop(nest, nest.bounds, out);
+          } else if (tag_of(nest.iname).kind == LoopTag::Kind::Vector) {
+            write_vector_loop(nest, out);
+          } else {
+            write_unrolled(nest, out);
+          }
+      }
+    }
+  }
+
+  [[nodiscard]] LoopTag tag_of(Name name) const {
+    const GridAxis* axis = plan_.grid.axis_of(name);
+    return axis != nullptr ? axis->tag : kernel_.inames.at(name).tag;
+  }
+
+  using Writer = std::function<void(Nodes&)>;
+
+  void write_branch(const Set& condition, const Writer& body, const Writer& otherwise, Nodes& out) {
+    const Set open = indices_.resolve(condition);
+    if (open.empty()) return otherwise(out);
+    if (open[0].empty()) return body(out);
+    Node branch{.kind = Node::Kind::If};
+    body(branch.body);
+    otherwise(branch.otherwise);
+    if (branch.body.empty() && branch.otherwise.empty()) return;
+    bool wide = false;
+    for (const Conjunction& part : open) {
+      for (const Constraint& constraint : part) {
+        wide = wide || indices_.needs_wide(constraint.value);
+        poly::for_each_variable(constraint.value, [&](Name name) {
+          if (kernel_.temporaries.contains(name)) branch.is_pinned = true;
+        });
+      }
+    }
+    branch.value = types().annotate(addresses_.exact(to_expr(open), wide));
+    append_node(out, std::move(branch));
+  }
+
+  [[nodiscard]] Node run(const Statement& statement) const {
+    if (statement.kind == Statement::Kind::Code) return code(statement);
+    Node node{.kind = Node::Kind::Assign, .statement = &statement};
+    for (const Expr& target : statement.targets) {
+      node.targets.push_back(types().annotate(addresses_.flatten(target)));
+    }
+    node.value = types().annotate(addresses_.flatten(statement.value),
+                                  node.targets.size() == 1 ? node.targets[0]->type : DType{});
+    return node;
+  }
+
+  [[nodiscard]] Node code(const Statement& statement) const {
+    for (const Name name : statement.code_reads | written_names(statement)) {
+      if (!plan_.storage.copies.contains(name) ||
+          !kernel_.temporaries.at(name).base_storage.empty())
+        continue;
+      throw Error(ErrorKind::Unsupported,
+                  fmt::format("the C statement '{}' cannot use '{}', which lives across a barrier",
+                              statement.name, name),
+                  {statement.span, "", "copy it to a temporary of its own first"});
+    }
+    Node block;
+    for (const auto& [name, value] : statement.code_bindings) {
+      const Expr flat = addresses_.flatten(value);
+      if (!mentions(flat, name)) block.body.push_back(let(name, kernel_.index_type, flat));
+    }
+    block.body.push_back({.kind = Node::Kind::Code, .statement = &statement});
+    return block;
+  }
+
+  [[nodiscard]] bool may_change(const Statement& statement, const Expr& predicate) const {
+    return std::any_of(statement.targets.begin(), statement.targets.end(), [&](const Expr& target) {
+      const Name name = accessed(target)->name;
+      return mentions(predicate, name) || !kernel_.find_variable(name)->base_storage.empty() ||
+             (!promises_.disjoint_arrays && kernel_.arguments.contains(name));
+    });
+  }
+
+  void write_predicated(const Statement& statement, Nodes nodes, Nodes& out) const {
+    for (size_t i = statement.predicates.size(); i-- > 0;) {
+      const Expr condition = addresses_.flatten(statement.predicates[i]);
+      const Expr typed = types().annotate(condition, boolean);
+      if (const auto constant = evaluate(condition)) {
+        if (*constant == 0) return;
+        continue;
+      }
+      Node branch{.kind = Node::Kind::If, .value = typed, .body = std::exchange(nodes, {})};
+      branch.is_pinned = may_change(statement, statement.predicates[i]);
+      nodes.push_back(std::move(branch));
+    }
+    for (Node& node : nodes) append_node(out, std::move(node));
+  }
+
+  /// One iteration, with the storage that lives no longer.
+  void write_iteration(const Nest& loop, Nodes& out) {
+    std::vector<Storage> storage = storage_of(loop.source);
+    if (storage.empty()) return write(loop.body, out);
+    Node block{.storage = std::move(storage)};
+    write(loop.body, block.body);
+    if (!block.body.empty()) out.push_back(std::move(block));
+  }
+
+  void write_unrolled(const Nest& loop, Nodes& out) {
+    const Affine first = indices_.resolve(loop.trip->first);
+    for (int64_t step = 0; step < loop.trip->count; ++step) {
+      const Indices::Binding binding(indices_, loop.iname, first + step);
+      write_iteration(loop, out);
+    }
+  }
+
+  void write_lane_by_lane(const Nest& loop, Nodes& out) {
+    // Only C can choose a lane of a vector at run time, and its compilers need the loop kept.
+    constexpr int64_t most_lanes_written_out = 4;
+    if (!on_host_ || loop.trip->count <= most_lanes_written_out) return write_unrolled(loop, out);
+    write_loop(loop, {{loop.trip->first}, {loop.trip->first + (loop.trip->count - 1)}}, out);
+  }
+
+  void write_vector_loop(const Nest& loop, Nodes& out) {
+    const VectorLoop lanes{loop.iname, indices_.resolve(loop.trip->first), loop.trip->count};
+    Set condition = {{}};
+    const Nest* inner = &loop.body.front();
+    for (; inner->kind == Nest::Kind::Guard; inner = &inner->body.front()) {
+      Set both;
+      for (const Conjunction& outer : condition) {
+        for (const Conjunction& part : inner->condition)
+          both.push_back(poly::operator&(outer, part));
+      }
+      condition = std::move(both);
+    }
+    const auto is_uniform = [&](const Expr& predicate) { return !mentions(predicate, loop.iname); };
+    const Statement* statement = inner->statement;
+    const auto everywhere = in_all_lanes(condition, lanes);
+    std::optional<VectorForm> form;
+    if (everywhere && statement != nullptr &&
+        std::all_of(statement->predicates.begin(), statement->predicates.end(), is_uniform)) {
+      form = vectorize(kernel_, promises_, indices_, addresses_, *statement, lanes);
+    }
+    if (!form) return write_lane_by_lane(loop, out);
+    const bool is_all_or_none = *everywhere == condition && form->conditions.empty();
+    Set whole = *everywhere;
+    for (Conjunction& part : whole) part = poly::operator&(part, form->conditions);
+    write_branch(
+        whole, [&](Nodes& body) { write_predicated(*statement, std::move(form->nodes), body); },
+        [&](Nodes& otherwise) {
+          if (!is_all_or_none) write_lane_by_lane(loop, otherwise);
+        },
+        out);
+  }
+
+  /// The largest or smallest of `bounds`.
+  [[nodiscard]] Expr tightest(std::vector<Affine> bounds, ExprKind kind, bool& wide) const {
+    for (Affine& bound : bounds) {
+      bound = indices_.resolve(bound);
+      wide = wide || indices_.needs_wide(bound);
+    }
+    return extreme_of(kind, bounds);
+  }
+
+  void write_loop(const Nest& nest, const poly::Bounds& bounds, Nodes& out) {
+    bool wide = plan_.loop_type == int64;
+    Expr first = tightest(bounds.lower, ExprKind::Maximum, wide);
+    const Expr last = tightest(bounds.upper, ExprKind::Minimum, wide);
+    if (bounds.stride > 1) {
+      const Expr gap = to_expr(indices_.resolve(bounds.offset)) - first;
+      first = simplify_index(first +
+                             Expr::make(ExprKind::Remainder, {gap, Expr::integer(bounds.stride)}));
+    }
+    const auto length = evaluate(last - first);
+    if (length && *length < 0) return;
+    Node loop{.kind = Node::Kind::Loop,
+              .name = nest.iname,
+              .type = plan_.loop_type,
+              .value = types().annotate(addresses_.exact(first, wide), plan_.loop_type),
+              .last = types().annotate(addresses_.exact(last, wide), plan_.loop_type),
+              .step = bounds.stride};
+    indices_.declare(nest.iname,
+                     std::any_of(bounds.lower.begin(), bounds.lower.end(),
+                                 [&](const Affine& bound) {
+                                   return indices_.is_nonnegative(indices_.resolve(bound));
+                                 }),
+                     plan_.loop_type);
+    const Indices::Binding binding(indices_, nest.iname, std::nullopt);
+    write_iteration(nest, loop.body);
+    const LoopTag tag = tag_of(nest.iname);
+    if (loop.body.empty()) return;
+    if (tag.kind == LoopTag::Kind::Group) return out.push_back(as_group_loop(std::move(loop)));
+    if (tag.kind == LoopTag::Kind::UnrollHint) {
+      loop.style = Node::LoopStyle::Unrolled;
+      loop.unroll = tag.axis;
+    } else if (on_host_ && tag.is_concurrent() && !lanes_share_storage_ && suits_simd(loop.body)) {
+      loop.style = Node::LoopStyle::Independent;
+    }
+    append_node(out, with_condition_outside(std::move(loop)));
+  }
+
+  /// The outermost one divides all groups among the threads.
+  [[nodiscard]] Node as_group_loop(Node loop) const {
+    if (!has_threads_ || loop.name != plan_.grid.axes[0].variable) return loop;
+    loop.style = Node::LoopStyle::Shared;
+    loop.collapse =
+        static_cast<int>(std::count_if(plan_.grid.axes.begin(), plan_.grid.axes.end(),
+                                       [](const GridAxis& axis) { return !axis.tag.is_local(); }));
+    return loop;
+  }
+
+  const Kernel& kernel_;
+  const CallPromises& promises_;
+  const LaunchPlan& plan_;
+  bool on_host_;
+  bool has_threads_ = false;
+  bool lanes_share_storage_ = false;
+  Indices indices_;
+  Addresses addresses_;
+};
+
+}  // namespace
+
+Node build_body(const Kernel& kernel, const IterationSpaces& spaces, const CallPromises& promises,
+                const LaunchPlan& plan, const std::vector<Nest>& nests) {
+  count_unrolled(kernel, nests);
+  return BodyWriter(kernel, spaces, promises, plan).write_function(nests);
+}
+
+}  // namespace polyloom

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "lower/nest.hpp"
+#include "lower/storage.hpp"
+
+namespace polyloom {
+
+/// What is decided about a launch before its code is written.
+struct LaunchPlan {
+  const ScheduleNode& launch;
+  const Grid& grid;
+  const StoragePlan& storage;
+  NameSet host_inames;
+  DType loop_type;
+};
+
+/// The body of a launch's function: `nests` unrolled, vectorized and with flat, typed accesses.
+[[nodiscard]] Node build_body(const Kernel& kernel, const IterationSpaces& spaces,
+                              const CallPromises& promises, const LaunchPlan& plan,
+                              const std::vector<Nest>& nests);
+
+}  // namespace polyloom

@@ -1,0 +1,129 @@
+#include "lower/grid.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "lower/loop_bounds.hpp"
+#include "support/text.hpp"
+
+namespace polyloom {
+namespace {
+
+struct AxisUse {
+  LoopTag tag;
+  NameSet inames;
+  size_t statements = 0;
+};
+
+std::map<int, AxisUse> find_axis_uses(const Kernel& kernel,
+                                      const std::vector<const Statement*>& statements) {
+  std::map<int, AxisUse> uses;  // By depth in the nest.
+  for (const Statement* statement : statements) {
+    std::array<Name, 6> taken;
+    for (const Name iname : statement->within) {
+      const LoopTag tag = kernel.inames.at(iname).tag;
+      if (!tag.is_hardware()) continue;
+      if (tag.axis > 2) {
+        throw Error(ErrorKind::Unsupported,
+                    fmt::format("loop '{}' is tagged '{}', but the axes are 0, 1 and 2", iname,
+                                to_string(tag)),
+                    {.fix = "merge two loops with join_inames"});
+      }
+      const int depth = (tag.is_local() ? 5 : 2) - tag.axis;
+      if (!taken.at(depth).empty()) {
+        throw Error(ErrorKind::Unschedulable,
+                    fmt::format("loops '{}' and '{}' are both tagged '{}' around one statement",
+                                taken.at(depth), iname, to_string(tag)),
+                    {statement->span, "", "give one of them another axis"});
+      }
+      taken.at(depth) = iname;
+      uses[depth].tag = tag;
+      uses[depth].inames.insert(iname);
+      ++uses[depth].statements;
+    }
+  }
+  return uses;
+}
+
+IterationSpaces::Range hardware_range(const Kernel& kernel, const IterationSpaces& spaces,
+                                      Name iname) {
+  if (auto range = spaces.range(iname)) return *std::move(range);
+  throw Error(ErrorKind::StaticValue,
+              fmt::format("loop '{}' cannot run as '{}': its length is not known before the launch",
+                          iname, to_string(kernel.inames.at(iname).tag)),
+              {kernel.domain_of(iname).span, "",
+               "leave it sequential, or split it and tag only the inner part"});
+}
+
+/// Adds one iname's highest index, unless another is always at least as high.
+void add_candidate(std::vector<std::vector<Affine>>& candidates, const std::vector<Affine>& last) {
+  for (std::vector<Affine>& other : candidates) {
+    if (other == last) return;
+    if (other.size() != 1 || last.size() != 1 || !(last[0] - other[0]).is_constant()) continue;
+    if (last[0].constant() > other[0].constant()) other = last;
+    return;
+  }
+  candidates.push_back(last);
+}
+
+}  // namespace
+
+Conjunction GridAxis::bounds() const {
+  Conjunction constraints{at_least(Affine(variable), 0)};
+  for (const Affine& value : last) constraints.push_back(at_most(Affine(variable), value));
+  return constraints;
+}
+
+const GridAxis* Grid::axis_of(Name variable) const {
+  const auto found = std::find_if(axes.begin(), axes.end(),
+                                  [&](const GridAxis& axis) { return axis.variable == variable; });
+  return found == axes.end() ? nullptr : &*found;
+}
+
+std::array<Expr, 3> Grid::sizes(LoopTag::Kind kind) const {
+  std::array<Expr, 3> result;
+  result.fill(Expr::integer(1));
+  for (const GridAxis& axis : axes) {
+    if (axis.tag.kind == kind) result.at(axis.tag.axis) = axis.size;
+  }
+  return result;
+}
+
+Grid make_grid(const Kernel& kernel, const IterationSpaces& spaces,
+               const std::vector<const Statement*>& statements) {
+  Grid grid;
+  for (const auto& [depth, use] : find_axis_uses(kernel, statements)) {
+    const char* noun = use.tag.is_local() ? "lane" : "group";
+    GridAxis axis{use.tag, *use.inames.begin(), {}, {}};
+    if (use.inames.size() > 1 || hardware_range(kernel, spaces, axis.variable).first != 0) {
+      axis.variable = kernel.fresh_name(fmt::format("{}_{}", noun, use.tag.axis));
+    }
+    std::vector<std::vector<Affine>> candidates;
+    for (const Name iname : use.inames) {
+      IterationSpaces::Range range = hardware_range(kernel, spaces, iname);
+      if (iname != axis.variable) grid.values[iname] = Affine(axis.variable) + range.first;
+      for (Affine& value : range.last) value -= range.first;
+      const bool is_fixed = use.tag.is_local() && range.count.is_constant();
+      add_candidate(candidates, is_fixed ? std::vector{range.count - 1} : range.last);
+    }
+    // A statement without this axis runs even if the loops on it are empty.
+    if (use.statements < statements.size()) add_candidate(candidates, {0});
+
+    std::vector<Expr> sizes;
+    for (std::vector<Affine> limits : candidates) {
+      for (Affine& limit : limits) limit += 1;
+      sizes.push_back(extreme_of(ExprKind::Minimum, limits));
+    }
+    axis.size = sizes.size() == 1 ? sizes[0] : Expr::make(ExprKind::Maximum, std::move(sizes));
+    axis.last = candidates[0];
+    if (candidates.size() > 1) {
+      const Name symbol = kernel.fresh_name(fmt::format("{}s_{}", noun, use.tag.axis));
+      grid.symbols[symbol] = axis.size;
+      axis.last = {Affine(symbol) - 1};
+    }
+    grid.axes.push_back(std::move(axis));
+  }
+  return grid;
+}
+
+}  // namespace polyloom

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "analysis/iteration.hpp"
+
+namespace polyloom {
+
+struct GridAxis {
+  LoopTag tag;
+  Name variable;             ///< The index on this axis, from 0.
+  Expr size;                 ///< In terms of value arguments.
+  std::vector<Affine> last;  ///< The index runs up to the least of these.
+
+  [[nodiscard]] Conjunction bounds() const;
+};
+
+/// The groups and lanes that a launch runs on.
+struct Grid {
+  std::vector<GridAxis> axes;  ///< Outermost first: g.2 to g.0, then l.2 to l.0.
+  NameMap<Affine> values;      ///< Each hardware iname that is not itself an axis's variable.
+  NameMap<Expr> symbols;       ///< Names that stand in `last` for sizes that are not affine.
+
+  [[nodiscard]] const GridAxis* axis_of(Name variable) const;
+  [[nodiscard]] std::array<Expr, 3> sizes(LoopTag::Kind kind) const;
+};
+
+/// The smallest grid that has room for these statements.
+[[nodiscard]] Grid make_grid(const Kernel& kernel, const IterationSpaces& spaces,
+                             const std::vector<const Statement*>& statements);
+
+}  // namespace polyloom

@@ -1,0 +1,136 @@
+#include "lower/loop_bounds.hpp"
+
+#include <algorithm>
+
+#include "ir/affine_expr.hpp"
+#include "poly/sets.hpp"
+
+namespace polyloom {
+namespace {
+
+bool has_constraint(const Conjunction& constraints, const Constraint& wanted) {
+  return std::find(constraints.begin(), constraints.end(), wanted) != constraints.end();
+}
+
+void keep_common(Conjunction& common, const Conjunction& other) {
+  std::erase_if(common,
+                [&](const Constraint& constraint) { return !has_constraint(other, constraint); });
+}
+
+LoopConstraints visible_part(Name iname, const Conjunction& points,
+                             const std::function<bool(Name)>& is_hidden) {
+  LoopConstraints result;
+  std::vector<std::pair<const Constraint*, NameSet>> indirect;
+  for (const Constraint& constraint : points) {
+    NameSet hidden;
+    for (const Name name : constraint.value.variables()) {
+      if (name != iname && is_hidden(name)) hidden.insert(name);
+    }
+    if (!hidden.empty()) {
+      indirect.emplace_back(&constraint, std::move(hidden));
+    } else {
+      (constraint.value.mentions(iname) ? result.on_iname : result.outside).push_back(constraint);
+    }
+  }
+  // Only hidden variables that are tied to the iname can say anything about it.
+  Conjunction tied;
+  NameSet eliminated;
+  for (size_t count = SIZE_MAX; count != tied.size();) {
+    count = tied.size();
+    for (auto& [constraint, hidden] : indirect) {
+      if (constraint == nullptr ||
+          !(constraint->value.mentions(iname) || hidden.intersects(eliminated))) {
+        continue;
+      }
+      tied.push_back(*constraint);
+      eliminated |= hidden;
+      constraint = nullptr;
+    }
+  }
+  for (const Constraint& constraint : tied.empty() ? tied : poly::shadow(tied, eliminated)) {
+    const bool is_contradiction = constraint.value.is_constant();
+    if (is_contradiction || constraint.value.mentions(iname)) result.on_iname.push_back(constraint);
+  }
+  return result;
+}
+
+}  // namespace
+
+LoopConstraints loop_constraints(Name iname, const std::vector<const Set*>& statements,
+                                 const std::function<bool(Name)>& is_hidden,
+                                 const Conjunction& known) {
+  std::optional<LoopConstraints> common;
+  Set parts;
+  for (const Set* points : statements) {
+    for (const Conjunction& part : *points) {
+      const LoopConstraints visible = visible_part(iname, part, is_hidden);
+      if (!common) common = visible;
+      keep_common(common->on_iname, visible.on_iname);
+      keep_common(common->outside, visible.outside);
+      Conjunction whole = poly::operator&(visible.on_iname, visible.outside);
+      if (std::find(parts.begin(), parts.end(), whole) == parts.end())
+        parts.push_back(std::move(whole));
+    }
+  }
+  if (!common) return {{Constraint{-1}}, {}};
+  if (parts.size() > 1) {
+    const poly::Bounds bounds = poly::bounds_of(common->on_iname, iname);
+    if (bounds.lower.empty() || bounds.upper.empty()) {
+      for (const Constraint& constraint : poly::hull(parts, known)) {
+        if (constraint.value.mentions(iname) || constraint.value.is_constant()) {
+          common->on_iname.push_back(constraint);
+        }
+      }
+    }
+  }
+  return *std::move(common);
+}
+
+std::optional<FixedTrip> fixed_trip(Name iname, const Conjunction& constraints,
+                                    const Conjunction& known, bool may_search) {
+  const poly::Bounds bounds = poly::bounds_of(constraints, iname);
+  std::optional<FixedTrip> best;
+  const auto consider = [&](const Affine& first, int64_t count) {
+    const auto cost = [](const FixedTrip& trip) {
+      return std::pair(trip.count, trip.first.terms().size());
+    };
+    const FixedTrip trip{first, std::max<int64_t>(count, 0)};
+    if (!best || cost(trip) < cost(*best)) best = trip;
+  };
+  for (const Affine& lower : bounds.lower) {
+    for (const Affine& upper : bounds.upper) {
+      const Affine count = upper - lower + 1;
+      if (count.is_constant()) consider(lower, count.constant());
+    }
+  }
+  if (best || !may_search) return best;
+  const Conjunction all = poly::operator&(known, constraints);
+  const auto lowest = poly::constant_min(all, Affine(iname));
+  std::vector<Affine> starts = bounds.lower;
+  if (lowest) starts.emplace_back(*lowest);
+  for (const Affine& start : starts) {
+    if (const auto most = poly::constant_max(all, Affine(iname) - start))
+      consider(start, *most + 1);
+  }
+  return best;
+}
+
+Expr extreme_of(ExprKind kind, const std::vector<Affine>& values) {
+  std::vector<Affine> distinct;
+  for (const Affine& value : values) {
+    const auto rival = std::find_if(distinct.begin(), distinct.end(), [&](const Affine& other) {
+      return other.terms() == value.terms();
+    });
+    if (rival == distinct.end()) {
+      distinct.push_back(value);
+    } else if ((value.constant() > rival->constant()) == (kind == ExprKind::Maximum)) {
+      *rival = value;
+    }
+  }
+  std::vector<Expr> operands;
+  operands.reserve(distinct.size());
+  for (const Affine& value : distinct) operands.push_back(to_expr(value));
+  return operands.size() == 1 ? operands[0] : Expr::make(kind, std::move(operands));
+}
+
+}  // namespace polyloom

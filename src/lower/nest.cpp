@@ -1,0 +1,406 @@
+#include "lower/nest.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "analysis/conflicts.hpp"
+#include "ir/walk.hpp"
+#include "lower/grid_loops.hpp"
+#include "schedule/barriers.hpp"
+#include "support/text.hpp"
+
+namespace polyloom {
+namespace {
+
+using poly::operator&;
+
+/// What holds at some place in the nest.
+struct NestContext {
+  Conjunction known;
+  NameSet defined;
+  mutable std::unordered_map<const Set*, Set> guards = {};
+
+  [[nodiscard]] NestContext with(const Conjunction& more, Name iname = {}) const {
+    return {known & more, iname.empty() ? defined : defined | NameSet{iname}};
+  }
+};
+
+using BodyBuilder = std::function<std::vector<Nest>(const NestContext&)>;
+
+bool is_contradiction(const Conjunction& gist) {
+  return gist.size() == 1 && gist[0].value.is_constant();
+}
+
+void move_to_end(std::vector<Nest>& nests, std::vector<Nest> more) {
+  nests.insert(nests.end(), std::make_move_iterator(more.begin()),
+               std::make_move_iterator(more.end()));
+}
+
+std::vector<Nest> only(Nest nest) {
+  std::vector<Nest> nests;
+  nests.push_back(std::move(nest));
+  return nests;
+}
+
+std::vector<Nest> guarded(const Set& condition, std::vector<Nest> body) {
+  if (condition.empty() || body.empty()) return {};
+  if (condition[0].empty()) return body;
+  return only({.kind = Nest::Kind::Guard, .condition = condition, .body = std::move(body)});
+}
+
+/// `build` under `constraints`, of which only those that are news get tested.
+std::vector<Nest> under(const Conjunction& constraints, const NestContext& context,
+                        const BodyBuilder& build) {
+  if (constraints.empty()) return build(context);
+  const Conjunction test = poly::gist(constraints, context.known);
+  return is_contradiction(test) ? std::vector<Nest>{} : guarded({test}, build(context.with(test)));
+}
+
+/// Two copies of `build`, of which the first may assume `bulk`.
+std::vector<Nest> in_two_versions(const Conjunction& bulk, const NestContext& context,
+                                  const BodyBuilder& build) {
+  const Conjunction test = bulk.empty() ? bulk : poly::gist(bulk, context.known);
+  if (test.empty() || is_contradiction(test)) return build(context);
+  return only({.kind = Nest::Kind::Guard,
+               .condition = {test},
+               .body = build(context.with(test)),
+               .otherwise = build(context)});
+}
+
+Conjunction outside_slabs(const Iname& iname, const Affine& value, const std::vector<Affine>& lower,
+                          const std::vector<Affine>& upper) {
+  Conjunction bulk;
+  for (const Affine& bound : lower) {
+    if (iname.first_slab > 0) bulk.push_back(at_least(value, bound + iname.first_slab));
+  }
+  for (const Affine& bound : upper) {
+    if (iname.last_slab > 0) bulk.push_back(at_most(value, bound - iname.last_slab));
+  }
+  return bulk;
+}
+
+class NestBuilder {
+ public:
+  NestBuilder(const Kernel& kernel, const IterationSpaces& spaces, const Grid& grid,
+              bool has_grid_loops)
+      : kernel_(kernel), spaces_(spaces), grid_(grid), has_grid_loops_(has_grid_loops) {}
+
+  std::vector<Nest> build_launch(const ScheduleNode& launch, const NameSet& host_inames) {
+    NestContext context{kernel_.assumptions, host_inames};
+    // No call can check an assumption about a temporary.
+    std::erase_if(context.known,
+                  [&](const Constraint& constraint) { return reads_data({constraint}); });
+    for (const GridAxis& axis : grid_.axes) {
+      if (!has_grid_loops_) context = context.with(axis.bounds(), axis.variable);
+    }
+    NameSet slabbed;
+    for (const Statement* statement : statements_under(kernel_, launch.body)) {
+      for (const Name name : statement->within) {
+        const Iname& iname = kernel_.inames.at(name);
+        if (iname.tag.kind == LoopTag::Kind::Group && iname.first_slab + iname.last_slab > 0)
+          slabbed.insert(name);
+        if (iname.tag.is_local()) note_lane_bounds(*statement);
+      }
+    }
+    for (const Name name : slabbed) {
+      const IterationSpaces::Range range = spaces_.range(name).value_or(IterationSpaces::Range{});
+      group_bulk_ = group_bulk_ & outside_slabs(kernel_.inames.at(name),
+                                                Affine(name).substitute(grid_.values),
+                                                {range.first}, range.last);
+    }
+    return build_groups(launch.body, context, 0);
+  }
+
+ private:
+  std::vector<Nest> build_groups(const std::vector<ScheduleNode>& nodes, const NestContext& context,
+                                 size_t depth) {
+    if (!has_grid_loops_ || depth == grid_.axes.size() || grid_.axes[depth].tag.is_local()) {
+      return in_two_versions(group_bulk_, context,
+                             [&](const NestContext& inner) { return build(nodes, inner); });
+    }
+    const GridAxis& axis = grid_.axes[depth];
+    return only({.kind = Nest::Kind::Loop,
+                 .source = nodes.data(),
+                 .iname = axis.variable,
+                 .bounds = {{0}, axis.last},
+                 .body = build_groups(nodes[0].body, context.with(axis.bounds(), axis.variable),
+                                      depth + 1)});
+  }
+
+  std::vector<Nest> build(const std::vector<ScheduleNode>& nodes, const NestContext& context) {
+    std::vector<Nest> nests;
+    for (const ScheduleNode& node : nodes) {
+      for (Nest& next : build(node, context)) {
+        if (!nests.empty() && share_guard(nests.back(), next)) {
+          move_to_end(nests.back().body, std::move(next.body));
+        } else {
+          nests.push_back(std::move(next));
+        }
+      }
+    }
+    return nests;
+  }
+
+  [[nodiscard]] bool share_guard(const Nest& a, const Nest& b) const {
+    return a.kind == Nest::Kind::Guard && b.kind == Nest::Kind::Guard && a.otherwise.empty() &&
+           b.otherwise.empty() && a.condition == b.condition &&
+           (!has_data_bounds_ ||
+            std::none_of(a.condition.begin(), a.condition.end(),
+                         [&](const Conjunction& part) { return reads_data(part); }));
+  }
+
+  std::vector<Nest> build(const ScheduleNode& node, const NestContext& context) {
+    if (node.kind == ScheduleNode::Kind::Barrier) {
+      if (has_grid_loops_) return {};
+      return only({.kind = Nest::Kind::Barrier, .source = &node});
+    }
+    if (node.kind == ScheduleNode::Kind::Loop) {
+      return build_loop(node.name, &node, statements_under(kernel_, node.body), context,
+                        [&](const NestContext& inner) { return build(node.body, inner); });
+    }
+    const Statement& statement = kernel_.statements.at(node.name);
+    if (statement.kind == Statement::Kind::NoOp) return {};
+    return build_statement(statement, context);
+  }
+
+  /// Opens the statement's `ilp` loops and then its `vec` loop, and guards it with what is left.
+  std::vector<Nest> build_statement(const Statement& statement, const NestContext& context) {
+    const auto rank = [&](Name name) {
+      return std::pair(kernel_.inames.at(name).tag.kind == LoopTag::Kind::Vector,
+                       kernel_.inames.position(name));
+    };
+    Name next;
+    for (const Name name : statement.within) {
+      if (context.defined.contains(name) || !kernel_.inames.at(name).tag.is_interleaved()) continue;
+      if (next.empty() || rank(name) < rank(next)) next = name;
+    }
+    if (!next.empty()) {
+      return build_loop(next, nullptr, {&statement}, context, [&](const NestContext& inner) {
+        return build_statement(statement, inner);
+      });
+    }
+    const Set& points = points_of(statement);
+    const auto [guard, is_new] = context.guards.try_emplace(&points);
+    if (is_new) guard->second = guard_for(points, context.known);
+    return guarded(guard->second, only({.statement = &statement}));
+  }
+
+  static Set guard_for(const Set& points, const Conjunction& known) {
+    Set guard;
+    for (Conjunction part : points) {
+      std::erase_if(part, [&](const Constraint& constraint) {
+        return std::find(known.begin(), known.end(), constraint) != known.end();
+      });
+      if (!part.empty()) part = poly::gist(part, known);
+      if (part.empty()) return {{}};
+      if (!is_contradiction(part)) guard.push_back(std::move(part));
+    }
+    return guard;
+  }
+
+  std::vector<Nest> build_loop(Name iname, const ScheduleNode* source,
+                               const std::vector<const Statement*>& statements,
+                               const NestContext& context, const BodyBuilder& build_body) {
+    std::vector<const Set*> sets;
+    std::unordered_set<const Set*> seen;
+    for (const Statement* statement : statements) {
+      const Set* points = &points_of(*statement);
+      if (seen.insert(points).second) sets.push_back(points);
+    }
+    NameSet changing;
+    for (const Statement* statement :
+         has_data_bounds_ ? statements : std::vector<const Statement*>{}) {
+      for (const Name name : written_names(*statement)) {
+        if (spaces_.affine_names()(name)) changing.insert(name);
+      }
+    }
+    const bool must_be_uniform = source != nullptr && has_barrier(*source);
+    const auto is_hidden = [&](Name name) {
+      const GridAxis* axis = grid_.axis_of(name);
+      if (must_be_uniform &&
+          ((axis != nullptr && axis->tag.is_local()) || lane_bounds_.contains(name)))
+        return true;
+      return changing.contains(name) || ((axis != nullptr || kernel_.inames.contains(name)) &&
+                                         !context.defined.contains(name));
+    };
+    const LoopConstraints common = loop_constraints(iname, sets, is_hidden, context.known);
+    const LoopHeader header{iname, source, must_be_uniform, build_body};
+    return under(common.outside, context, [&](const NestContext& inner) {
+      return open_in_slabs(header, common.on_iname, inner);
+    });
+  }
+
+  struct LoopHeader {
+    Name iname;
+    const ScheduleNode* source;
+    bool has_barrier;
+    BodyBuilder build_body;
+  };
+
+  std::vector<Nest> open_in_slabs(const LoopHeader& header, const Conjunction& constraints,
+                                  const NestContext& context) {
+    const Iname* iname = kernel_.inames.find(header.iname);
+    if (iname == nullptr || iname->tag.is_concurrent() ||
+        iname->first_slab + iname->last_slab == 0) {
+      return open(header, constraints, context);
+    }
+    const Affine value(header.iname);
+    const poly::Bounds bounds =
+        poly::bounds_of(poly::gist(constraints, context.known), header.iname);
+    const Conjunction bulk = outside_slabs(*iname, value, bounds.lower, bounds.upper);
+    if (bounds.lower.size() != 1 || bounds.upper.size() != 1) {
+      LoopHeader versioned = header;
+      versioned.build_body = [&](const NestContext& inner) {
+        return in_two_versions(bulk, inner, header.build_body);
+      };
+      return open(versioned, constraints, context);
+    }
+    const Affine bulk_first = bounds.lower[0] + iname->first_slab;
+    const Affine bulk_last = bounds.upper[0] - iname->last_slab;
+    std::vector<Nest> slabs = open(header, constraints & less_than(value, bulk_first), context);
+    move_to_end(slabs, open(header, constraints & bulk, context));
+    move_to_end(
+        slabs, open(header, constraints & at_least(value, bulk_first) & less_than(bulk_last, value),
+                    context));
+    return slabs;
+  }
+
+  std::vector<Nest> open(const LoopHeader& header, const Conjunction& all,
+                         const NestContext& context) {
+    const Name iname = header.iname;
+    const bool is_interval = all.size() == 2 && fixed_trip(iname, all, {}, false);
+    const Conjunction constraints = is_interval ? all : poly::gist(all, context.known);
+    if (is_contradiction(constraints)) return {};
+    Nest loop{.kind = Nest::Kind::Loop, .source = header.source, .iname = iname};
+    loop.trip = trip_of(iname, constraints, context);
+    if (loop.trip) {
+      if (loop.trip->count == 0) return {};
+      const Affine step = Affine(iname) - loop.trip->first;
+      const NestContext inner =
+          context.with({at_least(step, 0), less_than(step, loop.trip->count)}, iname);
+      loop.body = under(constraints, inner, header.build_body);
+    } else {
+      loop.bounds = poly::bounds_of(constraints, iname);
+      if (loop.bounds.lower.empty() || loop.bounds.upper.empty())
+        refuse_unbounded(header, loop.bounds.lower.empty());
+      Conjunction captured = constraints;
+      for (const Constraint& constraint : loop.bounds.rest) std::erase(captured, constraint);
+      loop.body = header.build_body(context.with(captured, iname));
+    }
+    return loop.body.empty() ? std::vector<Nest>{} : only(std::move(loop));
+  }
+
+  /// For a loop that is written out: one that is tagged so, or that has a single iteration.
+  [[nodiscard]] std::optional<FixedTrip> trip_of(Name name, const Conjunction& constraints,
+                                                 const NestContext& context) const {
+    using enum LoopTag::Kind;
+    const Iname* iname = kernel_.inames.find(name);
+    const LoopTag tag = iname != nullptr ? iname->tag : LoopTag{};
+    if (tag.kind == Vector) {
+      // The lanes must line up with those of privatized temporaries.
+      const auto range = spaces_.range(name);
+      if (range && range->count.is_constant())
+        return FixedTrip{range->first, std::max<int64_t>(range->count.constant(), 0)};
+    }
+    const bool is_unrolled = tag.kind == Unroll || tag.kind == Ilp || tag.kind == Vector;
+    auto trip = fixed_trip(name, constraints, context.known, is_unrolled);
+    if (is_unrolled && !trip) {
+      throw Error(ErrorKind::StaticValue,
+                  fmt::format("loop '{}' cannot run as '{}': its length has no constant bound",
+                              name, to_string(tag)),
+                  {kernel_.domain_of(name).span, "",
+                   "split it and tag the inner part, or use fix_parameters"});
+    }
+    return is_unrolled || (trip && trip->count <= 1) ? trip : std::nullopt;
+  }
+
+  [[noreturn]] void refuse_unbounded(const LoopHeader& header, bool below) const {
+    const Span& span = kernel_.domain_of(header.iname).span;
+    if (header.has_barrier && !lane_bounds_.empty()) {
+      throw Error(ErrorKind::Unschedulable,
+                  fmt::format("loop '{}' needs a barrier, but its length differs between lanes",
+                              header.iname),
+                  {span, "", "give each group one such loop, or keep the lanes' data apart"});
+    }
+    throw Error(
+        ErrorKind::StaticValue,
+        fmt::format("loop '{}' has no {} bound", header.iname, below ? "lower" : "upper"),
+        {span, "",
+         has_data_bounds_ ? "compute its bounds before the loop" : "add one to its domain"});
+  }
+
+  /// The statement's points in terms of the grid, with its place on the axes that it lacks.
+  const Set& points_of(const Statement& statement) {
+    unsigned everywhere = 0;
+    for (size_t i = 0; i < grid_.axes.size(); ++i) {
+      const auto has_own_copy = [&](const Expr& target) {
+        return is_replicated(*kernel_.find_variable(accessed(target)->name), grid_.axes[i].tag);
+      };
+      if (statement.kind == Statement::Kind::Barrier ||
+          std::any_of(statement.targets.begin(), statement.targets.end(), has_own_copy)) {
+        everywhere |= 1U << i;
+      }
+    }
+    const auto [entry, is_new] = points_[everywhere].try_emplace(statement.within);
+    if (!is_new) return entry->second;
+
+    Conjunction on_grid;
+    for (size_t i = 0; i < grid_.axes.size(); ++i) {
+      const GridAxis& axis = grid_.axes[i];
+      const bool has_axis =
+          std::any_of(statement.within.begin(), statement.within.end(),
+                      [&](Name iname) { return kernel_.inames.at(iname).tag == axis.tag; });
+      if (!has_axis && (everywhere & 1U << i) == 0) {
+        on_grid.push_back(equal_to(Affine(axis.variable), 0));
+      } else if (axis.tag.is_local()) {
+        on_grid = on_grid & axis.bounds();
+      }
+    }
+    for (const Conjunction& part : spaces_.points(statement.within)) {
+      Conjunction placed = grid_.values.empty() ? part : poly::substitute(part, grid_.values);
+      for (const Constraint& constraint : on_grid) {
+        if (std::find(placed.begin(), placed.end(), constraint) == placed.end())
+          placed.push_back(constraint);
+      }
+      has_data_bounds_ = has_data_bounds_ || reads_data(placed);
+      entry->second.push_back(std::move(placed));
+    }
+    return entry->second;
+  }
+
+  [[nodiscard]] bool reads_data(const Conjunction& constraints) const {
+    if (kernel_.temporaries.empty()) return false;
+    const NameSet names = poly::variables_of(constraints);
+    return std::any_of(names.begin(), names.end(),
+                       [&](Name name) { return kernel_.temporaries.contains(name); });
+  }
+
+  void note_lane_bounds(const Statement& statement) {
+    for (const Expr& target : statement.targets) {
+      const Variable* temporary = kernel_.temporaries.find(accessed(target)->name);
+      if (temporary != nullptr && temporary->space == AddressSpace::Private &&
+          spaces_.affine_names()(temporary->name)) {
+        lane_bounds_.insert(temporary->name);
+      }
+    }
+  }
+
+  const Kernel& kernel_;
+  const IterationSpaces& spaces_;
+  const Grid& grid_;
+  bool has_grid_loops_;
+  bool has_data_bounds_ = false;
+  NameSet lane_bounds_;  ///< Temporaries that bound a loop and differ between lanes.
+  Conjunction group_bulk_;
+  std::unordered_map<unsigned, std::unordered_map<NameSet, Set, MemberHash>> points_;
+};
+
+}  // namespace
+
+std::vector<Nest> build_nest(const Kernel& kernel, const IterationSpaces& spaces, const Grid& grid,
+                             const ScheduleNode& launch, const NameSet& host_inames,
+                             bool has_grid_loops) {
+  return NestBuilder(kernel, spaces, grid, has_grid_loops).build_launch(launch, host_inames);
+}
+
+}  // namespace polyloom

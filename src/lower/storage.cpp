@@ -1,0 +1,229 @@
+#include "lower/storage.hpp"
+
+#include <algorithm>
+
+#include "ir/evaluate.hpp"
+#include "support/text.hpp"
+
+namespace polyloom {
+namespace {
+
+constexpr int64_t shared_storage_alignment = 128;  // That of the widest OpenCL vector.
+constexpr int64_t cache_line = 64;
+constexpr int64_t largest_stack_array = int64_t{64} * 1024;
+
+bool runs_on_host(const Kernel& kernel) { return kernel.target.language == Target::Language::C; }
+
+Expr required_size(const Variable& temporary) {
+  const Expr size = storage_size(temporary);
+  if (!size) {
+    throw Error(ErrorKind::StaticValue,
+                fmt::format("the size of '{}' is not known", temporary.name),
+                {temporary.span, "", "declare the temporary with a shape"});
+  }
+  // C has no empty arrays, and an extent is negative where its loop is empty.
+  const auto constant = evaluate(size);
+  if (constant) return Expr::integer(std::max<int64_t>(*constant, 1));
+  return Expr::make(ExprKind::Maximum, {size, Expr::integer(1)});
+}
+
+/// One temporary, or several that share their bytes.
+struct Unit {
+  std::vector<const Variable*> members;
+
+  [[nodiscard]] const Variable& first() const { return *members[0]; }
+  [[nodiscard]] Name name() const { return storage_name(first()); }
+  [[nodiscard]] bool is_shared() const {
+    return members.size() > 1 || !first().base_storage.empty();
+  }
+  [[nodiscard]] DType type() const { return is_shared() ? uint8 : storage_type(first()); }
+
+  [[nodiscard]] Expr size() const {
+    if (!is_shared()) return required_size(first());
+    std::vector<Expr> sizes;
+    for (const Variable* member : members) {
+      sizes.push_back(required_size(*member) * Expr::integer(storage_type(*member).size()));
+    }
+    const Expr step = Expr::integer(shared_storage_alignment);
+    const Expr most = sizes.size() == 1 ? sizes[0] : Expr::make(ExprKind::Maximum, sizes);
+    const Expr padded = most + Expr::integer(shared_storage_alignment - 1);
+    return simplify_index(step * Expr::make(ExprKind::FloorDivide, {padded, step}));
+  }
+};
+
+class StoragePlanner {
+ public:
+  StoragePlanner(const Kernel& kernel, const Grid& grid, const ScheduleNode& launch)
+      : kernel_(kernel), grid_(grid), launch_(launch) {}
+
+  void place(const Unit& unit, const Lifetime& lifetime, bool is_spilled) {
+    const bool is_private = unit.first().space == AddressSpace::Private;
+    const bool is_global = !is_private && unit.first().space != AddressSpace::Local;
+    Expr count = Expr::integer(1);
+    Expr slot = Expr::integer(0);
+    for (const GridAxis& axis : grid_.axes) {
+      const auto opens_axis = [&](const ScheduleNode* node) {
+        return node->kind == ScheduleNode::Kind::Loop && node->name == axis.variable;
+      };
+      const bool outlives_lane_loop =
+          runs_on_host(kernel_) && std::none_of(lifetime.begin(), lifetime.end(), opens_axis);
+      const bool has_copies =
+          axis.tag.is_local() ? is_private && (is_spilled || outlives_lane_loop) : is_spilled;
+      if (!has_copies) continue;
+      count = count * axis.size;
+      slot = slot * axis.size + Expr::variable(axis.variable);
+    }
+
+    const Expr size = unit.size();
+    const bool has_copies = is_spilled || !count.is_integer(1);
+    Name array = unit.name();
+    if (is_spilled || (unit.is_shared() && kernel_.uses_name(array))) {
+      array = kernel_.fresh_name(array.str() + (is_spilled ? "_save_slot" : "_bytes"));
+    }
+    Storage storage{
+        .name = array,
+        .type = unit.type(),
+        .space = is_spilled ? AddressSpace::Global : unit.first().space,
+        .size = size * count,
+        .alignment = unit.is_shared() ? shared_storage_alignment : unit.first().alignment};
+    const ScheduleNode* home = &launch_;
+    if (is_global || is_spilled) {
+      pass_from_host(storage, unit);
+    } else {
+      fit_to_target(storage, unit, has_copies);
+      if (is_private && !storage.on_heap && !lifetime.empty()) home = lifetime.back();
+      plan.declared[home].push_back(storage);
+    }
+    plan.moves_local_to_global = plan.moves_local_to_global || (is_spilled && !is_private);
+
+    for (const Variable* member : unit.members) {
+      const DType type = storage_type(*member);
+      if (unit.is_shared()) {
+        plan.declared[home].push_back(
+            {.name = member->name, .type = type, .space = storage.space, .alias_of = array});
+        const Expr elements = Expr::make(ExprKind::FloorDivide, {size, Expr::integer(type.size())});
+        plan.copies[member->name] = {member->name, Expr::integer(1), slot * elements};
+      } else if (has_copies) {
+        // Neighbouring lanes get neighbouring elements, for SIMD and for coalescing.
+        plan.copies[member->name] =
+            is_private ? Copies{array, count, slot} : Copies{array, Expr::integer(1), slot * size};
+      }
+    }
+  }
+
+  StoragePlan plan;
+
+ private:
+  void pass_from_host(const Storage& storage, const Unit& unit) {
+    if (storage.name == unit.first().name) {
+      plan.global.push_back(unit.first());
+      return;
+    }
+    plan.global.push_back({.name = storage.name,
+                           .role = Variable::Role::Temporary,
+                           .type = storage.type,
+                           .space = AddressSpace::Global,
+                           .axes = dense_axes({storage.size})});
+  }
+
+  void fit_to_target(Storage& storage, const Unit& unit, bool has_copies) const {
+    const auto is_lanes = [](const Axis& axis) {
+      return axis.layout.kind == AxisLayout::Kind::Vector;
+    };
+    const auto& axes = unit.first().axes;
+    if (!has_copies && !unit.is_shared() && std::all_of(axes.begin(), axes.end(), is_lanes)) {
+      storage.size = {};
+      return;
+    }
+    const auto elements = evaluate(storage.size);
+    const int64_t bytes = elements ? *elements * storage.type.size() : INT64_MAX;
+    if (runs_on_host(kernel_)) {
+      storage.on_heap = bytes > largest_stack_array;
+      if (bytes >= cache_line) storage.alignment = std::max(storage.alignment, cache_line);
+    } else if (storage.space == AddressSpace::Local) {
+      storage.alignment = std::max<int64_t>(storage.alignment, 16);  // For the widest loads.
+    }
+  }
+
+  const Kernel& kernel_;
+  const Grid& grid_;
+  const ScheduleNode& launch_;
+};
+
+}  // namespace
+
+NameSet find_spills(const Kernel& kernel, const NameMap<Lifetime>& lifetimes) {
+  std::vector<Name> spills;
+  for (const Variable& temporary : kernel.temporaries) {
+    const auto found = lifetimes.find(storage_name(temporary));
+    if (found == lifetimes.end() || !temporary.initializer.empty() ||
+        (temporary.space != AddressSpace::Private && temporary.space != AddressSpace::Local)) {
+      continue;
+    }
+    const bool outlives_launch = std::none_of(
+        found->second.begin(), found->second.end(),
+        [](const ScheduleNode* node) { return node->kind == ScheduleNode::Kind::Launch; });
+    const bool fits =
+        runs_on_host(kernel) || temporary.axes.empty() || evaluate(storage_size(temporary));
+    if (outlives_launch || !fits) spills.push_back(found->first);
+  }
+  return NameSet(std::move(spills));
+}
+
+StoragePlan plan_storage(const Kernel& kernel, const Grid& grid, const ScheduleNode& launch,
+                         const NameMap<Lifetime>& lifetimes, const NameSet& spills) {
+  std::vector<Unit> units;
+  NameMap<size_t> positions;
+  for (const Variable& temporary : kernel.temporaries) {
+    if (!temporary.initializer.empty() || !lifetimes.contains(storage_name(temporary))) continue;
+    const auto [position, is_new] = positions.try_emplace(storage_name(temporary), units.size());
+    if (is_new) units.emplace_back();
+    Unit& unit = units[position->second];
+    unit.members.push_back(&temporary);
+    if (unit.first().space != temporary.space) {
+      throw Error(ErrorKind::General,
+                  fmt::format("'{}' and '{}' share storage, but not an address space",
+                              unit.first().name, temporary.name));
+    }
+  }
+  StoragePlanner planner(kernel, grid, launch);
+  for (const Unit& unit : units) {
+    planner.place(unit, lifetimes.at(unit.name()), spills.contains(unit.name()));
+  }
+  return std::move(planner.plan);
+}
+
+std::vector<Storage> constant_tables(const Kernel& kernel) {
+  std::vector<Storage> tables;
+  for (const Variable& temporary : kernel.temporaries) {
+    if (temporary.initializer.empty()) continue;
+    const auto size = evaluate(storage_size(temporary));
+    if (!temporary.read_only || !size || storage_type(temporary) != temporary.type) {
+      throw Error(ErrorKind::Unsupported,
+                  fmt::format("'{}' has an initializer, so it must be read_only, with a constant "
+                              "shape and no vector axis",
+                              temporary.name));
+    }
+    const std::vector<Expr> strides = strides_of(temporary);
+    std::vector<Expr> values(static_cast<size_t>(*size), temporary.initializer[0]);
+    for (size_t i = 0; i < temporary.initializer.size(); ++i) {
+      auto rest = static_cast<int64_t>(i);
+      int64_t offset = 0;
+      for (size_t axis = strides.size(); axis-- > 0;) {
+        const int64_t extent = evaluate(temporary.axes[axis].extent).value_or(1);
+        offset += rest % extent * evaluate(strides[axis]).value_or(0);
+        rest /= extent;
+      }
+      values.at(static_cast<size_t>(offset)) = temporary.initializer[i];
+    }
+    tables.push_back({.name = temporary.name,
+                      .type = temporary.type,
+                      .space = AddressSpace::Constant,
+                      .size = temporary.axes.empty() ? Expr() : Expr::integer(*size),
+                      .alignment = temporary.alignment,
+                      .initializer = std::move(values)});
+  }
+  return tables;
+}
+
+}  // namespace polyloom

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "lower/grid.hpp"
+#include "lower/lifetimes.hpp"
+#include "lower/loop_tree.hpp"
+
+namespace polyloom {
+
+/// Where a temporary has one copy per lane or group in a single array: element `x` of the present
+/// copy is at `scale*x + shift` of `array`.
+struct Copies {
+  Name array;
+  Expr scale;
+  Expr shift;
+};
+
+/// Where the temporaries of one launch are kept.
+struct StoragePlan {
+  /// What the body of each loop declares. The launch's own is per thread in C.
+  std::unordered_map<const ScheduleNode*, std::vector<Storage>> declared;
+  NameMap<Copies> copies;
+  std::vector<Variable> global;  ///< What the caller allocates and passes.
+  bool moves_local_to_global = false;
+};
+
+/// Private and local storage that must be in global memory: what outlives a launch, and on a
+/// device, what has no constant size.
+[[nodiscard]] NameSet find_spills(const Kernel& kernel, const NameMap<Lifetime>& lifetimes);
+
+/// `lifetimes` are those within `launch` alone, after any grid loops were added.
+[[nodiscard]] StoragePlan plan_storage(const Kernel& kernel, const Grid& grid,
+                                       const ScheduleNode& launch,
+                                       const NameMap<Lifetime>& lifetimes, const NameSet& spills);
+
+/// The read-only temporaries with initializers.
+[[nodiscard]] std::vector<Storage> constant_tables(const Kernel& kernel);
+
+}  // namespace polyloom

@@ -1,0 +1,263 @@
+#include "schedule/barriers.hpp"
+
+#include <algorithm>
+
+#include "analysis/conflicts.hpp"
+#include "ir/walk.hpp"
+#include "support/text.hpp"
+
+namespace polyloom {
+namespace {
+
+using AccessList = std::vector<const Access*>;
+
+/// What a list of nodes shows to its neighbours.
+struct Surface {
+  AccessList head;  ///< May happen before any of its barriers.
+  AccessList tail;  ///< May happen after all of them.
+};
+
+void append(AccessList& list, const AccessList& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
+class BarrierPlacement {
+ public:
+  BarrierPlacement(const Kernel& kernel, const IterationSpaces& spaces, Scope scope)
+      : kernel_(kernel), spaces_(spaces), conflicts_(kernel, spaces), scope_(scope) {
+    collect_accesses();
+    drop_unshared_memory();
+  }
+
+  [[nodiscard]] bool has_work() const { return !by_memory_.empty(); }
+
+  Surface place(std::vector<ScheduleNode>& nodes, const NameSet& outer, Name loop = {}) {
+    const NameSet same = loop.empty() ? outer : outer | NameSet{loop};
+    const bool may_insert = scope_ == Scope::Local || spaces_.bounding_temporaries(same).empty();
+    std::vector<ScheduleNode> placed;
+    std::vector<AccessList> heads;  // One for each node before the first barrier.
+    NameMap<AccessList> pending;
+    Surface surface;
+    const auto pass = [&](ScheduleNode barrier) {
+      if (reaches_global_memory_) barrier.memory = Scope::Any;
+      placed.push_back(std::move(barrier));
+      pending.clear();
+      surface.tail.clear();
+    };
+    for (ScheduleNode& node : nodes) {
+      const bool is_barrier = node.kind == ScheduleNode::Kind::Barrier;
+      if (is_barrier && (node.scope == Scope::Global || scope_ == Scope::Local)) {
+        pass(std::move(node));
+        continue;
+      }
+      const Surface inner = node.kind == ScheduleNode::Kind::Loop
+                                ? place(node.body, same, node.name)
+                                : surface_of(node.name);
+      if (auto barrier = barrier_between(pending, inner.head, {same, {}, scope_}, may_insert)) {
+        pass(*std::move(barrier));
+      }
+      if (heads.size() == placed.size()) heads.push_back(inner.head);
+      for (const Access* access : inner.tail) pending[memory_of(*access)].push_back(access);
+      append(surface.tail, inner.tail);
+      placed.push_back(std::move(node));
+    }
+    for (size_t i = 0; i < heads.size(); ++i) {
+      const bool may_carry = may_insert && !loop.empty();
+      if (auto barrier = barrier_between(pending, heads[i], {outer, loop, scope_}, may_carry)) {
+        placed.insert(placed.begin() + static_cast<std::ptrdiff_t>(i), *std::move(barrier));
+        break;
+      }
+      append(surface.head, heads[i]);
+    }
+    nodes = std::move(placed);
+    return surface;
+  }
+
+ private:
+  /// The name of the storage, if more than one lane or group can reach it.
+  [[nodiscard]] Name shared_memory(Name name) const {
+    const Variable* variable = kernel_.find_variable(name);
+    if (variable == nullptr || variable->space == AddressSpace::Private ||
+        (variable->space == AddressSpace::Local && scope_ == Scope::Global)) {
+      return {};
+    }
+    return variable->base_storage.empty() ? name : variable->base_storage;
+  }
+  [[nodiscard]] Name memory_of(const Access& access) const {
+    return shared_memory(access.expr->name);
+  }
+  [[nodiscard]] Scope memory_scope(const Access& access) const {
+    const bool is_local = kernel_.find_variable(access.expr->name)->space == AddressSpace::Local;
+    return is_local ? Scope::Local : Scope::Global;
+  }
+
+  void collect_accesses() {
+    for (const Statement& statement : kernel_.statements) {
+      for (const Expr& target : statement.targets) {
+        const Name memory = shared_memory(accessed(target)->name);
+        if (!memory.empty()) by_memory_.try_emplace(memory);
+      }
+    }
+    const auto matters = [&](const Expr& node) {
+      return node.is_access() && by_memory_.contains(shared_memory(node->name));
+    };
+    for (const Statement& statement : kernel_.statements) {
+      bool found =
+          !statement.code_reads.empty() || !spaces_.bounding_temporaries(statement.within).empty();
+      for_each_expr(statement, [&](const Expr& expr) { found = found || any_node(expr, matters); });
+      if (!found) continue;
+      std::vector<Access>& accesses = by_statement_[statement.name];
+      accesses = accesses_of(kernel_, spaces_, statement);
+      for (const Access& access : accesses) {
+        if (matters(access.expr)) by_memory_[memory_of(access)].push_back(&access);
+      }
+    }
+  }
+
+  /// The access with only those indices that tell lanes or groups apart. Many statements that each
+  /// stay in their lane's own row have one such pattern, which saves comparing them in pairs.
+  [[nodiscard]] Access pattern_of(Access access) const {
+    for (std::optional<Affine>& index : access.indices) {
+      const auto is_hardware = [&](Name iname) {
+        return kernel_.inames.at(iname).tag.is_hardware() && index->mentions(iname);
+      };
+      if (index && std::none_of(access.inames.begin(), access.inames.end(), is_hardware)) {
+        index.reset();
+      }
+    }
+    access.condition = {{}};
+    return access;
+  }
+
+  [[nodiscard]] bool may_be_shared(const AccessList& accesses) const {
+    constexpr size_t most_patterns = 16;
+    const auto target_space = [&](const Access& access) {
+      const auto& targets = access.statement->targets;
+      return targets.empty() ? AddressSpace::Auto
+                             : kernel_.find_variable(accessed(targets[0])->name)->space;
+    };
+    std::vector<Access> patterns;
+    for (const Access* access : accesses) {
+      const Access pattern = pattern_of(*access);
+      const auto is_same = [&](const Access& other) {
+        return other.expr->name == pattern.expr->name && other.expr->kind == pattern.expr->kind &&
+               other.indices == pattern.indices && other.inames == pattern.inames &&
+               target_space(other) == target_space(pattern);
+      };
+      if (std::any_of(patterns.begin(), patterns.end(), is_same)) continue;
+      patterns.push_back(pattern);
+      const auto meets = [&](const Access& other) {
+        return conflicts_.may_conflict(other, pattern, {{}, {}, scope_});
+      };
+      if (patterns.size() > most_patterns || std::any_of(patterns.begin(), patterns.end(), meets)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  void drop_unshared_memory() {
+    std::erase_if(by_memory_, [&](const auto& entry) {
+      const AccessList& accesses = entry.second;
+      const bool is_lone = accesses.size() == 1 && !in_sequential_loop(*accesses[0]);
+      return is_lone || (memory_scope(*accesses[0]) == Scope::Global && !may_be_shared(accesses));
+    });
+    for (const auto& [memory, accesses] : by_memory_) {
+      reaches_global_memory_ =
+          reaches_global_memory_ || memory_scope(*accesses[0]) == Scope::Global;
+    }
+  }
+
+  [[nodiscard]] bool in_sequential_loop(const Access& access) const {
+    return std::any_of(access.inames.begin(), access.inames.end(),
+                       [&](Name iname) { return !kernel_.inames.at(iname).tag.is_concurrent(); });
+  }
+
+  [[nodiscard]] Surface surface_of(Name statement) const {
+    const auto found = by_statement_.find(statement);
+    if (found == by_statement_.end()) return {};
+    AccessList accesses;
+    for (const Access& access : found->second) {
+      if (by_memory_.contains(memory_of(access))) accesses.push_back(&access);
+    }
+    return {accesses, accesses};
+  }
+
+  [[nodiscard]] bool is_waived(const Access& first, const Access& second) const {
+    const auto waives = [&](const Statement& a, const Statement& b) {
+      return std::any_of(a.no_sync_with.begin(), a.no_sync_with.end(), [&](const NoSync& entry) {
+        return entry.statement == b.name &&
+               (entry.scope == Scope::Any || entry.scope == memory_scope(first));
+      });
+    };
+    if (first.statement == second.statement && first.expr == second.expr) {
+      // No barrier helps a scatter or an atomic update: its lanes meet within one iteration too.
+      const bool scatters =
+          std::count(first.indices.begin(), first.indices.end(), std::nullopt) > 0;
+      if (scatters || first.statement->atomicity != Atomicity::None) return true;
+    }
+    return waives(*first.statement, *second.statement) ||
+           waives(*second.statement, *first.statement);
+  }
+
+  [[nodiscard]] std::optional<ScheduleNode> barrier_between(const NameMap<AccessList>& pending,
+                                                            const AccessList& next,
+                                                            const InstancePairs& pairs,
+                                                            bool is_possible) const {
+    for (const Access* second : is_possible ? next : AccessList{}) {
+      const auto earlier = pending.find(memory_of(*second));
+      if (earlier == pending.end()) continue;
+      for (const Access* first : earlier->second) {
+        if (!(first->is_write || second->is_write) || is_waived(*first, *second) ||
+            !conflicts_.may_conflict(*first, *second, pairs)) {
+          continue;
+        }
+        if (scope_ == Scope::Global && !kernel_.options.insert_gbarriers) refuse(*first, *second);
+        return ScheduleNode{ScheduleNode::Kind::Barrier,
+                            second->statement->name,
+                            {},
+                            scope_,
+                            reaches_global_memory_ ? Scope::Any : Scope::Local};
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[noreturn]] static void refuse(const Access& first, const Access& second) {
+    throw Error(ErrorKind::MissingBarrier,
+                fmt::format("'{}' needs a global barrier after '{}'", second.statement->name,
+                            first.statement->name),
+                {second.expr->span, fmt::format("other groups also use '{}'", second.expr->name),
+                 "add '... gbarrier' between them, or leave the option insert_gbarriers on"});
+  }
+
+  const Kernel& kernel_;
+  const IterationSpaces& spaces_;
+  Conflicts conflicts_;
+  Scope scope_;
+  NameMap<std::vector<Access>> by_statement_;
+  NameMap<AccessList> by_memory_;  ///< Only memory that is written and may be shared.
+  bool reaches_global_memory_ = false;
+};
+
+}  // namespace
+
+void place_barriers(const Kernel& kernel, std::vector<ScheduleNode>& nodes) {
+  const IterationSpaces spaces(kernel);
+  // A global barrier serves as a local one too, so those come first.
+  for (const Scope scope : {Scope::Global, Scope::Local}) {
+    const auto kind = scope == Scope::Global ? LoopTag::Kind::Group : LoopTag::Kind::Local;
+    const auto is_on_axis = [&](const Iname& iname) { return iname.tag.kind == kind; };
+    if (std::none_of(kernel.inames.begin(), kernel.inames.end(), is_on_axis)) continue;
+    BarrierPlacement placement(kernel, spaces, scope);
+    if (placement.has_work()) placement.place(nodes, {});
+  }
+}
+
+bool has_barrier(const ScheduleNode& node, Scope scope) {
+  if (node.kind == ScheduleNode::Kind::Barrier) return scope == Scope::Any || scope == node.scope;
+  return std::any_of(node.body.begin(), node.body.end(),
+                     [&](const ScheduleNode& inner) { return has_barrier(inner, scope); });
+}
+
+}  // namespace polyloom

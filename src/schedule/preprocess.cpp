@@ -1,0 +1,24 @@
+#include "analysis/rules.hpp"
+#include "analysis/shapes.hpp"
+#include "analysis/types.hpp"
+#include "polyloom/schedule.hpp"
+#include "polyloom/transform/reductions.hpp"
+#include "transform/address_spaces.hpp"
+#include "transform/automatic_axes.hpp"
+#include "transform/guard_unproved.hpp"
+#include "transform/inline_callees.hpp"
+#include "transform/privatize.hpp"
+
+namespace polyloom {
+
+Kernel preprocess(const Program& program, Name entrypoint) {
+  Kernel kernel = infer_types(infer_shapes(expand_rules(inline_callees(program, entrypoint))));
+  require_types(kernel);
+  kernel = assign_automatic_axes(std::move(kernel));
+  kernel = guard_unproved(std::move(kernel));  // May untag a loop, so before any tag is acted on.
+  kernel = realize_reduction(kernel);
+  kernel = infer_address_spaces(kernel);
+  return privatize_interleaved(kernel);  // Last, so that each iteration gets an accumulator.
+}
+
+}  // namespace polyloom

@@ -1,0 +1,253 @@
+#include "transform/privatize.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "analysis/iteration.hpp"
+#include "analysis/rules.hpp"
+#include "ir/diagnostics.hpp"
+#include "ir/walk.hpp"
+#include "polyloom/transform/privatize.hpp"
+#include "support/text.hpp"
+
+namespace polyloom {
+namespace {
+
+struct TemporaryUse {
+  NameSet written_within;  ///< The candidate inames around some write.
+  NameSet in_written_index;
+  const Statement* outside = nullptr;
+  std::optional<NameSet> always_within;
+};
+
+NameMap<TemporaryUse> find_uses(const Kernel& kernel, const NameSet& inames) {
+  NameMap<TemporaryUse> uses;
+  for (const Statement& statement : kernel.statements) {
+    const NameSet around = statement.within & inames;
+    for (const Expr& target : around.empty() ? std::vector<Expr>{} : statement.targets) {
+      const Name name = accessed(target)->name;
+      if (!kernel.temporaries.contains(name)) continue;
+      uses[name].written_within |= around;
+      uses[name].in_written_index |= free_names(target) & inames;
+    }
+  }
+  if (uses.empty()) return uses;
+  for (const Statement& statement : kernel.statements) {
+    for (const Name name : read_names(statement) | written_names(statement)) {
+      const auto found = uses.find(name);
+      if (found == uses.end()) continue;
+      TemporaryUse& use = found->second;
+      const NameSet around = statement.within | reduction_inames(statement);
+      use.always_within = use.always_within.value_or(use.written_within) & around;
+      if (!around.includes(use.written_within)) use.outside = &statement;
+    }
+  }
+  return uses;
+}
+
+/// Applies `change` to every access of the variables in `affected`.
+template <class Affected, class Change>
+void rewrite_accesses(Kernel& kernel, const Affected& affected, Change&& change) {
+  const Table<Statement> statements = kernel.statements;
+  for (const Statement& statement : statements) {
+    auto changed = map_exprs(statement, [&](const Expr& expr) {
+      return rewrite(expr, [&](const Expr& node) {
+        const auto found = node.is_access() ? affected.find(node->name) : affected.end();
+        return found == affected.end() ? node : change(node, found->second);
+      });
+    });
+    if (changed) kernel.statements.put(*std::move(changed));
+  }
+}
+
+Expr with_indices(const Expr& access, std::vector<Expr> indices) {
+  if (access.is(ExprKind::Linear)) {
+    throw Error(ErrorKind::Unsupported,
+                fmt::format("the axes of '{}' cannot change, as it has a flat index", access->name),
+                {access->span});
+  }
+  ExprNode node = *access;
+  node.kind = indices.empty() ? ExprKind::Variable : ExprKind::Subscript;
+  node.operands = std::move(indices);
+  return Expr(std::move(node));
+}
+
+void require_no_bound(const Kernel& kernel, const NameMap<std::vector<Expr>>& widened) {
+  for (const Domain& domain : kernel.domains) {
+    for (const Constraint& constraint : domain.constraints) {
+      for (const Name name : constraint.value.variables()) {
+        if (!widened.contains(name)) continue;
+        throw Error(
+            ErrorKind::Unsupported,
+            fmt::format("'{}' bounds a loop, so it cannot have a value per iteration", name),
+            {domain.span});
+      }
+    }
+  }
+}
+
+Kernel add_private_axes(const Kernel& kernel, const NameMap<NameSet>& wanted) {
+  if (wanted.empty()) return kernel;
+  const IterationSpaces spaces(kernel);
+  Kernel result = kernel;
+  NameMap<std::vector<Expr>> new_indices;
+  for (Variable temporary : kernel.temporaries) {
+    const auto found = wanted.find(temporary.name);
+    if (found == wanted.end()) continue;
+    const auto rank = [&](Name iname) {
+      return std::pair(kernel.inames.at(iname).tag.kind == LoopTag::Kind::Vector,
+                       kernel.inames.position(iname));
+    };
+    std::vector<Name> inames = found->second.list();
+    std::sort(inames.begin(), inames.end(), [&](Name a, Name b) { return rank(a) < rank(b); });
+    for (const Name iname : inames) {
+      const auto range = spaces.range(iname);
+      if (!range) {
+        throw Error(
+            ErrorKind::StaticValue,
+            fmt::format(
+                "'{}' needs an element for each value of '{}', whose number depends on data",
+                temporary.name, iname));
+      }
+      append_axis(temporary, range->count, kernel.inames.at(iname).tag, kernel.target);
+      temporary.axes.back().privatized = true;
+      new_indices[temporary.name].push_back(to_expr(Affine(iname) - range->first));
+    }
+    result.temporaries.put(std::move(temporary));
+  }
+  require_no_bound(kernel, new_indices);
+  rewrite_accesses(result, new_indices, [](const Expr& access, const std::vector<Expr>& more) {
+    std::vector<Expr> indices = access->operands;
+    indices.insert(indices.end(), more.begin(), more.end());
+    return with_indices(access, std::move(indices));
+  });
+  return result;
+}
+
+/// A loop whose bounds differ between the iterations of an `ilp` or `vec` iname cannot enclose that
+/// iname, which then runs as an ordinary loop.
+Kernel untag_loops_around_ragged_rows(Kernel kernel, NameSet& interleaved) {
+  NameSet around;
+  const IterationSpaces spaces(kernel);
+  for (const Statement& statement : kernel.statements) {
+    if (!statement.within.intersects(interleaved)) continue;
+    for (const Name bound : spaces.bounding_temporaries(statement.within)) around.insert(bound);
+  }
+  if (around.empty()) return kernel;
+  const NameMap<TemporaryUse> uses = find_uses(kernel, interleaved);
+  for (const Name bound : around) {
+    const auto found = uses.find(bound);
+    for (const Name iname : found == uses.end() ? NameSet{} : found->second.written_within) {
+      kernel.inames.edit(iname, [](Iname& loop) { loop.tag = {}; });
+      interleaved.erase(iname);
+    }
+  }
+  return kernel;
+}
+
+}  // namespace
+
+void append_axis(Variable& temporary, const Affine& extent, LoopTag tag, const Target& target) {
+  const int64_t most_lanes = target.language == Target::Language::C      ? 64
+                             : target.language == Target::Language::Cuda ? 0
+                                                                         : 16;
+  const int64_t lanes = extent.is_constant() ? extent.constant() : 0;
+  const DType type = storage_type(temporary);
+  const bool as_vector = tag.kind == LoopTag::Kind::Vector && lanes > 1 && lanes <= most_lanes &&
+                         std::has_single_bit(static_cast<uint64_t>(lanes)) && !type.is_vector() &&
+                         (type.is_integer() || type == float32 || type == float64) &&
+                         temporary.space == AddressSpace::Private && temporary.base_storage.empty();
+  for (Axis& axis : temporary.axes) {
+    if (as_vector) break;
+    ++axis.layout.level;
+    if (axis.layout.stride) axis.layout.stride = axis.layout.stride * to_expr(extent);
+  }
+  temporary.axes.push_back(
+      {.extent = to_expr(extent),
+       .layout = {.kind = as_vector ? AxisLayout::Kind::Vector : AxisLayout::Kind::Nested}});
+}
+
+Kernel privatize_interleaved(const Kernel& kernel) {
+  NameSet interleaved;
+  for (const Iname& iname : kernel.inames) {
+    if (iname.tag.is_interleaved()) interleaved.insert(iname.name);
+  }
+  if (interleaved.empty()) return kernel;
+  const Kernel untagged = untag_loops_around_ragged_rows(kernel, interleaved);
+  NameMap<NameSet> wanted;
+  for (const auto& [name, use] : find_uses(untagged, interleaved)) {
+    const NameSet inames = use.always_within.value_or(NameSet{}) - use.in_written_index;
+    if (!inames.empty() && kernel.temporaries.at(name).space != AddressSpace::Global) {
+      wanted[name] = inames;
+    }
+  }
+  return add_private_axes(untagged, wanted);
+}
+
+Kernel privatize_temporaries_with_inames(const Kernel& kernel, const NameSet& inames,
+                                         const std::optional<NameSet>& only) {
+  for (const Name iname : inames) require_iname(kernel, iname);
+  for (const Name name : only.value_or(NameSet{})) require_variable(kernel, name);
+  const Kernel expanded = expand_rules(kernel);
+  const NameMap<TemporaryUse> uses = find_uses(expanded, inames);
+  NameMap<NameSet> wanted;
+  for (const Variable& temporary : expanded.temporaries) {
+    const auto found = uses.find(temporary.name);
+    if (found == uses.end() || (only && !only->contains(temporary.name))) continue;
+    const TemporaryUse& use = found->second;
+    if (use.outside != nullptr) {
+      throw Error(ErrorKind::Transform,
+                  fmt::format("'{}' cannot be private to each iteration of {}", temporary.name,
+                              quoted_list(use.written_within.list())),
+                  {use.outside->span, "it is also used outside"});
+    }
+    wanted[temporary.name] = use.written_within;
+  }
+  return add_private_axes(expanded, wanted);
+}
+
+Kernel unprivatize_temporaries_with_inames(const Kernel& kernel, const NameSet& inames,
+                                           const std::optional<NameSet>& only) {
+  for (const Name iname : inames) require_iname(kernel, iname);
+  for (const Name name : only.value_or(NameSet{})) require_variable(kernel, name);
+  Kernel result = expand_rules(kernel);
+  NameMap<std::vector<Name>> dropped;  // For each axis its iname, or nothing if it stays.
+  for (const Statement& statement : result.statements) {
+    for_each_expr(statement, [&](const Expr& expr) {
+      for_each_node(expr, [&](const Expr& node) {
+        if (!node.is(ExprKind::Subscript) || !kernel.temporaries.contains(node->name) ||
+            (only && !only->contains(node->name))) {
+          return;
+        }
+        std::vector<Name> axes;
+        for (const Expr& index : node->operands) {
+          const bool goes = index.is(ExprKind::Variable) && inames.contains(index->name);
+          axes.push_back(goes ? index->name : Name());
+        }
+        if (dropped.try_emplace(node->name, axes).first->second == axes) return;
+        throw Error(ErrorKind::Transform,
+                    fmt::format("'{}' is not always indexed by {} in the same way", node->name,
+                                quoted_list(inames.list())),
+                    {node->span});
+      });
+    });
+  }
+  const auto kept = [](const auto& items, const std::vector<Name>& axes) {
+    std::decay_t<decltype(items)> rest;
+    for (size_t i = 0; i < items.size(); ++i) {
+      if (axes[i].empty()) rest.push_back(items[i]);
+    }
+    return rest;
+  };
+  for (const auto& entry : dropped) {
+    result.temporaries.edit(entry.first, [&](Variable& temporary) {
+      temporary.axes = kept(temporary.axes, entry.second);
+    });
+  }
+  rewrite_accesses(result, dropped, [&](const Expr& access, const std::vector<Name>& axes) {
+    return with_indices(access, kept(access->operands, axes));
+  });
+  return result;
+}
+
+}  // namespace polyloom

@@ -1,0 +1,221 @@
+#include <algorithm>
+
+#include "analysis/rules.hpp"
+#include "ir/walk.hpp"
+#include "polyloom/transform/reductions.hpp"
+#include "support/text.hpp"
+#include "transform/reduction_builder.hpp"
+#include "transform/reduction_inames.hpp"
+
+namespace polyloom {
+namespace {
+
+bool holds_reduction(const Expr& expr) {
+  return any_node(expr, [](const Expr& node) { return node.is(ExprKind::Reduction); });
+}
+
+bool holds_reduction(const Statement& statement) {
+  bool found = false;
+  for_each_expr(statement, [&](const Expr& expr) { found = found || holds_reduction(expr); });
+  return found;
+}
+
+class Realizer {
+ public:
+  Realizer(const Kernel& kernel, const RealizeOptions& options)
+      : builder_(kernel), options_(options) {}
+
+  Kernel run() && {
+    const Table<Statement> originals = builder_.kernel.statements;
+    Table<Statement> statements;
+    NameMap<std::vector<Name>> parts;
+    for (Statement statement : originals) {
+      const bool is_wanted = !options_.statements || options_.statements->contains(statement.name);
+      if (is_wanted && holds_reduction(statement)) {
+        builder_.host = &originals.at(statement.name);
+        realize_in(statement);
+        for (Statement& part : builder_.added) {
+          parts[statement.name].push_back(part.name);
+          statements.put(std::move(part));
+        }
+        builder_.added.clear();
+      }
+      statements.put(std::move(statement));
+    }
+    builder_.kernel.statements = with_waivers_extended(statements, parts);
+    return builder_.kernel;
+  }
+
+ private:
+  using Reads = ReductionBuilder::Reads;
+
+  static Table<Statement> with_waivers_extended(const Table<Statement>& statements,
+                                                NameMap<std::vector<Name>>& parts) {
+    Table<Statement> result = statements;
+    for (const Statement& statement : statements) {
+      for (const NoSync& waiver : statement.no_sync_with) {
+        result.edit(statement.name, [&](Statement& copy) {
+          for (const Name part : parts[waiver.statement])
+            copy.no_sync_with.push_back({part, waiver.scope});
+        });
+      }
+    }
+    return result;
+  }
+
+  void realize_in(Statement& statement) {
+    Place place{statement.within, {}};
+    for (Expr& predicate : statement.predicates) {
+      predicate = realize(predicate, place, place.needs);
+      place.predicates.push_back(predicate);
+    }
+    NameSet needs = place.needs;
+    for (Expr& target : statement.targets) target = realize(target, place, needs);
+    if (!statement.value.is(ExprKind::Reduction) || statement.targets.size() < 2) {
+      statement.value = realize(statement.value, place, needs);
+      statement.depends_on |= needs;
+      return;
+    }
+    // The statement keeps its id, and stores the last of the results after the others.
+    Computed results = reduce(statement.value, place);
+    results.needs |= needs;
+    statement.value = results.values.back();
+    const Expr last = statement.targets.back();
+    statement.targets.pop_back();
+    statement.depends_on |= builder_
+                                .assign(statement.name.str() + "_result", place, statement.targets,
+                                        results, Reads::Operands)
+                                .needs;
+    statement.targets = {last};
+  }
+
+  Expr realize(const Expr& expr, const Place& place, NameSet& needs) {
+    if (!expr || expr->operands.empty()) return expr;
+    if (expr.is(ExprKind::Reduction)) {
+      const Computed result = reduce(expr, place);
+      if (result.values.size() != 1) {
+        throw Error(ErrorKind::Type, fmt::format("'{}' has two results", expr->name),
+                    {expr->span, "", "assign them both: 'value, index = ...'"});
+      }
+      needs |= result.needs;
+      return result.values[0];
+    }
+    const bool is_lazy =
+        expr.is(ExprKind::Conditional) || expr.is(ExprKind::And) || expr.is(ExprKind::Or);
+    if (is_lazy && holds_reduction(expr)) return realize_lazily(expr, place, needs);
+    return map_operands(expr, [&](const Expr& operand) { return realize(operand, place, needs); });
+  }
+
+  /// An operand that is not evaluated may not run its reductions either: they could read out of
+  /// bounds.
+  Expr realize_lazily(const Expr& expr, Place place, NameSet& needs) {
+    const auto negated = [](const Expr& condition) {
+      return Expr::make(ExprKind::Not, {condition});
+    };
+    std::vector<Expr> operands;
+    for (const Expr& operand : expr->operands) {
+      if (expr.is(ExprKind::Conditional) && operands.size() == 2) {
+        place.predicates.back() = negated(operands[0]);
+      } else if (!operands.empty()) {
+        place.predicates.push_back(expr.is(ExprKind::Or) ? negated(operands.back())
+                                                         : operands.back());
+      }
+      NameSet more;
+      operands.push_back(realize(operand, place, more));
+      place.needs |= more;
+    }
+    needs |= place.needs;
+    return expr.with_operands(std::move(operands));
+  }
+
+  Computed reduce(const Expr& reduction, const Place& place) {
+    if (const NameSet taken = place.within & NameSet(reduction->inames); !taken.empty()) {
+      throw Error(ErrorKind::General,
+                  fmt::format("{} is both reduced over and a loop around the reduction",
+                              quoted_list(taken.list())),
+                  {reduction->span, "", "reduce over an iname of its own"});
+    }
+    if (options_.force_scan) return realize_scan(builder_, reduction, place, options_.scan_sweep);
+
+    std::vector<Name> sequential;
+    std::vector<Name> concurrent;
+    for (const Name iname : reduction->inames) {
+      (tag_of(iname).is_concurrent() ? concurrent : sequential).push_back(iname);
+    }
+    if (!concurrent.empty() && reduction->inames.size() > 1 &&
+        !ReductionOperation(reduction).commutes()) {
+      throw Error(ErrorKind::Unsupported,
+                  "a segmented reduction over a parallel iname cannot have a second iname",
+                  {reduction->span});
+    }
+    // The cheapest exchange goes innermost.
+    std::stable_sort(concurrent.begin(), concurrent.end(),
+                     [&](Name a, Name b) { return tag_of(a).kind < tag_of(b).kind; });
+
+    const std::vector<DType> types = builder_.types.result_types(reduction);
+    Place around = place.inside(NameSet(concurrent));
+    Computed result = terms_of(reduction, around.inside(NameSet(sequential)), types);
+    if (!sequential.empty() || concurrent.empty()) {
+      result = reduce_sequentially(reduction, types, sequential, around, result);
+    }
+    for (const Name iname : concurrent) {
+      around.within.erase(iname);
+      result = reduce_concurrently(builder_, reduction, types, iname, around, result);
+    }
+    return result;
+  }
+
+  Computed terms_of(const Expr& reduction, const Place& place, const std::vector<DType>& types) {
+    const std::vector<Expr>& operands = reduction->operands;
+    if (operands.size() < types.size() && operands[0].is(ExprKind::Reduction)) {
+      return reduce(operands[0], place);
+    }
+    if (operands.size() != types.size()) {
+      throw Error(
+          ErrorKind::Type,
+          fmt::format("'{}' needs {} operands after its inames", reduction->name, types.size()),
+          {reduction->span});
+    }
+    Computed terms;
+    for (const Expr& operand : operands)
+      terms.values.push_back(realize(operand, place, terms.needs));
+    return terms;
+  }
+
+  Computed reduce_sequentially(const Expr& reduction, const std::vector<DType>& types,
+                               const std::vector<Name>& inames, const Place& place,
+                               const Computed& terms) {
+    const std::vector<Name> accumulators =
+        builder_.add_temporaries("acc_" + join(inames, "_"), types, AddressSpace::Private);
+    // Starting late keeps the accumulator from living across a launch.
+    const NameSet loops(inames);
+    const Computed neutral{ReductionOperation(reduction).neutral(types),
+                           builder_.dependencies_outside(reduction_inames(*builder_.host))};
+    const Computed start =
+        builder_.assign(builder_.id_for(inames, "init"), place, elements_of(accumulators, {}),
+                        neutral, Reads::Accumulators);
+    return builder_.accumulate(builder_.id_for(inames, "update"), place.inside(loops), reduction,
+                               start, terms, Reads::Operands);
+  }
+
+  [[nodiscard]] const LoopTag& tag_of(Name iname) const {
+    return builder_.kernel.inames.at(iname).tag;
+  }
+
+  ReductionBuilder builder_;
+  const RealizeOptions& options_;
+};
+
+}  // namespace
+
+Kernel realize_reduction(const Kernel& kernel, const RealizeOptions& options) {
+  const Kernel expanded = expand_rules(kernel);
+  const auto& statements = expanded.statements;
+  if (std::none_of(statements.begin(), statements.end(),
+                   [](const Statement& statement) { return holds_reduction(statement); })) {
+    return expanded;
+  }
+  return Realizer(separate_reduction_loops(infer_types(expanded)), options).run();
+}
+
+}  // namespace polyloom

@@ -1,0 +1,127 @@
+#include "transform/reduction_builder.hpp"
+
+#include "ir/walk.hpp"
+#include "support/text.hpp"
+
+namespace polyloom {
+namespace {
+
+/// Like `Kernel::fresh_name`, but resumes where it stopped: a thousand sums may share one base.
+template <class Taken>
+Name next_free(const std::string& base, int& uses, Taken&& is_taken) {
+  while (true) {
+    const Name name = uses == 0 ? base : fmt::format("{}_{}", base, uses - 1);
+    ++uses;
+    if (!is_taken(name)) return name;
+  }
+}
+
+}  // namespace
+
+Name ReductionBuilder::fresh_name(const std::string& base) {
+  return next_free(base, next_suffix_[base], [&](Name name) { return kernel.uses_name(name); });
+}
+
+std::string ReductionBuilder::id_for(const std::vector<Name>& inames, std::string_view step) const {
+  return fmt::format("{}_{}_{}", host->name, join(inames, "_"), step);
+}
+
+std::vector<Name> ReductionBuilder::add_temporaries(const std::string& base,
+                                                    const std::vector<DType>& of_types,
+                                                    AddressSpace space,
+                                                    const std::vector<Axis>& axes) {
+  std::vector<Name> names;
+  for (const DType& type : of_types) {
+    names.push_back(fresh_name(base));
+    kernel.temporaries.put({.name = names.back(),
+                            .role = Variable::Role::Temporary,
+                            .type = type,
+                            .space = space,
+                            .axes = axes,
+                            .span = host->span});
+  }
+  return names;
+}
+
+Name ReductionBuilder::add_counter(const std::string& base, const Affine& count, LoopTag tag) {
+  const Name name = fresh_name(base);
+  kernel.add_domain({{}, {name}, {at_least(Affine(name), 0), less_than(Affine(name), count)}});
+  kernel.inames.edit(name, [&](Iname& iname) { iname.tag = tag; });
+  return name;
+}
+
+NameSet ReductionBuilder::dependencies_outside(const NameSet& loops) const {
+  NameSet outside;
+  for (const Name id : host->depends_on) {
+    const Statement* needed = kernel.statements.find(id);
+    if (needed != nullptr && !needed->within.intersects(loops)) outside.insert(id);
+  }
+  return outside;
+}
+
+Computed ReductionBuilder::assign(const std::string& id, const Place& place,
+                                  const std::vector<Expr>& targets, const Computed& source,
+                                  Reads reads) {
+  Computed result{targets};
+  for (size_t i = 0; i < targets.size(); ++i) {
+    Statement statement{
+        .name = next_free(id, id_uses_[id],
+                          [&](Name name) { return kernel.statements.contains(name); }),
+        .targets = {targets[i]},
+        .value = source.values[i],
+        .within = place.within,
+        .predicates = place.predicates,
+        .depends_on = place.needs | source.needs,
+        .dependencies_are_final = true,
+        .no_sync_with = host->no_sync_with,
+        .groups = host->groups,
+        .conflicts_with_groups = host->conflicts_with_groups,
+        .priority = host->priority,
+        .tags = host->tags,
+        .span = host->span};
+    if (reads == Reads::Operands) {
+      statement.origin = host->origin;
+      statement.depends_on |= host->depends_on;
+    } else if (!place.predicates.empty()) {
+      statement.depends_on |= dependencies_outside(reduction_inames(*host));
+    }
+    result.needs.insert(statement.name);
+    added.push_back(std::move(statement));
+  }
+  return result;
+}
+
+Computed ReductionBuilder::accumulate(const std::string& id, const Place& place,
+                                      const Expr& reduction, const Computed& left, Computed right,
+                                      Reads reads, bool into_right) {
+  const ReductionOperation operation(reduction);
+  const std::vector<Expr> targets = into_right ? right.values : left.values;
+  right.needs |= left.needs;
+  if (targets.size() == 1) {
+    return assign(id, place, targets, {operation.combine(left.values, right.values), right.needs},
+                  reads);
+  }
+  // Each part of the result needs all the old parts, and each operand is needed several times.
+  std::vector<DType> part_types;
+  for (const Expr& target : targets) part_types.push_back(types.type_of(target));
+  const auto scratch = [&](const char* base) {
+    return elements_of(add_temporaries(base, part_types, AddressSpace::Private), {});
+  };
+  right = assign(id + "_term", place, scratch("term"), right, reads);
+  const Computed combined =
+      assign(id + "_combine", place, scratch("combined"),
+             {operation.combine(left.values, right.values), right.needs}, Reads::Accumulators);
+  return assign(id, place, targets, combined, Reads::Accumulators);
+}
+
+std::vector<Expr> elements_of(const std::vector<Name>& arrays, const std::vector<Affine>& index) {
+  std::vector<Expr> indices;
+  for (const Affine& value : index) indices.push_back(to_expr(value));
+  std::vector<Expr> elements;
+  for (const Name array : arrays) {
+    elements.push_back(index.empty() ? Expr::variable(array) : Expr::subscript(array, indices));
+  }
+  return elements;
+}
+
+}  // namespace polyloom

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/iteration.hpp"
+#include "analysis/types.hpp"
+#include "transform/reduction_operation.hpp"
+
+namespace polyloom {
+
+/// Where in the kernel an expression is evaluated.
+struct Place {
+  NameSet within;
+  std::vector<Expr> predicates;
+  NameSet needs = {};  ///< The generated statements that the predicates read.
+
+  [[nodiscard]] Place inside(const NameSet& inames) const {
+    return {within | inames, predicates, needs};
+  }
+};
+
+/// A tuple of expressions, and the generated statements that must run before they are read.
+struct Computed {
+  std::vector<Expr> values;
+  NameSet needs = {};
+};
+
+/// Adds to a kernel the temporaries, inames and statements that carry out its reductions.
+class ReductionBuilder {
+ public:
+  explicit ReductionBuilder(Kernel start)
+      : kernel(std::move(start)), spaces(kernel), types(kernel) {}
+
+  /// Whether a new statement touches the user's data, and so has the host's place in the order.
+  enum class Reads : uint8_t { Operands, Accumulators };
+
+  /// One temporary per type. Returns their names.
+  std::vector<Name> add_temporaries(const std::string& base, const std::vector<DType>& of_types,
+                                    AddressSpace space, const std::vector<Axis>& axes = {});
+  /// A new iname from 0 to `count - 1`.
+  Name add_counter(const std::string& base, const Affine& count, LoopTag tag);
+  Name fresh_name(const std::string& base);
+
+  /// `targets = source`, element by element. Returns the targets.
+  Computed assign(const std::string& id, const Place& place, const std::vector<Expr>& targets,
+                  const Computed& source, Reads reads);
+  /// `left = left op right`, or `right = left op right` if `into_right`.
+  Computed accumulate(const std::string& id, const Place& place, const Expr& reduction,
+                      const Computed& left, Computed right, Reads reads, bool into_right = false);
+
+  /// The statements that the host depends on, less those within any of `loops`.
+  [[nodiscard]] NameSet dependencies_outside(const NameSet& loops) const;
+
+  /// "S_j_step", for the host S and the inames j of a reduction.
+  [[nodiscard]] std::string id_for(const std::vector<Name>& inames, std::string_view step) const;
+
+  Kernel kernel;
+  IterationSpaces spaces;
+  TypeScope types;
+  const Statement* host = nullptr;  ///< The statement whose reductions are being realized.
+  std::vector<Statement> added;     ///< For that statement.
+
+ private:
+  NameMap<int> next_suffix_;
+  NameMap<int> id_uses_;
+};
+
+[[nodiscard]] std::vector<Expr> elements_of(const std::vector<Name>& arrays,
+                                            const std::vector<Affine>& index);
+
+/// Combines `terms`, which vary with the concurrent `iname`, across all its values.
+[[nodiscard]] Computed reduce_concurrently(ReductionBuilder& builder, const Expr& reduction,
+                                           const std::vector<DType>& types, Name iname,
+                                           const Place& place, const Computed& terms);
+
+/// Gives each value of the local `iname` the combination of `terms` up to and including its own.
+[[nodiscard]] Computed scan_across_lanes(ReductionBuilder& builder, const Expr& reduction,
+                                         const std::vector<DType>& types, Name iname,
+                                         const Place& place, const Computed& terms);
+
+/// Runs a reduction over a triangle as a prefix sum along `sweep`, or along the loop that its upper
+/// bound follows. Throws an error of kind `NotTriangular` if it is none.
+[[nodiscard]] Computed realize_scan(ReductionBuilder& builder, const Expr& reduction,
+                                    const Place& place, Name sweep);
+
+}  // namespace polyloom

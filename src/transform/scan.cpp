@@ -1,0 +1,127 @@
+#include <algorithm>
+
+#include "ir/walk.hpp"
+#include "poly/sets.hpp"
+#include "support/text.hpp"
+#include "transform/reduction_builder.hpp"
+
+namespace polyloom {
+namespace {
+
+/// The reduction runs from `lower` to `upper`, and only `upper` moves, upward, with `sweep`.
+struct Triangle {
+  Name sweep;
+  Affine first_sweep;
+  Affine lower;
+  Affine upper;
+};
+
+[[noreturn]] void refuse_scan(const Expr& reduction, const std::string& reason) {
+  throw Error(ErrorKind::NotTriangular, "this reduction cannot run as a scan",
+              {reduction->span, reason, "realize it without force_scan"});
+}
+
+Triangle find_triangle(const ReductionBuilder& builder, const Expr& reduction, const Place& place,
+                       Name sweep) {
+  if (reduction->inames.size() != 1) refuse_scan(reduction, "it has more than one iname");
+  const Name iname = reduction->inames[0];
+  const Conjunction& outside = builder.spaces.context(place.within);
+  const poly::Bounds bounds = poly::bounds_of(
+      poly::gist(builder.spaces.context(place.within | NameSet{iname}), outside), iname);
+  if (bounds.lower.size() != 1 || bounds.upper.size() != 1 || bounds.stride != 1 ||
+      poly::variables_of(bounds.rest).contains(iname)) {
+    refuse_scan(reduction,
+                fmt::format("'{}' needs one lower bound, one upper bound and no stride", iname));
+  }
+  const Affine& upper = bounds.upper[0];
+  if (sweep.empty()) {
+    const NameSet candidates = (upper.variables() & place.within) - bounds.lower[0].variables();
+    if (candidates.size() != 1) {
+      refuse_scan(reduction,
+                  fmt::format("the upper bound of '{}' must follow exactly one loop", iname));
+    }
+    sweep = *candidates.begin();
+  }
+  const int64_t slope = upper.coefficient(sweep);
+  if (slope < 1 || (upper - Affine(sweep, slope)).mentions(sweep) ||
+      bounds.lower[0].mentions(sweep)) {
+    refuse_scan(reduction,
+                fmt::format("only the upper bound of '{}' may rise with '{}'", iname, sweep));
+  }
+  const poly::Bounds sweeps = poly::bounds_of(poly::gist(outside), sweep);
+  if (sweeps.lower.size() != 1 || sweeps.stride != 1 ||
+      poly::variables_of(sweeps.rest).contains(sweep)) {
+    refuse_scan(reduction, fmt::format("'{}' needs one lower bound and no stride", sweep));
+  }
+  return {sweep, sweeps.lower[0], bounds.lower[0], upper};
+}
+
+/// A scan reads each term once, so the terms may not change along the sweep.
+void require_fixed_terms(const ReductionBuilder& builder, const Expr& reduction, const Place& place,
+                         Name sweep) {
+  NameSet names = free_names(reduction);
+  for (const Expr& predicate : place.predicates) names |= free_names(predicate);
+  NameSet changing{sweep};
+  for (const Statement& statement : builder.kernel.statements) {
+    if (statement.within.contains(sweep)) changing |= written_names(statement);
+  }
+  if (names.intersects(changing)) {
+    refuse_scan(reduction, fmt::format("it uses {}, which changes with '{}'",
+                                       quoted_list((names & changing).list()), sweep));
+  }
+  if (std::any_of(reduction->operands.begin(), reduction->operands.end(), [](const Expr& operand) {
+        return any_node(operand, [](const Expr& node) { return node.is(ExprKind::Reduction); });
+      })) {
+    refuse_scan(reduction, "it holds another reduction");
+  }
+}
+
+}  // namespace
+
+Computed realize_scan(ReductionBuilder& builder, const Expr& reduction, const Place& place,
+                      Name sweep) {
+  using Reads = ReductionBuilder::Reads;
+  const Triangle triangle = find_triangle(builder, reduction, place, sweep);
+  sweep = triangle.sweep;
+  require_fixed_terms(builder, reduction, place, sweep);
+  const Name iname = reduction->inames[0];
+  const LoopTag tag = builder.kernel.inames.at(sweep).tag;
+  if ((tag.is_concurrent() && !tag.is_local()) ||
+      builder.kernel.inames.at(iname).tag.is_concurrent()) {
+    throw Error(ErrorKind::Unsupported,
+                fmt::format("a scan needs '{}' sequential or on a local axis, and '{}' sequential",
+                            sweep, iname),
+                {reduction->span});
+  }
+
+  // Along a loop, one accumulator runs on. Across lanes, each first sums only its own new terms.
+  const Place outside{place.within - NameSet{sweep}, place.predicates, place.needs};
+  const std::vector<DType> types = builder.types.result_types(reduction);
+  const auto accumulators =
+      builder.add_temporaries("acc_" + iname.str(), types, AddressSpace::Private);
+  Computed total =
+      builder.assign(builder.id_for({iname}, "init"), tag.is_local() ? place : outside,
+                     elements_of(accumulators, {}), {ReductionOperation(reduction).neutral(types)},
+                     Reads::Accumulators);
+  const auto add_terms = [&](const char* suffix, const Conjunction& which) {
+    if (poly::is_empty(poly::operator&(builder.spaces.context(place.within), which))) return;
+    const Name term = builder.fresh_name(sweep.str() + suffix);
+    builder.kernel.add_domain({{}, {term}, poly::substitute(which, {{iname, Affine(term)}})});
+    Computed terms;
+    for (const Expr& operand : reduction->operands) {
+      terms.values.push_back(substitute(operand, {{iname, Expr::variable(term)}}));
+    }
+    total = builder.accumulate(builder.id_for({iname}, "update"), place.inside({term}), reduction,
+                               total, terms, Reads::Operands);
+  };
+  const Affine term(iname);
+  const Affine previous_upper = triangle.upper.substitute(sweep, Affine(sweep) - 1);
+  add_terms("__pre_scan", {at_least(term, triangle.lower), at_most(term, previous_upper),
+                           equal_to(Affine(sweep), triangle.first_sweep)});
+  add_terms("__seq_scan", {at_least(term, triangle.lower), less_than(previous_upper, term),
+                           at_most(term, triangle.upper)});
+  return tag.is_local() ? scan_across_lanes(builder, reduction, types, sweep, outside, total)
+                        : total;
+}
+
+}  // namespace polyloom
