@@ -5,7 +5,9 @@ POLYLOOM_TEST_TARGETS narrows the targets of `run`, as in "c" or "c,opencl".
 
 import ctypes
 import os
+import subprocess
 import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -35,6 +37,15 @@ def queue():
     import pyopencl as cl
 
     return cl.CommandQueue(cl.create_some_context(interactive=False))
+
+
+@pytest.fixture
+def command(tmp_path):
+    """`command("emit", "a.loom")` runs the command line in `tmp_path`."""
+    program = Path(lp._core.__file__).parents[2] / "polyloom"
+    return lambda *words: subprocess.run(
+        [program, *words], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
 
 
 class Runner:
