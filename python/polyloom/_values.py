@@ -40,6 +40,8 @@ def describe(given: Any) -> tuple[str, Any]:
         return "tag", given
     if type(given).__module__.startswith(("islpy", "namedisl")):
         return "plain", str(given)
+    if hasattr(given, "local_mem_size"):  # A pyopencl device.
+        return "plain", given.name
     if isinstance(given, Mapping):
         return "plain", dict(given)
     if isinstance(given, set | frozenset):

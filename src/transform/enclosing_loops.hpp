@@ -1,0 +1,16 @@
+#pragma once
+
+#include "polyloom/kernel.hpp"
+
+namespace polyloom {
+
+/// `outer`, and those sequential loops of `nest` that a new statement within `outer` has to be in
+/// as well: other statements or the priorities keep them outside, or their order may matter.
+/// Loops in `swept` are never added.
+[[nodiscard]] NameSet with_enclosing_loops(const Kernel& kernel, NameSet outer, const NameSet& nest,
+                                           const NameSet& swept);
+
+[[nodiscard]] NameSet sequential_inames(const Kernel& kernel, const NameSet& inames);
+[[nodiscard]] NameSet group_inames(const Kernel& kernel, const NameSet& inames);
+
+}  // namespace polyloom

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <vector>
+
+#include "transform/footprint.hpp"
+
+/// What prefetching and buffering share: a temporary that mirrors a footprint, and loops over it.
+namespace polyloom {
+
+/// The positions of a footprint that a new statement visits, over the axes' variables.
+struct Region {
+  Conjunction constraints;
+  Expr condition = {};  ///< Null if the constraints say it all.
+};
+
+/// What holds wherever a statement within `outer` and new loops over `footprint` runs.
+[[nodiscard]] Conjunction known_around(const Kernel& kernel, const IterationSpaces& spaces,
+                                       const Footprint& footprint, const NameSet& outer);
+
+/// The constraints of the footprint's hull that name one of its axes.
+[[nodiscard]] Conjunction hull_over_axes(const Footprint& footprint, bool box);
+
+/// A region that holds what `reaches` take, and in which `value` is safe to evaluate: a convex one
+/// if the shapes of the arrays show that, and else exactly the positions in use.
+[[nodiscard]] Region readable_region(const Kernel& kernel, const IterationSpaces& spaces,
+                                     const Footprint& footprint, const std::vector<Reach>& reaches,
+                                     const Expr& value, const Conjunction& known, bool box);
+
+/// Makes `statement`, which is written in the axes' variables, visit `region` with one of `inames`
+/// per axis. Those that `kernel` lacks go into a new domain.
+void loop_over(Kernel& kernel, Statement& statement, const Footprint& footprint,
+               const Region& region, const std::vector<Iname>& inames, const Conjunction& known);
+
+/// Leading axes that keep the concurrent iterations which share a temporary apart.
+struct LaneAxes {
+  std::vector<Expr> extents;
+  std::vector<Expr> indices;
+
+  /// `varying` are the loops whose iterations store different values.
+  LaneAxes(const Kernel& kernel, const IterationSpaces& spaces, const NameSet& varying,
+           AddressSpace space, const std::vector<Iname>& filling);
+
+  [[nodiscard]] Expr access(Name temporary, const std::vector<Expr>& position) const;
+  [[nodiscard]] Variable temporary(Name name, const Footprint& footprint, const DType& type,
+                                   AddressSpace space) const;
+};
+
+/// The variables of the footprint's axes.
+[[nodiscard]] std::vector<Expr> position_variables(const Footprint& footprint);
+
+/// Inames for the axes of `footprint` that are free in `kernel`, from one stem per index. Where an
+/// index has several axes, the fastest gets the stem and the others end in "_block".
+[[nodiscard]] std::vector<Iname> name_axes(const Kernel& kernel, const Footprint& footprint,
+                                           const std::vector<Iname>& stems);
+
+}  // namespace polyloom
