@@ -36,14 +36,12 @@ foreach(source IN LISTS sources)
 endforeach()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.cpp)
-  add_executable(polyloom_cli ${cli_sources})
-  set_target_properties(polyloom_cli PROPERTIES OUTPUT_NAME polyloom)
-  target_include_directories(polyloom_cli PRIVATE src)
-  target_compile_definitions(polyloom_cli PRIVATE POLYLOOM_VERSION="${PROJECT_VERSION}")
-  target_link_libraries(polyloom_cli PRIVATE
-    polyloom fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
-endif()
+add_executable(polyloom_cli ${cli_sources})
+set_target_properties(polyloom_cli PROPERTIES OUTPUT_NAME polyloom)
+target_include_directories(polyloom_cli PRIVATE src)
+target_compile_definitions(polyloom_cli PRIVATE POLYLOOM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(polyloom_cli PRIVATE
+  polyloom fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 if(POLYLOOM_PYTHON)
   add_subdirectory(python)

@@ -49,6 +49,10 @@ sanitize: packages-build packages-test
 dev: packages-build packages-dev .venv/build.installed
 	$(call compile,dev,all)
 
+docs: build
+	$(BUILT_PYTHON) -c 'from polyloom import _core; print(_core.transformation_reference(), end="")' \
+		>docs/transformations.md
+
 clean:
 	rm -rf build .venv
 

@@ -1,9 +1,7 @@
 if(SKBUILD)
   # The wheel: the extension and the command.
   install(TARGETS _core DESTINATION polyloom)
-  if(TARGET polyloom_cli)
-    install(TARGETS polyloom_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
-  endif()
+  install(TARGETS polyloom_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
   return()
 endif()
 
@@ -14,9 +12,7 @@ set(version_file ${PROJECT_BINARY_DIR}/polyloom-config-version.cmake)
 write_basic_package_version_file(${version_file} COMPATIBILITY SameMinorVersion)
 
 install(TARGETS polyloom EXPORT polyloom-targets)
-if(TARGET polyloom_cli)
-  install(TARGETS polyloom_cli)
-endif()
+install(TARGETS polyloom_cli)
 install(DIRECTORY include/ DESTINATION include)
 install(EXPORT polyloom-targets NAMESPACE polyloom:: DESTINATION ${package_folder})
 install(FILES cmake/polyloom-config.cmake cmake/dependencies.cmake ${version_file}

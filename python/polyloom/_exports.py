@@ -41,6 +41,7 @@ _NAMES = {
     "_verification": "AccessReport Verification verify",
     "auto_test": "auto_test_vs_ref",
     "diagnostic": "LoopyError LoopyWarning",
+    "kernel_file": "KernelFile parse_kernel_file read_kernel_file",
     "options": "Options",
     "statistics": """CountGranularity MemAccess Op Sync ToCountMap ToCountPolynomialMap
         gather_access_footprint_bytes gather_access_footprints get_mem_access_map get_op_map

@@ -4,6 +4,7 @@
 #include "polyloom/transform/fusion.hpp"
 #include "polyloom/transform/parameters.hpp"
 #include "polyloom/transform/to_batched.hpp"
+#include "polyloom/verify.hpp"
 #include "support/text.hpp"
 
 namespace polyloom {
@@ -69,6 +70,14 @@ void declare_parameters(Registry& registry) {
         return call.map_kernels_with(
             names, [&](const Kernel& kernel) { return assume(kernel, promised); });
       });
+  registry.add("assume_distinct(kernel, arrays)",
+               "Declares that no two entries of each of these index arrays are equal, so that "
+               "writes through them run in parallel without atomics. Calls do not check this.",
+               [](const Arguments& call) {
+                 const std::vector<Name> arrays = call["arrays"].names();
+                 return call.map_kernels_with(
+                     arrays, [&](const Kernel& kernel) { return assume_distinct(kernel, arrays); });
+               });
   registry.add(
       "fix_parameters(kernel, *, within=None, **value_dict)",
       "Replaces value arguments by numbers, as in `n=128`, in statements, domains and shapes, and "

@@ -126,7 +126,11 @@ std::string only_word(CallReader reader) {
 Keywords read_settings(CallReader reader) {
   Keywords settings;
   while (!reader.at_end()) {
+    CallReader start = reader;
     std::string name = reader.identifier();
+    for (const auto& earlier : settings) {
+      if (earlier.first == name) start.fail(fmt::format("'{}' is set twice", name));
+    }
     reader.expect("=");
     settings.emplace_back(std::move(name), reader.value());
     reader.accept(",");
@@ -191,6 +195,28 @@ Expr parameter_value(const std::string& name, const Value& value) {
   return given.expr();
 }
 
+void add_parameter(KernelFile& file, const std::string& name, const Value& value) {
+  const Variable* written = file.untransformed.entrypoint().arguments.find(name);
+  const Variable& argument =
+      written != nullptr ? *written : require_variable(file.transformed.entrypoint(), name);
+  if (argument.role != Variable::Role::Value) {
+    throw Error(ErrorKind::ArgumentValue, fmt::format("'{}' is not a value argument", name));
+  }
+  file.parameters.emplace_back(name, parameter_value(name, value));
+}
+
+/// Steps are often pasted from Python, where they name the kernel.
+WrittenCall read_step(CallReader& steps) {
+  CallReader ahead = steps;
+  const bool assigns = !ahead.keyword().empty();
+  ahead.accept("lp.");
+  if (assigns || (!ahead.identifier().empty() && ahead.accept("(") &&
+                  (ahead.accept("knl,") || ahead.accept("kernel,")))) {
+    steps.fail("a step does not name the kernel", R"(leave out that name: split_iname("i", 16))");
+  }
+  return steps.call();
+}
+
 void apply_step(KernelFile& file, WrittenCall step) {
   const Transformation& transformation = find_transformation(step.function);
   step.positional.insert(step.positional.begin(), file.transformed);
@@ -244,15 +270,11 @@ KernelFile parse_kernel_file(Source source, Target::Language language) {
                                    declared_data(sections.reader("arguments")), options);
   file.transformed = file.untransformed;
   for (CallReader steps = sections.reader("steps"); !steps.at_end(); steps.accept(";")) {
-    WrittenCall step = steps.call();
+    WrittenCall step = read_step(steps);
     blaming(Span(step.span), [&] { apply_step(file, std::move(step)); });
   }
-  for (const auto& [name, value] : read_settings(sections.reader("parameters"))) {
-    if (!file.untransformed.entrypoint().arguments.contains(name)) {
-      blaming(value.span(),
-              [&, &unknown = name] { require_variable(file.transformed.entrypoint(), unknown); });
-    }
-    file.parameters.emplace_back(name, parameter_value(name, value));
+  for (const auto& setting : read_settings(sections.reader("parameters"))) {
+    blaming(setting.second.span(), [&] { add_parameter(file, setting.first, setting.second); });
   }
   return file;
 }

@@ -1,0 +1,60 @@
+"""Installs the release build as users do, and uses it from outside the checkout."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).parents[2]
+KERNEL_FILE = "domains: {[i]: 0<=i<3}\nstatements: squares[i] = i*i\ntarget: c\n"
+
+
+@pytest.fixture
+def output_of(tmp_path):
+    def run(*command, **variables):
+        inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        environment = inherited | {"XDG_CACHE_HOME": tmp_path} | variables
+        done = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    (tmp_path / "squares.loom").write_text(KERNEL_FILE)
+    return run
+
+
+def test_a_cmake_project_finds_the_installed_library(output_of, tmp_path):
+    prefix = tmp_path / "prefix"
+    output_of("cmake", "--install", CHECKOUT / "build/release", "--prefix", prefix)
+    consumer = Path(__file__).with_name("consumer")
+    output_of("cmake", "-S", consumer, "-B", "consumer", f"-DCMAKE_PREFIX_PATH={prefix}")
+    output_of("cmake", "--build", "consumer")
+
+    assert output_of(tmp_path / "consumer/consumer").split() == ["20", "41", "62"]
+    assert "squares[" in output_of(prefix / "bin/polyloom", "emit", "squares.loom")
+
+
+def test_pip_installs_the_package_and_the_command(output_of, tmp_path):
+    site = tmp_path / "site"
+    output_of(
+        *(sys.executable, "-m", "pip", "install", CHECKOUT, "--target", site, "--no-deps"),
+        # Beside the release build, and with its nanobind, so that ccache has every object.
+        *("--no-build-isolation", "--config-settings=build-dir=build/wheel"),
+        CMAKE_CXX_COMPILER_LAUNCHER="ccache",
+        XDG_CACHE_HOME=Path.home() / ".cache",
+    )
+    script = """
+import polyloom as lp
+print(lp.__file__, lp.__version__)
+print(lp.read_kernel_file("squares.loom").transformed()[1][0].tolist())
+"""
+    where, squares = output_of(sys.executable, "-c", script, PYTHONPATH=site).splitlines()
+    module, version = where.rsplit(" ", 1)
+
+    assert module == str(site / "polyloom/__init__.py")
+    assert (site / f"polyloom-{version}.dist-info").is_dir()
+    assert squares == "[0, 1, 4]"
+    assert "squares[" in output_of(site / "bin/polyloom", "emit", "squares.loom")
