@@ -1,0 +1,182 @@
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import polyloom as lp
+
+sys.path.insert(0, str(Path(__file__).parents[2] / "examples"))
+import matmul
+
+rng = np.random.default_rng(3)
+
+
+def source(knl, target, **dtypes):
+    return lp.generate_code_v2(lp.add_dtypes(knl, dtypes).copy(target=target)).device_code()
+
+
+def test_the_cpu_schedule_of_the_product(run_c):
+    knl = matmul.for_cpu(matmul.plain())
+    for n in [1, 64, 139]:
+        a, b = rng.random((2, n, n), dtype=np.float32)
+        np.testing.assert_allclose(run_c(knl, a=a, b=b)[0], a @ b, rtol=1e-5)
+
+
+def test_the_gpu_schedule_of_the_product(run):
+    a, b = rng.random((2, 256, 256), dtype=np.float32)
+    knl = matmul.for_gpu(matmul.plain(), depth=4)
+    np.testing.assert_allclose(run(knl, a=a, b=b)[0], a @ b, rtol=1e-5)
+
+
+@pytest.mark.parametrize("tag", ["unr", "unr_hint", "ilp", "ilp.seq", "vec", "l.0", "g.0"])
+def test_each_tag_covers_a_ragged_range_exactly(run, tag):
+    knl = lp.make_kernel(
+        "{[i]: lo<=i<hi}",
+        "for i\n <> t = a[i] + i\n y[i] = t*t if t > 9 else -t\n end",
+        [lp.GlobalArg("a,y", np.float32, shape=40), ...],
+        assumptions="lo>=0 and hi<=40",
+    )
+    knl = lp.split_iname(knl, "i", 8, inner_tag=tag)
+    a = rng.integers(0, 9, 40).astype(np.float32)
+    t = a + np.arange(40)
+    for lo, hi in [(0, 40), (3, 29), (9, 11), (20, 7)]:
+        expected = np.zeros(40)
+        expected[lo:hi] = np.where(t > 9, t * t, -t)[lo:hi]
+        (y,) = run(knl, a=a, y=np.zeros(40, np.float32), lo=lo, hi=hi)
+        np.testing.assert_array_equal(y, expected)
+
+
+def test_strided_and_negative_loops(run):
+    knl = lp.make_kernel(
+        "{[i]: lo<=i<12 and (i + 1) mod 3 = 0}",
+        "y[i + 12] = i//2 + 100",
+        [lp.GlobalArg("y", np.int32, shape=24), ...],
+        assumptions="lo>=-12",
+    )
+    i = np.arange(-12, 12)
+    (y,) = run(knl, y=np.zeros(24, np.int32), lo=-9)
+    np.testing.assert_array_equal(y, np.where((i >= -9) & (i % 3 == 2), i // 2 + 100, 0))
+
+
+def test_vector_lanes_gather_reverse_and_broadcast(run):
+    knl = lp.make_kernel(
+        "{[i]: 0<=i<22}",
+        "y[i] = a[21 - i] + a[2*i]*a[0] + a[pick[i]]",
+        [lp.GlobalArg("a", np.float64, shape=43), ...],
+    )
+    a, pick = rng.random(43), rng.integers(0, 43, 22)
+    (y,) = run(lp.split_iname(knl, "i", 4, inner_tag="vec"), a=a, pick=pick)
+    np.testing.assert_allclose(y, a[21::-1] + a[::2] * a[0] + a[pick])
+
+
+def test_wide_accesses_are_right_at_any_row_length(run):
+    knl = lp.make_kernel("{[i,j]: 0<=i<n and 0<=j<m}", "y[i,j] = a[i,j] + b[j]")
+    knl = lp.split_iname(lp.tag_inames(knl, "i:g.0"), "j", 4, inner_tag="vec")
+    for m in [8, 7, 10]:
+        a, b = rng.random((3, m), np.float32), rng.random(m, np.float32)
+        np.testing.assert_array_equal(run(knl, a=a, b=b)[0], a + b)
+
+
+def test_slabs_free_the_bulk_of_guards():
+    knl = lp.make_kernel("{[i]: 0<=i<n}", "y[i] = a[i]", assumptions="n>=1")
+    plain = lp.split_iname(knl, "i", 4, inner_tag="unr")
+    slabbed = lp.split_iname(knl, "i", 4, inner_tag="unr", slabs=(0, 1))
+    texts = [source(version, lp.CTarget(), a=np.float32) for version in (plain, slabbed)]
+    before_fourth_store = [text.split("y[")[:4] for text in texts]
+    assert ["if (" in "".join(parts[1:]) for parts in before_fourth_store] == [True, False]
+
+
+def test_lanes_exchange_values_in_each_round(run):
+    knl = lp.make_kernel(
+        "{[t,i]: 0<=t<steps and 0<=i<16}",
+        """
+        <> ring[i] = a[i] {id=load}
+        for t
+            <> next = ring[(i + 1) % 16] + ring[i] {id=read, dep=load}
+            ring[i] = next {id=write, dep=read}
+        end
+        y[i] = ring[15 - i] {dep=write}
+        """,
+    )
+    a = expected = rng.integers(0, 9, 16)
+    for _ in range(5):
+        expected = np.roll(expected, -1) + expected
+    np.testing.assert_array_equal(run(lp.tag_inames(knl, "i:l.0"), a=a, steps=5)[0], expected[::-1])
+
+
+def test_groups_exchange_values_between_launches(run):
+    knl = lp.make_kernel(
+        "{[t,i]: 0<=t<steps and 0<=i<n}",
+        """
+        for t, i
+            <> left = x[(i + n - 1) % n] {id=read}
+            ... gbarrier {id=wait, dep=read}
+            x[i] = left + t {id=write, dep=wait}
+        end
+        """,
+        [lp.GlobalArg("x", np.int64, shape="n"), ...],
+    )
+    knl = lp.split_iname(lp.fix_parameters(knl, n=50), "i", 8, outer_tag="g.0", inner_tag="l.0")
+    x = rng.integers(0, 99, 50)
+    np.testing.assert_array_equal(run(knl, x=x.copy(), steps=4)[0], np.roll(x, 4) + 6)
+
+
+def test_a_global_barrier_is_placed_where_groups_meet(run):
+    knl = lp.make_kernel(
+        "{[i,j]: 0<=i,j<n}", "b[i] = 2*a[i] {id=double}\n c[j] = b[n - 1 - j] {dep=double}"
+    )
+    for iname in "ij":
+        knl = lp.split_iname(knl, iname, 8, outer_tag="g.0", inner_tag="l.0")
+    a = rng.random(30)
+    np.testing.assert_array_equal(run(knl, a=a)[1], 2 * a[::-1])
+
+
+def test_a_statement_outside_the_parallel_loops_runs_once(run):
+    knl = lp.make_kernel("{[i]: 0<=i<n}", "calls[0] = calls[0] + 1\n y[i] = i")
+    knl = lp.split_iname(knl, "i", 4, outer_tag="g.0", inner_tag="l.0")
+    for n in [0, 13]:
+        calls, y = run(knl, calls=np.zeros(1, np.int32), n=n)
+        assert (calls.tolist(), y.tolist()) == ([1], list(range(n)))
+
+
+def test_a_temporary_as_long_as_a_parameter(run):
+    knl = lp.make_kernel(
+        "{[r,i,j]: 0<=r<3 and 0<=i,j<n}", "for r\n <> t[i] = a[r,i]\n y[r,j] = t[n - 1 - j]\n end"
+    )
+    a = rng.random((3, 20000))
+    np.testing.assert_array_equal(run(lp.tag_inames(knl, "r:g.0"), a=a)[0], a[:, ::-1])
+
+
+def test_a_statement_that_changes_its_condition_is_tested_again(run):
+    knl = lp.make_kernel(
+        "{[i]: 0<=i<9}",
+        """
+        <> left = 4 {id=start}
+        left = left - 1 {inames=i, if=left > 0, id=count, dep=start}
+        y[0] = left {dep=count}
+        """,
+    )
+    assert run(knl)[0].tolist() == [0]
+
+
+def test_an_automatic_axis_follows_memory():
+    knl = lp.make_kernel(
+        "{[i,j,x,z]: 0<=i,j<8 and 0<=x<8 and 0<=z<20}", "b[i,j] = 1\n c[z,x] = a[x,z] + d[x,z]"
+    )
+    knl = lp.tag_inames(knl, "i:l.1, j:l.0, x:l.auto, z:l.auto")
+    ready = lp.preprocess_kernel(lp.add_dtypes(knl, {"a,d": np.float32})).default_entrypoint
+    assert [str(*ready.iname_tags(iname)) for iname in ("z_inner", "x")] == ["l.0", "l.1"]
+
+
+@pytest.mark.parametrize(
+    ("domain", "tags", "message"),
+    [
+        ("{[i,j]: 0<=i<n and 0<=j<4}", "i:unr", "loop 'i' cannot run as 'unr'"),
+        ("{[i,j]: 0<=i,j<4}", "i:l.0, j:l.0", "both tagged 'l.0'"),
+        ("{[i,j]: 0<=i,j<100000}", "i:unr, j:unr", "unrolling 'i' gives more than"),
+    ],
+)
+def test_a_tag_that_cannot_be_carried_out_is_refused(domain, tags, message):
+    with pytest.raises(lp.LoopyError, match=message):
+        source(lp.tag_inames(lp.make_kernel(domain, "y[i,j] = 1"), tags), lp.CTarget())
