@@ -10,7 +10,8 @@ namespace polyloom {
 /// Replacements for whole tables of a kernel. Those left unset stay as they are.
 struct KernelParts {
   std::optional<std::vector<Domain>> domains = {};  ///< Inames that remain keep their tags.
-  std::optional<std::vector<Iname>> inames = {};    ///< New tags and slabs for these inames.
+  /// New tags and slabs for these inames. If it has them all, this is their default nesting order.
+  std::optional<std::vector<Iname>> inames = {};
   std::optional<std::vector<Statement>> statements = {};
   std::optional<std::vector<Rule>> rules = {};
   std::optional<std::vector<Variable>> arguments = {};

@@ -1,3 +1,4 @@
+#include "polyloom/custom_reduction.hpp"
 #include "structs.hpp"
 
 namespace polyloom::python {
@@ -39,6 +40,48 @@ class PythonExtension final : public Extension {
  private:
   Handle object_;
 };
+
+class PythonReduction final : public CustomReduction {
+ public:
+  explicit PythonReduction(nb::handle object) : object_(object) {}
+
+  [[nodiscard]] std::vector<DType> result_types(const std::vector<DType>& operands) const override {
+    return call<DType>("result_types", operands);
+  }
+  [[nodiscard]] std::vector<Expr> neutral(const std::vector<DType>& types) const override {
+    return call<Expr>("neutral", types);
+  }
+  [[nodiscard]] std::vector<Expr> combine(const std::vector<DType>& types,
+                                          const std::vector<Expr>& left,
+                                          const std::vector<Expr>& right) const override {
+    return call<Expr>("combine", types, left, right);
+  }
+
+ private:
+  /// Each method gives one result per type.
+  template <class Result, class... More>
+  std::vector<Result> call(const char* method, const std::vector<DType>& types,
+                           const More&... more) const {
+    const nb::gil_scoped_acquire gil;
+    const nb::object results = object_.get().attr(method)(to_python(types), to_python(more)...);
+    if (nb::len(results) != types.size()) reject(results, "one result for each reduced value");
+    return convert<std::vector<Result>>(results);
+  }
+
+  Handle object_;
+};
+
+void register_python_reductions(nb::handle find) {
+  register_reduction_parser([find = std::make_shared<Handle>(find)](Name name) {
+    const nb::gil_scoped_acquire gil;
+    const nb::object found = find->get()(name);
+    return found.is_none() ? nullptr : std::make_shared<const PythonReduction>(found);
+  });
+}
+
+const Bindings extension_bindings([](nb::module_& core) {
+  core.def("register_reductions", register_python_reductions);
+});
 
 }  // namespace
 

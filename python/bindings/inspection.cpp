@@ -1,4 +1,5 @@
 #include "polyloom/code.hpp"
+#include "polyloom/directions.hpp"
 #include "polyloom/inspect.hpp"
 #include "structs.hpp"
 
@@ -34,6 +35,13 @@ void bind_queries(nb::module_& core) {
   core.def("kernel_names", [](const Kernel& kernel) {
     nb::list all;
     for (const StatementNames& names : names_in(kernel)) all.append(names_to_python(names));
+    return all;
+  });
+  core.def("argument_directions", [](const Kernel& kernel) {
+    nb::list all;
+    for (const Direction& each : argument_directions(kernel)) {
+      all.append(nb::make_tuple(each.is_input, each.is_output));
+    }
     return all;
   });
   core.def("domain_parameters", domain_parameters);

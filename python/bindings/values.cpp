@@ -1,5 +1,6 @@
 #include "bindings.hpp"
 #include "polyloom/parse.hpp"
+#include "pymbolic.hpp"
 
 namespace polyloom::python {
 namespace {
@@ -166,16 +167,10 @@ void from_python(nb::handle source, Tag& value) {
 void from_python(nb::handle source, Expr& value) {
   if (source.is_none()) {
     value = {};
-  } else if (nb::isinstance<Expr>(source)) {
-    value = nb::cast<const Expr&>(source);
   } else if (nb::isinstance<nb::str>(source)) {
     value = parse_expr(nb::cast<std::string>(source));
-  } else if (PyLong_CheckExact(source.ptr())) {
-    int64_t integer = 0;
-    from_python(source, integer);
-    value = Expr::integer(integer);
   } else {
-    value = nb::cast<Expr>(nb::module_::import_("polyloom._expressions").attr("to_core")(source));
+    value = expr_from_pymbolic(source);
   }
 }
 

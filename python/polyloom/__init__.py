@@ -9,7 +9,7 @@
 import sys
 from typing import Any
 
-from polyloom import _exports
+from polyloom import _core, _exports
 from polyloom._transformations import TRANSFORMATIONS
 from polyloom.version import VERSION_TEXT
 
@@ -21,6 +21,8 @@ sys.meta_path.append(_exports.LoopyModules())
 
 
 def __getattr__(name: str) -> Any:
+    if name == "CACHING_ENABLED":
+        return _core.caching_enabled()
     value = globals()[name] = _exports.find(__name__, name)
     return value
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import MappingProxyType
-from typing import Any
+from typing import Any, ClassVar
 
 from polyloom._record import Fields, Record, unsupported
 from polyloom._targets import target_from_core
@@ -26,11 +26,14 @@ class PreambleInfo(Record):
 class InKernelCallable(Record):
     """Something that a statement calls. Arguments count from 0 and results from -1 down."""
 
-    _fields: Any = ("arg_id_to_dtype", "arg_id_to_descr")
+    _fields: ClassVar[tuple[str, ...]] = ("arg_id_to_dtype", "arg_id_to_descr")
     arg_id_to_dtype: Mapping[int, Any] | None
 
     def _check_names(self, changes: Any, *others: str) -> None:
         super()._check_names(changes, *vars(self))
+
+    def _key(self) -> tuple[Any, ...]:
+        return tuple(sorted(vars(self).items()))
 
     def __hash__(self) -> int:
         return hash((type(self).__name__, getattr(self, "name", None)))
@@ -69,6 +72,18 @@ class ScalarCallable(InKernelCallable):
 
     def generate_preambles(self, target: Any) -> Iterator[tuple[str, str]]:
         return iter(())
+
+
+class CMathCallable(ScalarCallable):
+    """Leaves a call to the built-in function of its name, unless a subclass gives it types."""
+
+
+class OpenCLCallable(CMathCallable):
+    pass
+
+
+class CudaCallable(CMathCallable):
+    pass
 
 
 class CallableKernel(InKernelCallable):

@@ -5,8 +5,8 @@ from typing import Any
 
 from polyloom import _core
 from polyloom._kernel import SETTINGS, hook_extensions
-from polyloom._record import Fields, auto, split_names, unsupported
 from polyloom._layouts import tags_text
+from polyloom._record import Fields, auto, split_names, unsupported
 from polyloom._statements import InstructionBase, SubstitutionRule
 from polyloom._targets import TargetBase
 from polyloom._variables import ArrayBase, ValueArg

@@ -6,46 +6,57 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from polyloom._record import MIGRATION_PAGE, missing_name
+from polyloom._record import MIGRATION_HINT, missing_name
 from polyloom._transformations import TRANSFORMATIONS
 
 # A module is imported when one of its names is first used.
 _NAMES = {
     "_call": "CacheMode ExecutorBase clear_disk_cache set_caching_enabled",
-    "_callables": "CallMangleInfo CallableKernel InKernelCallable PreambleInfo ScalarCallable",
+    "_callables": """CMathCallable CallMangleInfo CallableKernel CudaCallable InKernelCallable
+        OpenCLCallable PreambleInfo ScalarCallable""",
     "_creation": "make_copy_kernel make_einsum make_function make_kernel set_default_target",
     "_kernel": "KernelState LoopKernel",
     "_layouts": """ArrayDimImplementationTag ComputedStrideArrayDimTag FixedStrideArrayDimTag
         SeparateArrayArrayDimTag VectorArrayDimTag""",
     "_linearization": """Barrier BeginBlockItem CallKernel EndBlockItem EnterLoop LeaveLoop
         ReturnFromKernel RunInstruction ScheduleItem""",
+    "_memoize": "clear_in_mem_caches memoize_on_disk",
     "_nodes": "LinearSubscript Reduction TaggedVariable TypeCast",
     "_pipeline": """CodeGenerationResult GeneratedProgram find_most_recent_global_barrier
         generate_code generate_code_v2 generate_loop_schedules get_global_barrier_order
         get_one_linearized_kernel get_one_scheduled_kernel get_subkernel_to_insn_id_map
         get_subkernels infer_arg_descr linearize preprocess_kernel preprocess_program""",
     "_record": "auto",
+    "_reductions": """AllReductionOperation AnyReductionOperation ArgMaxReductionOperation
+        ArgMinReductionOperation MaxReductionOperation MinReductionOperation
+        ProductReductionOperation ReductionOperation ScalarReductionOperation
+        SegmentedProductReductionOperation SegmentedSumReductionOperation SumReductionOperation
+        parse_reduction_op register_reduction_parser""",
+    "_script": "t_unit_to_python",
     "_statements": """Assignment AtomicInit AtomicUpdate BarrierInstruction CInstruction
-        CallInstruction HappensAfter InstructionBase MultiAssignmentBase NoOpInstruction Optional
-        OrderedAtomic SubstitutionRule UniqueName VarAtomicity""",
+        CallInstruction HappensAfter InstructionBase MemoryOrdering MemoryScope MultiAssignmentBase
+        NoOpInstruction Optional OrderedAtomic SubstitutionRule UniqueName VarAtomicity""",
     "_tags": """AutoFitLocalInameTag AxisTag ConcurrentTag ForceSequentialTag GroupInameTag
         HardwareConcurrentTag IlpBaseTag InOrderSequentialSequentialTag Iname
         InameImplementationTag LegacyStringInstructionTag LocalInameTag LocalInameTagBase
         LoopedIlpTag UnrollHintTag UnrollTag UnrolledIlpTag UseStreamingStoreTag VectorizeTag
         parse_tag""",
-    "_targets": """CCompiler CFamilyTarget CTarget CWithGNULibcTarget CudaTarget DefaultTarget
-        ExecutableCTarget ExecutableCWithGNULibcTarget ISPCTarget OpenCLTarget PyOpenCLTarget
-        TargetBase""",
+    "_targets": """ASTBuilderBase CCompiler CFamilyTarget CTarget CWithGNULibcTarget CudaTarget
+        DefaultTarget ExecutableCTarget ExecutableCWithGNULibcTarget ISPCTarget OpenCLTarget
+        PyOpenCLTarget TargetBase""",
     "_variables": """AddressSpace ArrayArg ArrayBase ConstantArg GlobalArg ImageArg KernelArgument
         TemporaryVariable ValueArg temp_var_scope""",
     "_verification": "AccessReport Verification verify",
     "auto_test": "auto_test_vs_ref",
+    "costs": "CostReport Machine cost_report measure_machine",
     "diagnostic": "LoopyError LoopyWarning",
     "kernel_file": "KernelFile parse_kernel_file read_kernel_file",
     "options": "Options",
+    "pictures": """dependency_graph footprint_plot get_dot_dependency_graph roofline_plot
+        show_dependency_graph""",
     "statistics": """CountGranularity MemAccess Op Sync ToCountMap ToCountPolynomialMap
-        gather_access_footprint_bytes gather_access_footprints get_mem_access_map get_op_map
-        get_synchronization_map""",
+        gather_access_footprint_bytes gather_access_footprints get_gmem_access_poly
+        get_mem_access_map get_op_map get_op_poly get_synchronization_map""",
     "translation_unit": """TranslationUnit for_each_kernel make_program register_callable
         register_preamble_generators register_symbol_manglers""",
     "types": "LoopyType NumpyType ToLoopyTypeConvertible to_loopy_type",
@@ -57,9 +68,10 @@ HOMES = {name: module for module, names in _NAMES.items() for name in names.spli
 _LOOPY_MODULES = {
     "codegen": "result",
     "kernel": "array creation data function_interface instruction tools",
+    "library": "reduction",
     "preprocess": "",
     "schedule": "",
-    "target": "c c.c_execution cuda execution ispc opencl pyopencl",
+    "target": "c c.c_execution cuda execution ispc opencl pyopencl pyopencl_execution",
     "tools": "",
     "transform": """add_barrier arithmetic batch buffer callable concatenate data fusion iname
         instruction loop_fusion pack_and_unpack_args padding parameter precompute privatize
@@ -83,6 +95,8 @@ def find(module: str, name: str) -> Any:
             return TRANSFORMATIONS[name]
         if name in HOMES:
             return getattr(import_module(f"polyloom.{HOMES[name]}"), name)
+        if name == "logger":
+            return import_module("logging").getLogger(module)
         if PathFinder.find_spec(name, sys.modules[module].__path__):
             return import_module(f"{module}.{name}")
     raise missing_name(module, name)
@@ -98,7 +112,7 @@ class LoopyModules:
             loader: Any = self
             return ModuleSpec(path, loader, is_package=True)
         raise ImportError(
-            f"there is no '{path}'\n  fix: if loopy has it, see {MIGRATION_PAGE} for what to use instead",
+            f"there is no '{path}'\n{MIGRATION_HINT}",
             name=path,
         )
 

@@ -15,7 +15,7 @@ from polyloom._tags import Iname, InameImplementationTag, parse_tag, tags_from_c
 from polyloom._targets import target_from_core, target_to_core
 from polyloom._variables import variable_from_core
 from polyloom.diagnostic import ArgumentTypeError
-from polyloom.options import Options, options_to_core
+from polyloom.options import KernelOptions, Options, options_to_core
 from polyloom.types import to_loopy_type
 
 
@@ -82,8 +82,13 @@ class LoopKernel(KernelQueries, Taggable):
     state = KernelState.INITIAL
     _schedule: Any = None
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        raise unsupported("making a LoopKernel other than by make_kernel and copy")
+    def __init__(self, domains: Any, instructions: Any, args: Any = (), **attributes: Any) -> None:
+        """Puts a kernel together from finished parts. Unlike `make_kernel`, it infers nothing."""
+        self._kernel = _core.Kernel()
+        loops = self.copy(domains=domains)._kernel
+        loops = loops.replace({"inames": [{"name": name} for name in attributes.get("inames", ())]})
+        parts = self._from_core(loops).copy(instructions=instructions, args=args, **attributes)
+        self._kernel = parts._kernel
 
     @classmethod
     def _from_core(cls, kernel: Any) -> "LoopKernel":
@@ -116,7 +121,8 @@ class LoopKernel(KernelQueries, Taggable):
 
     @cached_property
     def args(self) -> list[Any]:
-        return [variable_from_core(each) for each in self._kernel.get("arguments")]
+        directions = _core.argument_directions(self._kernel)
+        return list(map(variable_from_core, self._kernel.get("arguments"), directions))
 
     @cached_property
     def temporary_variables(self) -> dict[str, Any]:
@@ -148,9 +154,9 @@ class LoopKernel(KernelQueries, Taggable):
     def target(self) -> Any:
         return target_from_core(self._kernel.get("target"))
 
-    @property
+    @cached_property
     def options(self) -> Options:
-        return Options._from_core(self._kernel.get("options"))
+        return KernelOptions(self._kernel.get("options"))
 
     @property
     def tags(self) -> frozenset[Any]:
@@ -184,17 +190,24 @@ class LoopKernel(KernelQueries, Taggable):
         """The steps in the order that they run, once `linearize` has found it."""
         return self._schedule and linearization_from_core(self._schedule.nodes())
 
+    def get_copy_kwargs(self, **changes: Any) -> Fields:
+        names = (*SETTINGS, *_PARTS, *_HOOKS, *_INAME_PARTS)
+        return {name: getattr(self, name) for name in names} | changes
+
     def copy(self, **changes: Any) -> "LoopKernel":
         """The same kernel with these attributes replaced. Nothing is inferred.
 
         New `instructions` or `domains` define what the kernel means from here on: its schedule is
-        no longer checked against the kernel that it was transformed from.
+        no longer checked against the kernel that it was transformed from. A copy has no
+        `linearization`, and its `state` is the initial one.
         """
         fields: Fields = {}
         for name, value in changes.items():
             if conversion := SETTINGS.get(name) or _PARTS.get(name):
                 fields[conversion[0]] = conversion[1](value)
-            elif name not in (*_HOOKS, *_INAME_PARTS):
+            elif name == "linearization" and value is None:
+                continue
+            elif name not in (*_HOOKS, *_INAME_PARTS, "state"):
                 raise unsupported(f"LoopKernel.copy({name}=...)")
         if replaced := tuple(kind for name, kind in _HOOKS.items() if name in changes):
             kept = [
@@ -224,6 +237,11 @@ class LoopKernel(KernelQueries, Taggable):
 
     def __str__(self) -> str:
         return str(self._kernel)
+
+    def _repr_html_(self) -> str:
+        from polyloom.pictures import kernel_html
+
+        return kernel_html(self)
 
     def __repr__(self) -> str:
         return f"<LoopKernel '{self.name}'>"

@@ -6,6 +6,7 @@ from typing import Any
 import pymbolic.primitives as p
 
 from polyloom._record import split_names
+from polyloom._reductions import parse_reduction_op
 from polyloom._tags import tags_from_core, tags_to_core
 from polyloom.diagnostic import ArgumentTypeError
 from polyloom.types import to_loopy_type
@@ -45,7 +46,7 @@ class LinearSubscript(LoopyExpressionBase):
 class Reduction(LoopyExpressionBase):
     """``operation(inames, expr)``, where `expr` is a tuple for operations such as "argmax"."""
 
-    operation: str
+    operation: Any
     inames: tuple[str, ...]
     expr: Any
     allow_simultaneous: bool
@@ -55,7 +56,7 @@ class Reduction(LoopyExpressionBase):
     ) -> None:
         _set_fields(
             self,
-            operation=str(operation),
+            operation=parse_reduction_op(operation) if isinstance(operation, str) else operation,
             inames=tuple(split_names([inames] if isinstance(inames, p.Variable) else inames)),
             expr=expr,
             allow_simultaneous=allow_simultaneous,
@@ -64,6 +65,10 @@ class Reduction(LoopyExpressionBase):
     @property
     def inames_set(self) -> frozenset[str]:
         return frozenset(self.inames)
+
+    @property
+    def is_tuple_typed(self) -> bool:
+        return bool(self.operation.arg_count > 1)
 
 
 @p.expr_dataclass(init=False)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, TypeVar
 
-from polyloom import _core
+from polyloom import _core, _literals
 from polyloom.diagnostic import ArgumentTypeError, UnsupportedError
 
 Fields = dict[str, Any]
@@ -14,6 +14,7 @@ RecordT = TypeVar("RecordT", bound="Record")
 TaggableT = TypeVar("TaggableT", bound="Taggable")
 
 MIGRATION_PAGE = "docs/coming-from-loopy.md"
+MIGRATION_HINT = f"  fix: if loopy has it, see {MIGRATION_PAGE} for what to use instead"
 
 
 class auto:
@@ -117,12 +118,12 @@ class Taggable:
 
 
 def to_pymbolic(expression: Any) -> Any:
-    """Passes through what is not a `_core.Expr`. A plain integer needs no pymbolic."""
+    """Passes through what is not a `_core.Expr`. A number needs no pymbolic."""
     if not isinstance(expression, _core.Expr):
         return expression
     node = expression.node()
-    if node["kind"] == "integer" and node["type"] is None:
-        return node["integer"]
+    if node["kind"] in _literals.KINDS:
+        return _literals.from_core(node)
     from polyloom._expressions import from_core
 
     return from_core(expression)
@@ -136,8 +137,7 @@ def to_islpy(text: str) -> Any:
 
 def missing_name(module: str, name: str) -> AttributeError:
     return AttributeError(
-        f"module '{module}' has no attribute '{name}'\n"
-        f"  fix: if loopy has it, see {MIGRATION_PAGE} for what to use instead",
+        f"module '{module}' has no attribute '{name}'\n{MIGRATION_HINT}",
         name=name,
         obj=sys.modules.get(module),
     )

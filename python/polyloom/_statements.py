@@ -4,6 +4,7 @@ Each holds the fields of its C++ struct. An expression among them is a `_core.Ex
 kernel takes it, whatever pymbolic expression the client gave, which may have nodes of its own.
 """
 
+import enum
 import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -48,8 +49,26 @@ class VarAtomicity(Record):
     _fields = ("var_name",)
 
 
+class _Spelled(enum.IntEnum):
+    @classmethod
+    def to_string(cls, value: int) -> str:
+        return cls(value).name
+
+
+class MemoryOrdering(_Spelled):
+    RELAXED, ACQUIRE, RELEASE, ACQ_REL, SEQ_CST = range(5)
+
+
+class MemoryScope(_Spelled):
+    auto = -1
+    WORK_ITEM, WORK_GROUP, DEVICE, ALL_SVM_DEVICES = range(4)
+
+
 class OrderedAtomic(VarAtomicity):
-    pass
+    """An access that is indivisible for all who can see the variable, and orders no other."""
+
+    ordering = MemoryOrdering.RELAXED
+    scope = MemoryScope.auto
 
 
 class AtomicInit(OrderedAtomic):
@@ -260,6 +279,9 @@ class _Atomicity(_Field):
 def _atomicity_to_core(atomicity: Any) -> str:
     if not atomicity:
         return "none"
+    for each in atomicity:
+        if (each.ordering, each.scope) != (OrderedAtomic.ordering, OrderedAtomic.scope):
+            raise unsupported("an atomic access with its own ordering or scope")
     return "init" if any(isinstance(each, AtomicInit) for each in atomicity) else "update"
 
 

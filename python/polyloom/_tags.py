@@ -122,7 +122,7 @@ class InOrderSequentialSequentialTag(InameImplementationTag):
 
 
 _LOOP_TAGS: dict[str, type[InameImplementationTag]] = {
-    tag.spelling: tag
+    vars(tag)["spelling"]: tag
     for tag in list(globals().values())
     if isinstance(tag, type) and "spelling" in vars(tag)
 } | {"ilp.unr": UnrolledIlpTag}

@@ -49,6 +49,20 @@ class CCompiler(Record):
         return self if self.cc else self.copy(cc=os.environ.get("CC", "cc"))
 
 
+class ASTBuilderBase:
+    """Targets cannot be written in Python: source is printed in C++, with no tree to change."""
+
+    def __init__(self, target: Any) -> None:
+        raise unsupported("an ASTBuilderBase")
+
+
+_TARGET_HOOKS = (
+    *("get_device_ast_builder", "get_host_ast_builder", "get_dtype_registry", "preprocess"),
+    *("get_kernel_executor", "pre_codegen_entrypoint_check", "pre_codegen_callable_check"),
+    *("device_program_name_prefix", "device_program_name_suffix"),
+)
+
+
 class TargetBase(Record):
     _language: ClassVar[str]
     _flavor: ClassVar[str]
@@ -57,6 +71,9 @@ class TargetBase(Record):
         # A client's subclass comes back from a kernel as the class of ours that it extends.
         if cls.__module__ == __name__:
             cls._flavor = cls.__name__
+        for hook in _TARGET_HOOKS:
+            if hasattr(cls, hook):
+                raise unsupported(f"a target with its own '{hook}'")
 
     def _to_core(self) -> Fields:
         return {"language": self._language, "flavor": self._flavor, "compiler": "", "flags": []}
@@ -165,7 +182,7 @@ _BY_LANGUAGE = {
 
 
 def target_from_core(fields: Fields) -> TargetBase:
-    kind = globals().get(fields["flavor"]) or _BY_LANGUAGE[fields["language"]]
+    kind: Any = globals().get(fields["flavor"]) or _BY_LANGUAGE[fields["language"]]
     if issubclass(kind, ExecutableCTarget):
         return kind(CCompiler(cc=fields["compiler"], cflags=fields["flags"]))
     target: TargetBase = kind()

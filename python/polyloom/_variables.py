@@ -9,7 +9,7 @@ from polyloom import _core
 from polyloom._layouts import axes_with_tags, dim_tags_of, expressions, stride_tags
 from polyloom._record import Fields, Record, Taggable, auto, split_names, to_pymbolic
 from polyloom._tags import tags_from_core, tags_to_core
-from polyloom.diagnostic import LoopyError
+from polyloom.diagnostic import ArgumentValueError, LoopyError
 from polyloom.types import AtomicType, NumpyType, to_loopy_type
 
 
@@ -41,13 +41,23 @@ def _plain(name: str, default: Any) -> Any:
     return property(lambda self: self._struct.get(name, default))
 
 
+def _direction(name: str, position: int) -> Any:
+    def declared_or_found(self: Any) -> Any:
+        declared = self._struct.get(name)
+        return self._found_direction[position] if declared is None else declared
+
+    return property(declared_or_found)
+
+
 class _Variable(Taggable, Record):
     _defaults: ClassVar[Fields]
     _aliases: ClassVar[tuple[str, ...]] = ("for_atomic",)
     _struct: Fields
     name = _plain("name", None)
-    is_input = _plain("is_input", None)
-    is_output = _plain("is_output", None)
+    _found_direction: tuple[Any, Any] = (None, None)
+    """What its kernel does with it. This stays out of the struct, which has only declarations."""
+    is_input = _direction("is_input", 0)
+    is_output = _direction("is_output", 1)
 
     def __init__(self, **attributes: Any) -> None:
         self._struct = self._defaults
@@ -180,6 +190,8 @@ class ArrayBase(_Variable):
             self._change_axes("name", split_names(changes["dim_names"]))
         if "order" in changes:
             struct["order"] = (changes["order"] or "").upper()
+            if struct["order"] not in ("", "C", "F"):
+                raise ArgumentValueError(f"""the order of '{self.name}' must be "C" or "F\"""")
         tags = changes.get("dim_tags")
         if changes.get("strides") not in (None, auto):
             if tags is not None:
@@ -359,7 +371,7 @@ class TemporaryVariable(ArrayBase):
         return (*others, None if values is None else values.tobytes())
 
 
-def variable_from_core(struct: Fields) -> Any:
+def variable_from_core(struct: Fields, direction: tuple[Any, Any] = (None, None)) -> Any:
     kinds = {
         "value": ValueArg,
         "array": ArrayArg,
@@ -368,5 +380,5 @@ def variable_from_core(struct: Fields) -> Any:
     }
     is_constant = struct["role"] == "array" and struct["space"] == "constant"
     variable: Any = object.__new__(ConstantArg if is_constant else kinds[struct["role"]])
-    variable._struct = struct
+    variable._struct, variable._found_direction = struct, direction
     return variable

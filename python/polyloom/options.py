@@ -32,11 +32,6 @@ class Options:
         vars(self).update(values)
         options_to_core(self)
 
-    @classmethod
-    def _from_core(cls, fields: Fields) -> "Options":
-        public = {inner: name for name, inner in _RENAMED.items() if name != "write_cl"}
-        return cls(**{public.get(name, name): value for name, value in fields.items()})
-
     def _as_value(self) -> tuple[str, Any]:
         return "plain", vars(self)
 
@@ -55,9 +50,26 @@ class Options:
     def __hash__(self) -> int:
         return hash(repr(options_to_core(self)))
 
+    def update_persistent_hash(self, key_hash: Any, key_builder: Any) -> None:
+        key_builder.rec(key_hash, repr(options_to_core(self)))
+
     def __repr__(self) -> str:
         return f"Options({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
 
 
+class KernelOptions(Options):
+    """The options that a kernel has. They cannot change, but a `copy` of them can."""
+
+    def __init__(self, fields: Fields) -> None:
+        public = {inner: name for name, inner in _RENAMED.items() if name != "write_cl"}
+        vars(self).update({public.get(name, name): value for name, value in fields.items()})
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(
+            "a kernel's options cannot change in place\n"
+            f"  fix: write knl = lp.set_options(knl, {name}={value!r})"
+        )
+
+
 def make_options(options: Any) -> Options:
-    return Options._from_core(options_to_core(options))
+    return KernelOptions(options_to_core(options)).copy()

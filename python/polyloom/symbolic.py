@@ -2,8 +2,12 @@
 
 from typing import Any
 
-from pymbolic import mapper
-from pymbolic.mapper import dependency, stringifier, substitutor
+from pymbolic.mapper import CombineMapper as _Combine
+from pymbolic.mapper import IdentityMapper as _Identity
+from pymbolic.mapper import WalkMapper as _Walk
+from pymbolic.mapper.dependency import DependencyMapper as _Dependency
+from pymbolic.mapper.stringifier import StringifyMapper as _Stringify
+from pymbolic.mapper.substitutor import SubstitutionMapper as _Substitution
 from pymbolic.primitives import Variable
 
 from polyloom import _core
@@ -38,14 +42,6 @@ __all__ = [
     "get_dependencies",
     "parse",
 ]
-
-# pymbolic's mappers are generic in ways that subclasses of ours have no use for.
-_Identity: Any = mapper.IdentityMapper
-_Walk: Any = mapper.WalkMapper
-_Combine: Any = mapper.CombineMapper
-_Dependency: Any = dependency.DependencyMapper
-_Stringify: Any = stringifier.StringifyMapper
-_Substitution: Any = substitutor.SubstitutionMapper
 
 
 def parse(expr_str: str) -> Any:

@@ -101,7 +101,10 @@ class TranslationUnit:
         """The same with another `target`, `entrypoints` or `callables_table`."""
         for name in changes.keys() - {"target", "entrypoints", "callables_table"}:
             raise unsupported(f"TranslationUnit.copy({name}=...)")
-        kept = {"callables_table": self.callables_table, "entrypoints": self.entrypoints}
+        kept: dict[str, Any] = {
+            "callables_table": self.callables_table,
+            "entrypoints": self.entrypoints,
+        }
         return TranslationUnit(**kept | changes)
 
     def executor(self, *args: Any, entrypoint: str | None = None) -> Any:
@@ -138,6 +141,11 @@ class TranslationUnit:
 
     def __str__(self) -> str:
         return str(self._program)
+
+    def _repr_html_(self) -> str:
+        from polyloom.pictures import kernel_html
+
+        return kernel_html(self)
 
     def __repr__(self) -> str:
         return f"<TranslationUnit of {', '.join(map(repr, self._kernels))}>"

@@ -13,6 +13,14 @@ from polyloom.diagnostic import ArgumentTypeError
 ToLoopyTypeConvertible = Any
 
 
+def _numpy_dtype(given: Any) -> np.dtype[Any]:
+    try:
+        dtype: np.dtype[Any] = np.dtype(given)
+    except TypeError:
+        raise ArgumentTypeError(f"{given!r} is not a type such as np.float32") from None
+    return dtype
+
+
 class LoopyType(Record):
     def is_integral(self) -> bool:
         return False
@@ -35,7 +43,7 @@ class NumpyType(LoopyType):
     def __init__(self, dtype: Any) -> None:
         if dtype is None:
             raise ArgumentTypeError("NumpyType needs a dtype, not None")
-        self.dtype: np.dtype[Any] = np.dtype(dtype)
+        self.dtype = _numpy_dtype(dtype)
 
     @property
     def numpy_dtype(self) -> np.dtype[Any]:
@@ -144,7 +152,7 @@ def describe(given: Any) -> tuple[Any, ...] | None:
         return None
     if isinstance(given, OpaqueType):
         return given.name, 0, []
-    dtype = np.dtype(given)
+    dtype = _numpy_dtype(given)
     if dtype.names is None or dtype.fields is None:
         return _number_name(dtype), 1
     lanes = sum(name.startswith("s") for name in dtype.names)

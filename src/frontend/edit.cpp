@@ -45,14 +45,19 @@ void replace_domains(Kernel& kernel, std::vector<Domain> domains) {
   kernel.inames = inames;
 }
 
+void replace_inames(Kernel& kernel, std::vector<Iname> inames) {
+  for (Iname& iname : inames) {
+    iname.domain = require_iname(kernel, iname.name).domain;
+    kernel.inames.put(iname);
+  }
+  if (inames.size() == kernel.inames.size()) kernel.inames = table_of(std::move(inames), "iname");
+}
+
 }  // namespace
 
 Kernel with_parts(Kernel kernel, KernelParts parts) {
   if (parts.domains) replace_domains(kernel, std::move(*parts.domains));
-  for (Iname& iname : std::move(parts.inames).value_or(std::vector<Iname>())) {
-    iname.domain = require_iname(kernel, iname.name).domain;
-    kernel.inames.put(std::move(iname));
-  }
+  if (parts.inames) replace_inames(kernel, std::move(*parts.inames));
   if (parts.rules) kernel.rules = table_of(std::move(*parts.rules), "rule");
   if (parts.arguments) kernel.arguments = table_of(std::move(*parts.arguments), "argument");
   if (parts.temporaries) kernel.temporaries = table_of(std::move(*parts.temporaries), "temporary");
