@@ -21,15 +21,12 @@ struct SerializationHooks {
 /// Bytes that are the same in every process. Spans are left out.
 [[nodiscard]] std::string serialize(const Program& program, const SerializationHooks& hooks = {});
 
-/// Throws an `Error` if the bytes are damaged or of another version of the format.
+/// Reads what this or an earlier release wrote. Throws an `Error` if the bytes are damaged or of a
+/// later release.
 [[nodiscard]] Program deserialize(std::string_view bytes, const SerializationHooks& hooks = {});
 
 /// Equal values hash alike, in every process if their user tags do. Of extensions, only the
 /// number counts.
-[[nodiscard]] uint64_t structural_hash(const Domain& domain);
-[[nodiscard]] uint64_t structural_hash(const Statement& statement);
-[[nodiscard]] uint64_t structural_hash(const Variable& variable);
-[[nodiscard]] uint64_t structural_hash(const Kernel& kernel);
 [[nodiscard]] uint64_t structural_hash(const Program& program);
 
 }  // namespace polyloom

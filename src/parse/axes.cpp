@@ -102,8 +102,10 @@ std::vector<AxisTag> in_axis_order(const Lexer& lexer, std::vector<AxisTag> tags
 }
 
 /// Numbers the nested axes from 0 without gaps. Each `c` goes inside, and each `f` outside, the
-/// axes with explicit levels and those before it.
+/// axes with explicit levels and those before it. Tags by name may shift the levels of the others.
 void choose_levels(const Lexer& lexer, std::vector<AxisTag>& tags) {
+  const bool is_by_name =
+      std::any_of(tags.begin(), tags.end(), [](const AxisTag& tag) { return !tag.axis.empty(); });
   std::vector<AxisTag*> fastest_first;
   for (AxisTag& tag : tags) {
     if (tag.layout.kind == AxisLayout::Kind::Nested && tag.order == Variable::Order::Default) {
@@ -123,7 +125,13 @@ void choose_levels(const Lexer& lexer, std::vector<AxisTag>& tags) {
     if (tag.order == Variable::Order::Fortran) fastest_first.push_back(&tag);
   }
   int level = 0;
-  for (AxisTag* tag : fastest_first) tag->layout.level = level++;
+  for (AxisTag* tag : fastest_first) {
+    if (!is_by_name && tag->order == Variable::Order::Default && tag->layout.level != level) {
+      lexer.fail_at(tag->token, fmt::format("by the other tags, this axis is 'N{}'", level),
+                    "number the axes from N0, the fastest, without gaps");
+    }
+    tag->layout.level = level++;
+  }
 }
 
 }  // namespace
