@@ -1,0 +1,164 @@
+// Reading and writing variables, elements, lanes and pixels.
+
+#include <algorithm>
+
+#include "analysis/functions.hpp"
+#include "emit/expressions.hpp"
+#include "ir/walk.hpp"
+#include "support/text.hpp"
+
+namespace polyloom {
+namespace {
+
+bool is_place(const Expr& expr) {
+  if (expr.is(ExprKind::Member) || expr.is(ExprKind::Lane)) return is_place(expr[0]);
+  return expr.is(ExprKind::Linear) || (expr.is(ExprKind::Variable) && !is_verbatim(expr));
+}
+
+/// Whether `access` is a vector of consecutive elements.
+bool spans_elements(const Expr& access, Symbols& symbols) {
+  return access.is(ExprKind::Linear) && access->type.is_vector() &&
+         !symbols.use(access->name).type.is_vector();
+}
+
+Expr element_of(const Expr& access, const Expr& lane) {
+  const Expr& first = access[0];
+  const Expr offset = lane.is_integer(0) ? first
+                                         : Expr::make(ExprKind::Sum,
+                                                      {first, converted(lane, first->type)},
+                                                      first->type);
+  return Expr::linear(access->name, offset).with_type(access->type.element());
+}
+
+}  // namespace
+
+Phrase ExprPrinter::place(const Expr& target) {
+  if (is_verbatim(target)) return {target->name.str()};
+  if (target.is(ExprKind::Lane)) return lane(target, true);
+  if (target.is(ExprKind::Member)) {
+    return {place(target[0]).operand(Binding::Postfix) + "." +
+            library_.field(target[0]->type, target->name)};
+  }
+  const Symbol& symbol = symbols_.use(target->name);
+  if (!symbol.is_array) return {symbol.text};
+  if (target->operands.empty()) return {symbol.text + "[0]"};
+  return {symbol.text + "[" + print_as(target[0], true).text + "]"};
+}
+
+std::string ExprPrinter::address(const Expr& target) {
+  if (!target.is(ExprKind::Lane) || spans_elements(target[0], symbols_)) {
+    return "&" + place(target).text;
+  }
+  return fmt::format("({}{} *){} + {}", library_.qualifier(symbols_.use(accessed(target)->name).space),
+                     library_.type(target->type), address(target[0]),
+                     print_as(target[1], true).operand(Binding::Multiplicative));
+}
+
+Phrase ExprPrinter::load(const Expr& access) {
+  if (access.is(ExprKind::Subscript)) return image_access(access, {});
+  if (!is_verbatim(access) && symbols_.find(access->name) == nullptr) {
+    if (const auto foreign = find_extension_symbol(kernel_, access->name)) {
+      library_.require(dialect_.foreign_needs);
+      return {"(" + foreign->name_in_target + ")"};
+    }
+  }
+  if (std::optional<std::string> moved = move_vector(access, {})) {
+    return {*std::move(moved), Binding::Unary};
+  }
+  if (!spans_elements(access, symbols_)) return place(access);
+  std::vector<Expr> elements;
+  for (int lane = 0; lane < access->type.lanes; ++lane) {
+    elements.push_back(element_of(access, Expr::integer(lane, int32)));
+  }
+  return vector_literal(Expr::make(ExprKind::Lanes, std::move(elements), access->type));
+}
+
+std::string ExprPrinter::store(const Expr& target, const Expr& value) {
+  const Expr stored = converted(value, target->type);
+  if (target.is(ExprKind::Subscript)) return image_access(target, stored).text;
+  if (std::optional<std::string> moved = move_vector(target, stored)) return *std::move(moved);
+  if (!spans_elements(target, symbols_)) {
+    std::string text = place(target).text;
+    return text.append(" = ").append(this->value(stored));
+  }
+  const Expr whole = verbatim("pl_lanes", target->type);
+  std::string text = "{ const " + library_.type(target->type) + " pl_lanes = " + this->value(stored);
+  for (int lane = 0; lane < target->type.lanes; ++lane) {
+    text += "; " + store(element_of(target, Expr::integer(lane, int32)), lane_of(whole, lane));
+  }
+  return text + "; }";
+}
+
+/// A load, or a store of `written`, that takes a recipe: the widest that is known to be aligned.
+std::optional<std::string> ExprPrinter::move_vector(const Expr& access, const Expr& written) {
+  const DType& type = access->type;
+  if (!access.is(ExprKind::Linear) || !type.is_vector()) return std::nullopt;
+  const Symbol& array = symbols_.use(access->name);
+  const bool is_native = is_native_vector(dialect_, type);
+  const bool holds_vectors = array.type.is_vector();
+  if (holds_vectors ? is_native || array.space == AddressSpace::Private
+                    : !std::has_single_bit(type.lanes)) {
+    return std::nullopt;
+  }
+
+  const std::string plain = written ? "store" : "load";
+  const std::string aligned = plain + "_aligned";
+  const int64_t needed = is_native ? type.size() : useful_alignment(type);
+  const bool is_aligned = library_.has(aligned, type) && array.alignment >= needed &&
+                          symbols_.factor_of(access[0]) * array.type.size() >= needed;
+  // Element by element, a private array stays in registers.
+  if (!is_native && array.space == AddressSpace::Private) return std::nullopt;
+  if (holds_vectors && !is_aligned) return std::nullopt;
+  std::vector<std::string> operands = {address(access) + (holds_vectors ? ".s[0]" : "")};
+  if (written) operands.push_back(value(written));
+  return library_.call(is_aligned ? aligned : plain, type, operands, array.space);
+}
+
+Phrase ExprPrinter::lane(const Expr& expr, bool is_target) {
+  const Expr& vector = expr[0];
+  const Expr& position = expr[1];
+  if (spans_elements(vector, symbols_)) return place(element_of(vector, position));
+  const auto whole = [&] {
+    return (is_target || is_place(vector) ? place(vector) : print(vector)).operand(Binding::Postfix);
+  };
+  const bool is_native = is_native_vector(dialect_, vector->type);
+  if (!is_native || dialect_.indexes_vectors) {
+    return {whole() + (is_native ? "[" : ".s[") + print_as(position, true).text + "]"};
+  }
+  if (position.is(ExprKind::Integer)) return {fmt::format("{}.s{:x}", whole(), position->integer)};
+  if (is_target || is_place(vector)) return {"*(" + address(expr) + ")", Binding::Unary};
+  return {library_.call("lane", vector->type, arguments(expr))};
+}
+
+// The last axis of the array is the image's first.
+Phrase ExprPrinter::image_access(const Expr& access, const Expr& written) {
+  const DType channel = access->type.element();
+  const size_t rank = access->operands.size();
+  if (!dialect_.has_images || rank < 1 || rank > 3 || access->type.lanes > 4 ||
+      (channel != float32 && channel != int32 && channel != uint32)) {
+    throw Error(ErrorKind::Unsupported, fmt::format("'{}' cannot be an image", access->name),
+                {.span = access->span,
+                 .fix = "images need OpenCL, 1 to 3 axes, and float32, int32 or uint32"});
+  }
+  std::vector<Expr> indices;
+  for (size_t axis = rank; axis-- > 0;) indices.push_back(converted(access[axis], int32));
+  if (rank == 3) {
+    indices.push_back(Expr::integer(0, int32));
+    if (written) library_.require("#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable");
+  }
+  const DType point = int32.with_lanes(static_cast<int64_t>(indices.size()));
+  const std::string at =
+      print_as(rank == 1 ? indices[0] : Expr::make(ExprKind::Lanes, indices, point), true).text;
+  const std::string& image = symbols_.use(access->name).text;
+  const char* suffix = channel == float32 ? "f" : channel == int32 ? "i" : "ui";
+  if (!written) {
+    return {fmt::format("read_image{}({}, {}).{}", suffix, image, at,
+                        std::string_view("xyzw").substr(0, access->type.lanes))};
+  }
+  std::string pixel = value(written);
+  for (int lane = access->type.lanes; lane < 4; ++lane) pixel += ", 0";
+  return {fmt::format("write_image{}({}, {}, ({})({}))", suffix, image, at,
+                      library_.type(channel.with_lanes(4)), pixel)};
+}
+
+}  // namespace polyloom

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <span>
+#include <string_view>
+
+#include "emit/recipe.hpp"
+#include "polyloom/dtype.hpp"
+#include "polyloom/target.hpp"
+
+namespace polyloom {
+
+/// All that differs between the languages. Text with braces is a pattern for `fmt`; a qualifier
+/// ends in a space.
+struct Dialect {
+  using Text = std::string_view;
+
+  Text name;
+
+  // Types and literals
+  std::array<Text, 4> signed_types;  ///< Of 8, 16, 32 and 64 bits.
+  std::array<Text, 4> unsigned_types;
+  Text long_suffix;
+  Text double_suffix = {};
+  Text double_needs = {};  ///< A line for the top of the file.
+  Text infinity;
+  Text nan;
+
+  // Functions
+  Text helper;               ///< The qualifiers of a function that only this file calls.
+  Text single_suffix = {};   ///< Of the math library's functions of float32.
+  Text math_needs = {};      ///< A line for the top of the file.
+  Text foreign_needs = {};   ///< What users' own code may count on.
+  Text print_needs = {};
+  Text kernel;               ///< A function's header, of its result, attributes and name.
+  Text group_size = {};      ///< An attribute, of the three sizes and their product.
+  Text value_parameter = {};
+
+  // Memory
+  Text global_pointer = {};
+  Text constant_pointer = {};
+  Text local_pointer = {};
+  Text local_storage = {};
+  Text table_storage;
+  Text unaliased;            ///< Follows the `*` of a pointer.
+  Text aligned;              ///< An attribute that follows a declarator.
+  bool has_images = false;
+
+  // Vectors. Without a native type, one is a struct that holds an array `s`.
+  int64_t most_lanes = 1;
+  Text vector_typedef = {};  ///< Of a lane's type, a name, and both sizes. Else it is built in.
+  Text vector_literal = {};  ///< Of the type and the lanes.
+  Text vector_cast = {};     ///< Of the type and the value.
+  bool has_vector_math = false;
+  bool indexes_vectors = false;  ///< `v[i]` is a lane.
+
+  // Loops and the grid
+  std::array<Text, 3> group_index = {};
+  std::array<Text, 3> lane_index = {};
+  Text local_barrier = {};
+  Text global_barrier = {};
+  Text unroll_wholly = {};  ///< If empty, `unroll_by` is given the loop's length.
+  Text unroll_by = {};
+  Text independent_loop = {};
+
+  std::span<const Recipe> recipes;
+};
+
+[[nodiscard]] const Dialect& c_dialect();
+[[nodiscard]] const Dialect& opencl_dialect();
+[[nodiscard]] const Dialect& cuda_dialect();
+[[nodiscard]] const Dialect& ispc_dialect();
+
+[[nodiscard]] inline const Dialect& dialect_of(Target::Language language) {
+  if (language == Target::Language::C) return c_dialect();
+  if (language == Target::Language::Cuda) return cuda_dialect();
+  return language == Target::Language::Ispc ? ispc_dialect() : opencl_dialect();
+}
+
+/// Whether the language has this vector type, with operators.
+[[nodiscard]] inline bool is_native_vector(const Dialect& dialect, const DType& type) {
+  const bool has_lanes = type.is_integer() || type.is_bool() || (type.is_float() && type.bits > 16);
+  return has_lanes && type.is_vector() && type.lanes <= dialect.most_lanes &&
+         (type.lanes == 3 || std::has_single_bit(type.lanes));
+}
+
+}  // namespace polyloom

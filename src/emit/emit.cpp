@@ -1,0 +1,154 @@
+// Tables, functions and the file around them.
+
+#include "emit/emit.hpp"
+
+#include <algorithm>
+
+#include "emit/printer.hpp"
+#include "ir/evaluate.hpp"
+#include "support/text.hpp"
+
+namespace polyloom {
+namespace {
+
+bool allocates(const Function& function) {
+  const auto has_heap_storage = [](const Node& node) {
+    return std::any_of(node.storage.begin(), node.storage.end(),
+                       [](const Storage& storage) { return storage.on_heap; });
+  };
+  return has_heap_storage(function.body) || any_inner_node(function.body, has_heap_storage);
+}
+
+bool is_pointer(const Parameter& parameter) {
+  return parameter.variable != nullptr && parameter.variable->role != Variable::Role::Value;
+}
+
+std::string group_size_attribute(const Dialect& dialect, const Function& function) {
+  std::array<int64_t, 3> sizes = {};
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    const Expr& size = function.lanes.at(axis);
+    sizes.at(axis) = size ? evaluate(size).value_or(0) : 1;
+    if (sizes.at(axis) < 1) return "";
+  }
+  return fmt::format(fmt::runtime(dialect.group_size), sizes[0], sizes[1], sizes[2],
+                     sizes[0] * sizes[1] * sizes[2]);
+}
+
+/// On one line if that is short, else one to a line.
+std::string parameter_list(const std::vector<std::string>& parameters, size_t column) {
+  constexpr size_t line_width = 100;
+  const std::string joined = join(parameters, ", ");
+  return column + joined.size() < line_width ? joined : "\n    " + join(parameters, ",\n    ");
+}
+
+void name_functions(std::vector<HostStep>& steps, Identifiers& identifiers) {
+  for (HostStep& step : steps) {
+    if (!step.function.empty()) step.function = identifiers.function(step.function);
+    name_functions(step.body, identifiers);
+  }
+}
+
+}  // namespace
+
+Printer::Printer(const LoopTree& tree)
+    : tree_(tree),
+      kernel_(tree.kernel),
+      library_(kernel_),
+      dialect_(library_.dialect()),
+      symbols_(kernel_),
+      exprs_(kernel_, library_, symbols_) {}
+
+void Printer::print_table(const Storage& table) {
+  constexpr size_t values_per_line = 8;
+  Symbol symbol{.text = identifiers_.table(table.name),
+                .type = table.type,
+                .space = AddressSpace::Constant,
+                .is_array = static_cast<bool>(table.size),
+                .alignment = std::max<int64_t>(table.alignment, 1)};
+  std::string values;
+  for (size_t i = 0; i < table.initializer.size(); ++i) {
+    if (symbol.is_array) values += i % values_per_line == 0 ? "\n  " : " ";
+    values += exprs_.initializer(table.initializer[i], table.type);
+    if (symbol.is_array) values += ",";
+  }
+  line(fmt::format("{}{} = {};\n", dialect_.table_storage, declarator(table, symbol),
+                   symbol.is_array ? "{" + values + "\n}" : values));
+  symbols_.declare(table.name, std::move(symbol));
+}
+
+std::string Printer::declare_parameter(const Parameter& parameter) {
+  const std::string& name = identifiers_.variable(parameter.name);
+  if (!is_pointer(parameter)) {
+    declare_index(parameter.name, parameter.type, 1);
+    return fmt::format("{}const {} {}", dialect_.value_parameter, library_.type(parameter.type), name);
+  }
+  const Variable& array = *parameter.variable;
+  const AddressSpace space =
+      array.space == AddressSpace::Constant ? AddressSpace::Constant : AddressSpace::Global;
+  // The promise is about where an array starts, which with an offset is not where it points.
+  const bool is_aligned = array.is_temporary() || (tree_.promises.aligned_arrays && !array.offset);
+  symbols_.declare(parameter.name,
+                   {.text = name,
+                    .type = parameter.type,
+                    .space = space,
+                    .is_array = true,
+                    .alignment = std::max<int64_t>(array.offset ? 1 : array.alignment, is_aligned ? 16 : 1)});
+  if (array.role == Variable::Role::Image && dialect_.has_images) {
+    const auto rank = std::count_if(array.axes.begin(), array.axes.end(), [](const Axis& axis) {
+      return axis.layout.kind != AxisLayout::Kind::Vector;
+    });
+    return fmt::format("__{}_only image{}d_t {}", parameter.is_written ? "write" : "read", rank, name);
+  }
+  const bool is_unaliased = tree_.promises.disjoint_arrays || &dialect_ == &ispc_dialect();
+  return fmt::format("{}{}{} *{}{}", library_.qualifier(space), parameter.is_written ? "" : "const ",
+                     library_.type(parameter.type), is_unaliased ? dialect_.unaliased : "", name);
+}
+
+void Printer::print_function(const Function& function) {
+  const size_t outer = symbols_.size();
+  const bool may_fail = allocates(function);
+  const std::string header =
+      fmt::format(fmt::runtime(dialect_.kernel), may_fail ? "int" : "void",
+                  group_size_attribute(dialect_, function), identifiers_.function(function.name));
+  std::vector<std::string> parameters;
+  parameters.reserve(function.parameters.size());
+  for (const Parameter& parameter : function.parameters) {
+    parameters.push_back(declare_parameter(parameter));
+  }
+  open(header + "(" + parameter_list(parameters, header.size()) + ")");
+  if (may_fail) line("int pl_status = 0;");
+  print_scope(function.body);
+  if (may_fail) line("return pl_status;");
+  close();
+  symbols_.keep(outer);
+}
+
+std::string Printer::entry_point(const Function& function) {
+  std::vector<std::string> arguments;
+  for (const Parameter& parameter : function.parameters) {
+    arguments.push_back(fmt::format("*({} *{})pl_arguments[{}]", library_.type(parameter.type),
+                                    is_pointer(parameter) ? "*" : "", arguments.size()));
+  }
+  const std::string& name = identifiers_.function(function.name);
+  const std::string call = name + "(" + parameter_list(arguments, name.size()) + ");\n";
+  return fmt::format("int {}_entry(void **pl_arguments) {{\n  {}}}\n", name,
+                     allocates(function) ? "return " + call : call + "  return 0;\n");
+}
+
+GeneratedCode Printer::generate() {
+  GeneratedCode code{.kernel = kernel_, .device_code = {}, .entry_code = {}, .host = tree_.host, .requirements = {}};
+  for (const Storage& table : tree_.tables) print_table(table);
+  for (const Function& function : tree_.functions) {
+    if (&function != tree_.functions.data()) line("");
+    print_function(function);
+    if (&dialect_ == &c_dialect()) code.entry_code += entry_point(function);
+  }
+  name_functions(code.host, identifiers_);
+  code.device_code = library_.text();
+  for (const std::string& text : lines_) code.device_code += text;
+  return code;
+}
+
+GeneratedCode emit(const LoopTree& tree) { return Printer(tree).generate(); }
+
+}  // namespace polyloom

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "emit/expressions.hpp"
+#include "lower/loop_tree.hpp"
+
+namespace polyloom {
+
+/// Prints the functions of a loop tree, in whichever dialect its kernel's target has.
+class Printer {
+ public:
+  explicit Printer(const LoopTree& tree);
+
+  [[nodiscard]] GeneratedCode generate();
+
+ private:
+  // emit.cpp
+  void print_table(const Storage& table);
+  void print_function(const Function& function);
+  [[nodiscard]] std::string declare_parameter(const Parameter& parameter);
+  [[nodiscard]] std::string entry_point(const Function& function);
+
+  // statements.cpp
+  void print_body(const std::vector<Node>& body);
+  void print_node(const Node& node);
+  void print_scope(const Node& node);
+  void print_constant(const Node& node, size_t slot);
+  void print_if(const Node& node);
+  void print_loop(const Node& loop);
+  void print_loop_hint(const Node& loop);
+  void print_threads(const Node& node);
+  void print_code(const Statement& statement);
+  void declare(const Storage& storage);
+  void declare_index(Name name, const DType& type, int64_t factor);
+  [[nodiscard]] std::string declarator(const Storage& storage, const Symbol& symbol);
+
+  // assignments.cpp
+  void print_assignment(const Node& node);
+  void print_results(const Node& node);
+  void print_trace(const Node& node);
+  void print_atomic(const Expr& target, const Expr& value, AddressSpace space);
+  void print_update(const Expr& target, ExprKind kind, const Expr& operand, AddressSpace space);
+  void print_exchange_loop(const Expr& target, const Expr& value, AddressSpace space);
+  void print_store(const Expr& target, const Expr& value);
+  /// Computes `value` once, into a constant of the printer's own.
+  [[nodiscard]] Expr hold(const Expr& value);
+
+  void line(std::string_view text);
+  void open(const std::string& header);
+  void close();
+
+  const LoopTree& tree_;
+  const Kernel& kernel_;
+  Library library_;
+  const Dialect& dialect_;
+  Identifiers identifiers_;
+  Symbols symbols_;
+  ExprPrinter exprs_;
+
+  /// Each with its indentation and line break. That of a constant stays empty until it is used.
+  std::vector<std::string> lines_;
+  size_t depth_ = 0;
+  int held_values_ = 0;
+  bool is_in_team_ = false;
+};
+
+/// Whether `holds` for any node under `node`.
+template <class Predicate>
+[[nodiscard]] bool any_inner_node(const Node& node, const Predicate& holds) {
+  for (const std::vector<Node>* body : {&node.body, &node.otherwise}) {
+    for (const Node& inner : *body) {
+      if (holds(inner) || any_inner_node(inner, holds)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace polyloom

@@ -1,0 +1,282 @@
+// Scopes, declarations and control flow.
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "emit/printer.hpp"
+#include "ir/evaluate.hpp"
+#include "ir/walk.hpp"
+#include "support/text.hpp"
+
+namespace polyloom {
+namespace {
+
+bool is_constant_node(const Node& node) {
+  return node.kind == Node::Kind::Let || node.kind == Node::Kind::Index;
+}
+
+/// `value + 1`, folded into a constant term if there is one.
+Expr one_past(const Expr& value) {
+  const DType& type = value->type;
+  if (value.is(ExprKind::Integer)) return Expr::integer(value->integer + 1, type);
+  if (value.is(ExprKind::Minimum)) return map_operands(value, one_past);
+  if (value.is(ExprKind::Cast) && value[0]->type.bits >= 32 && value[0].is(ExprKind::Sum)) {
+    if (const Expr inner = one_past(value[0]); !inner.is(ExprKind::Sum)) {
+      return value.with_operands({inner});
+    }
+  }
+  std::vector<Expr> terms = value.is(ExprKind::Sum) ? value->operands : std::vector{value};
+  int64_t constant = 1;
+  std::erase_if(terms, [&](const Expr& term) {
+    const std::optional<int64_t> known = evaluate(term);
+    constant += known.value_or(0);
+    return known.has_value();
+  });
+  if (constant != 0 || terms.empty()) terms.push_back(Expr::integer(constant, type));
+  return terms.size() == 1 ? terms[0] : Expr::make(ExprKind::Sum, std::move(terms), type);
+}
+
+/// Less the indentation that all its lines share.
+std::vector<std::string_view> code_lines(std::string_view code) {
+  std::vector<std::string_view> lines;
+  size_t margin = std::string_view::npos;
+  while (!code.empty()) {
+    const std::string_view line = code.substr(0, code.find('\n'));
+    code.remove_prefix(std::min(code.size(), line.size() + 1));
+    if (trim(line).empty()) continue;
+    margin = std::min(margin, line.find_first_not_of(" \t"));
+    lines.push_back(line);
+  }
+  for (std::string_view& line : lines) line.remove_prefix(margin);
+  return lines;
+}
+
+}  // namespace
+
+void Printer::line(std::string_view text) {
+  std::string& whole = lines_.emplace_back();
+  whole.reserve(2 * depth_ + text.size() + 1);
+  whole.append(2 * depth_, ' ').append(text).push_back('\n');
+}
+
+void Printer::open(const std::string& header) {
+  line(header.empty() ? "{" : header + " {");
+  ++depth_;
+}
+
+void Printer::close() {
+  --depth_;
+  line("}");
+}
+
+/// Prints into a scope that is already open. A constant is printed last, once its uses are known.
+void Printer::print_body(const std::vector<Node>& body) {
+  struct Pending {
+    const Node* node;
+    size_t slot;
+    size_t symbols;
+  };
+  std::vector<Pending> constants;
+  for (const Node& node : body) {
+    if (is_constant_node(node)) {
+      constants.push_back({&node, lines_.size(), symbols_.size()});
+      lines_.emplace_back();
+      const bool is_let = node.kind == Node::Kind::Let;
+      declare_index(node.name, node.type.is_known() ? node.type : node.value->type,
+                    is_let ? symbols_.factor_of(node.value) : 1);
+    } else if (node.kind == Node::Kind::Block && body.size() == 1) {
+      print_scope(node);
+    } else {
+      print_node(node);
+    }
+  }
+  for (; !constants.empty(); constants.pop_back()) {
+    const Pending& constant = constants.back();
+    const bool is_used = symbols_.find(constant.node->name)->is_used;
+    symbols_.keep(constant.symbols);
+    if (is_used) print_constant(*constant.node, constant.slot);
+  }
+}
+
+void Printer::print_constant(const Node& node, size_t slot) {
+  const DType& type = node.type.is_known() ? node.type : node.value->type;
+  std::string text = "const " + library_.type(type) + " " + identifiers_.variable(node.name) + " = ";
+  if (node.kind == Node::Kind::Let) {
+    text += exprs_.bound(converted(node.value, type));
+  } else {
+    text += (node.index.is_local() ? dialect_.lane_index : dialect_.group_index).at(node.index.axis);
+  }
+  lines_[slot] = std::string(2 * depth_, ' ') + text + ";\n";
+}
+
+void Printer::print_node(const Node& node) {
+  switch (node.kind) {
+    case Node::Kind::Block: {
+      const bool declares = !node.storage.empty() ||
+                            std::any_of(node.body.begin(), node.body.end(), is_constant_node);
+      if (!declares) {
+        for (const Node& inner : node.body) print_node(inner);
+        return;
+      }
+      open("");
+      print_scope(node);
+      return close();
+    }
+    case Node::Kind::Assign:
+      return print_assignment(node);
+    case Node::Kind::Code:
+      return print_code(*node.statement);
+    case Node::Kind::If:
+      return print_if(node);
+    case Node::Kind::Loop:
+      return print_loop(node);
+    case Node::Kind::Threads:
+      return print_threads(node);
+    default: {
+      const auto text = node.memory == Scope::Local ? dialect_.local_barrier : dialect_.global_barrier;
+      if (!text.empty()) line(text);
+    }
+  }
+}
+
+/// The storage and body of a node, without braces.
+void Printer::print_scope(const Node& node) {
+  const size_t outer = symbols_.size();
+  std::vector<std::string> allocated;
+  for (const Storage& storage : node.storage) {
+    declare(storage);
+    if (storage.on_heap) allocated.push_back(identifiers_.variable(storage.name));
+  }
+  if (allocated.empty()) {
+    print_body(node.body);
+  } else {
+    library_.require("void *aligned_alloc(__SIZE_TYPE__, __SIZE_TYPE__);\nvoid free(void *);");
+    line(fmt::format("if (!{}) __atomic_store_n(&pl_status, 1, __ATOMIC_RELAXED);",
+                     join(allocated, " || !")));
+    // Either all threads of a team reach a shared loop, or none.
+    if (node.kind == Node::Kind::Threads) line("#pragma omp barrier");
+    open("if (!__atomic_load_n(&pl_status, __ATOMIC_RELAXED))");
+    print_body(node.body);
+    close();
+    for (const std::string& name : allocated) line("free(" + name + ");");
+  }
+  symbols_.keep(outer);
+}
+
+void Printer::declare_index(Name name, const DType& type, int64_t factor) {
+  symbols_.declare(
+      name, {.text = identifiers_.variable(name), .type = type, .is_index = true, .alignment = factor});
+}
+
+std::string Printer::declarator(const Storage& storage, const Symbol& symbol) {
+  std::string text = library_.type(storage.type) + " " + symbol.text;
+  if (storage.size) text += "[" + std::to_string(evaluate(storage.size).value()) + "]";
+  if (symbol.alignment > 1) text += fmt::format(fmt::runtime(dialect_.aligned), symbol.alignment);
+  return text;
+}
+
+void Printer::declare(const Storage& storage) {
+  Symbol symbol{.text = identifiers_.variable(storage.name),
+                .type = storage.type,
+                .space = storage.space,
+                .is_array = storage.size || !storage.alias_of.empty(),
+                .alignment = std::max<int64_t>(storage.alignment, 1)};
+  const std::string type = library_.type(storage.type);
+  if (!storage.alias_of.empty()) {
+    const Symbol& base = symbols_.use(storage.alias_of);
+    symbol.space = base.space;
+    symbol.alignment = base.alignment;
+    line(fmt::format("{0}{1} *{2} = ({0}{1} *){3};", library_.qualifier(base.space), type,
+                     symbol.text, base.text));
+  } else if (storage.on_heap) {
+    const int64_t step = std::max<int64_t>(symbol.alignment, 64);
+    line(fmt::format("{0} *{1}{2} = ({0} *)aligned_alloc({3}, (sizeof({0}) * {4} + {5}) / {3} * {3});",
+                     type, dialect_.unaliased, symbol.text, step,
+                     exprs_.bound(storage.size, Binding::Unary), step - 1));
+  } else {
+    // An explicit alignment may not be below the type's own.
+    if (symbol.alignment > 1 && storage.type.is_vector()) {
+      symbol.alignment = std::max(symbol.alignment, storage.type.size());
+    }
+    const bool is_local = storage.space == AddressSpace::Local;
+    line(std::string(is_local ? dialect_.local_storage : "") + declarator(storage, symbol) + ";");
+  }
+  symbols_.declare(storage.name, std::move(symbol));
+}
+
+void Printer::print_if(const Node& node) {
+  open("if (" + exprs_.bound(converted(node.value, boolean)) + ")");
+  print_body(node.body);
+  if (!node.otherwise.empty()) {
+    --depth_;
+    open("} else");
+    print_body(node.otherwise);
+  }
+  close();
+}
+
+void Printer::print_loop_hint(const Node& loop) {
+  using Style = Node::LoopStyle;
+  if (loop.style == Style::Shared) {
+    line(loop.collapse > 1 ? fmt::format("#pragma omp for schedule(static) collapse({})", loop.collapse)
+                           : "#pragma omp for schedule(static)");
+  } else if (loop.style == Style::Unrolled) {
+    if (loop.unroll == 0 && !dialect_.unroll_wholly.empty()) return line(dialect_.unroll_wholly);
+    constexpr int64_t usual_copies = 8;
+    constexpr int64_t most_copies = 65534;
+    const auto span = evaluate(loop.last - loop.value);
+    const int64_t copies = loop.unroll > 0 ? loop.unroll : span ? *span / loop.step + 1 : usual_copies;
+    line(fmt::format(fmt::runtime(dialect_.unroll_by), std::clamp<int64_t>(copies, 1, most_copies)));
+  } else if (loop.style == Style::Independent && !dialect_.independent_loop.empty()) {
+    const bool stays_scalar = any_inner_node(loop, [](const Node& inner) {
+      return inner.style == Style::Independent || inner.kind == Node::Kind::Code ||
+             (inner.statement != nullptr && inner.statement->atomicity != Atomicity::None);
+    });
+    if (!stays_scalar) line(dialect_.independent_loop);
+  }
+}
+
+void Printer::print_loop(const Node& loop) {
+  print_loop_hint(loop);
+  const std::string name = identifiers_.variable(loop.name);
+  std::string header = "for (" + library_.type(loop.type) + " " + name + " = ";
+  header += exprs_.bound(loop.value) + "; " + name + " < ";
+  header += exprs_.index(one_past(loop.last), Binding::Additive) + "; ";
+  header += loop.step == 1 ? "++" + name : fmt::format("{} += {}", name, loop.step);
+  open(header + ")");
+  const size_t outer = symbols_.size();
+  declare_index(loop.name, loop.type, std::gcd(symbols_.factor_of(loop.value), loop.step));
+  print_scope(loop);
+  symbols_.keep(outer);
+  close();
+}
+
+void Printer::print_threads(const Node& node) {
+  line(node.value ? "#pragma omp parallel if (" + exprs_.bound(node.value) + ")"
+                  : "#pragma omp parallel");
+  open("");
+  const bool outer = std::exchange(is_in_team_, true);
+  print_scope(node);
+  is_in_team_ = outer;
+  close();
+}
+
+void Printer::print_code(const Statement& statement) {
+  library_.require(dialect_.foreign_needs);
+  std::vector<Name> names = (read_names(statement) | written_names(statement) | statement.within).list();
+  for (const auto& binding : statement.code_bindings) names.push_back(binding.first);
+  for (const Variable& argument : kernel_.arguments) names.push_back(argument.name);
+  std::erase_if(names, [&](Name name) {
+    Symbol* symbol = symbols_.find(name);
+    if (symbol == nullptr || !has_identifier(statement.code, name.str())) return true;
+    symbol->is_used = true;
+    return false;
+  });
+  const std::string code = identifiers_.respell(statement.code, NameSet(std::move(names)));
+  open("");
+  for (const std::string_view text : code_lines(code)) line(text);
+  close();
+}
+
+}  // namespace polyloom

@@ -1,0 +1,185 @@
+// Operations on vectors. Where the language has no spelling for one, a function does it by lanes.
+
+#include <algorithm>
+
+#include "analysis/functions.hpp"
+#include "emit/expressions.hpp"
+#include "support/text.hpp"
+
+namespace polyloom {
+namespace {
+
+bool is_comparison(const Expr& expr) {
+  return expr->kind >= ExprKind::Less && expr->kind <= ExprKind::NotEqual;
+}
+
+bool is_connective(const Expr& expr) {
+  return expr.is(ExprKind::And) || expr.is(ExprKind::Or) || expr.is(ExprKind::Not);
+}
+
+bool has_native_operands(const Dialect& dialect, const Expr& expr) {
+  return std::all_of(expr->operands.begin(), expr->operands.end(),
+                     [&](const Expr& operand) { return is_native_vector(dialect, operand->type); });
+}
+
+Expr extreme_by_selection(ExprKind kind, const Expr& a, const Expr& b) {
+  const DType truth = boolean.with_lanes(a->type.lanes);
+  Expr wins = Expr::make(kind == ExprKind::Minimum ? ExprKind::Less : ExprKind::Greater, {a, b}, truth);
+  if (a->type.is_float()) {
+    wins = Expr::make(ExprKind::Or, {wins, Expr::make(ExprKind::NotEqual, {a, a}, truth)}, truth);
+  }
+  return Expr::make(ExprKind::Conditional, {wins, a, b}, a->type);
+}
+
+Expr dot_by_lanes(const std::vector<Expr>& vectors) {
+  const DType type = vectors[0]->type.element();
+  std::vector<Expr> terms;
+  for (int lane = 0; lane < vectors[0]->type.lanes; ++lane) {
+    terms.push_back(
+        Expr::make(ExprKind::Product, {lane_of(vectors[0], lane), lane_of(vectors[1], lane)}, type));
+  }
+  return Expr::make(ExprKind::Sum, std::move(terms), type);
+}
+
+bool is_math_call(const Expr& call) {
+  using Family = Builtin::Family;
+  const Family family = find_builtin(call->name)->family;
+  return family == Family::Analytic || family == Family::Real || family == Family::Rounding;
+}
+
+}  // namespace
+
+Expr lane_of(const Expr& vector, int64_t lane) {
+  if (!vector->type.is_vector()) return vector;
+  return Expr::make(ExprKind::Lane, {vector, Expr::integer(lane, int32)}, vector->type.element());
+}
+
+Phrase ExprPrinter::vector_operation(const Expr& expr) {
+  const DType& type = expr->type;
+  if (expr.is(ExprKind::Cast) && !expr[0]->type.is_vector()) return splat(expr);
+  if (expr.is(ExprKind::Call) && expr->name == Name("dot")) return outlined(expr, dot_by_lanes);
+  if (!is_native_vector(dialect_, type) || !has_native_operands(dialect_, expr)) {
+    return lane_by_lane(expr);
+  }
+  if (is_comparison(expr) || is_connective(expr) || (expr.is(ExprKind::Cast) && type.is_bool())) {
+    return cast({"-" + mask(expr, signed_like(expr[0]->type)).operand(Binding::Postfix)}, type);
+  }
+  switch (expr->kind) {
+    case ExprKind::Call:
+      return dialect_.has_vector_math && is_math_call(expr) ? by_recipe(expr) : lane_by_lane(expr);
+    case ExprKind::Conditional:
+      return {library_.call(
+          "select", type,
+          {print(expr[2]).text, print(expr[1]).text, mask(expr[0], signed_like(type)).text})};
+    case ExprKind::Minimum:
+    case ExprKind::Maximum: {
+      if (expr->operands.size() == 2) {
+        return outlined(expr, [&](const std::vector<Expr>& x) {
+          return extreme_by_selection(expr->kind, x[0], x[1]);
+        });
+      }
+      Expr nested = expr[0];
+      for (size_t i = 1; i < expr->operands.size(); ++i) {
+        nested = expr.with_operands({nested, expr[i]});
+      }
+      return print(nested);
+    }
+    default:
+      return operation(expr);
+  }
+}
+
+/// All bits of a lane of the signed vector `type` are set where `condition` holds.
+Phrase ExprPrinter::mask(const Expr& condition, const DType& type) {
+  if (is_connective(condition)) {
+    if (condition.is(ExprKind::Not)) {
+      return {"~" + mask(condition[0], type).operand(Binding::Unary), Binding::Unary};
+    }
+    std::vector<std::string> parts;
+    for (const Expr& operand : condition->operands) {
+      parts.push_back(mask(operand, type).operand(Binding::Unary));
+    }
+    return {join(parts, condition.is(ExprKind::And) ? " & " : " | "), Binding::Bitwise};
+  }
+  Expr test = condition;
+  if (!is_comparison(condition) || !has_native_operands(dialect_, condition)) {
+    const bool converts = condition.is(ExprKind::Cast) && has_native_operands(dialect_, condition);
+    const Expr& tested = converts ? condition[0] : condition;
+    test = Expr::make(ExprKind::NotEqual, {tested, converted(Expr::integer(0, int32), tested->type)},
+                      condition->type);
+  }
+  Phrase phrase = infix(test, Binding::Comparison);
+  return test[0]->type.bits == type.bits ? phrase : cast(std::move(phrase), type);
+}
+
+Phrase ExprPrinter::vector_literal(const Expr& expr) {
+  const std::string type = library_.type(expr->type);
+  const std::string lanes = join(arguments(expr), ", ");
+  if (is_native_vector(dialect_, expr->type)) {
+    return {fmt::format(fmt::runtime(dialect_.vector_literal), type, lanes), Binding::Unary};
+  }
+  const std::string stem = "make_" + type.substr(type.find('_') + 1);
+  const std::string function = library_.define(stem, stem, [&](const std::string& name) {
+    const std::string element = library_.type(expr->type.element());
+    std::vector<std::string> parameters;
+    std::vector<std::string> values;
+    for (int lane = 0; lane < expr->type.lanes; ++lane) {
+      values.push_back(fmt::format("s{}", lane));
+      parameters.push_back(element + " " + values.back());
+    }
+    return fmt::format("{0} {1}({2}) {{\n  const {0} v = {{{{{3}}}}};\n  return v;\n}}", type, name,
+                       join(parameters, ", "), join(values, ", "));
+  });
+  return {function + "(" + lanes + ")"};
+}
+
+Phrase ExprPrinter::splat(const Expr& expr) {
+  const DType& type = expr->type;
+  const Expr scalar = converted(expr[0], type.element());
+  if (library_.has("splat", type)) {
+    // To OpenCL, true in a vector is -1.
+    const Phrase lane = type.is_bool() ? cast(print(scalar), boolean) : print(scalar);
+    return {library_.call("splat", type, {lane.text}), Binding::Unary};
+  }
+  const Expr call({.kind = ExprKind::Call, .name = "splat", .operands = {scalar}, .type = type});
+  return outlined(call, [&](const std::vector<Expr>& x) {
+    return Expr::make(ExprKind::Lanes, std::vector(type.lanes, x[0]), type);
+  });
+}
+
+Phrase ExprPrinter::lane_by_lane(const Expr& expr) {
+  return outlined(expr, [&](const std::vector<Expr>& parameters) {
+    std::vector<Expr> lanes;
+    for (int lane = 0; lane < expr->type.lanes; ++lane) {
+      std::vector<Expr> operands;
+      operands.reserve(parameters.size());
+      for (const Expr& parameter : parameters) operands.push_back(lane_of(parameter, lane));
+      lanes.push_back(expr.with_operands(std::move(operands)).with_type(expr->type.element()));
+    }
+    return Expr::make(ExprKind::Lanes, std::move(lanes), expr->type);
+  });
+}
+
+Phrase ExprPrinter::outlined(const Expr& expr,
+                             const std::function<Expr(const std::vector<Expr>&)>& body) {
+  const std::string result = library_.type(expr->type);
+  const std::string kind = calls_extension(expr) ? "each" : operation_name(expr);
+  std::string key = fmt::format("{} {}({})", result, operation_name(expr), to_string(expr->type));
+  for (const Expr& operand : expr->operands) key += " " + to_string(operand->type);
+  const std::string stem = kind + "_" + (expr->type.record ? "struct" : to_string(expr->type));
+
+  const std::string function = library_.define(stem, key, [&](const std::string& name) {
+    std::vector<Expr> parameters;
+    std::vector<std::string> declarations;
+    for (const Expr& operand : expr->operands) {
+      const std::string parameter = fmt::format("a{}", parameters.size());
+      parameters.push_back(verbatim(parameter, operand->type));
+      declarations.push_back(library_.type(operand->type) + " " + parameter);
+    }
+    return fmt::format("{} {}({}) {{\n  return {};\n}}", result, name, join(declarations, ", "),
+                       value(body(parameters)));
+  });
+  return {function + "(" + join(arguments(expr), ", ") + ")"};
+}
+
+}  // namespace polyloom
