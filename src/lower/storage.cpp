@@ -105,8 +105,8 @@ class StoragePlanner {
         plan.copies[member->name] = {member->name, Expr::integer(1), slot * elements};
       } else if (has_copies) {
         // Neighbouring lanes get neighbouring elements, for SIMD and for coalescing.
-        plan.copies[member->name] =
-            is_private ? Copies{array, count, slot} : Copies{array, Expr::integer(1), slot * size};
+        plan.copies[member->name] = is_private ? CopyLayout{array, count, slot}
+                                               : CopyLayout{array, Expr::integer(1), slot * size};
       }
     }
   }

@@ -11,7 +11,7 @@ namespace polyloom {
 
 /// Where a temporary has one copy per lane or group in a single array: element `x` of the present
 /// copy is at `scale*x + shift` of `array`.
-struct Copies {
+struct CopyLayout {
   Name array;
   Expr scale;
   Expr shift;
@@ -21,7 +21,7 @@ struct Copies {
 struct StoragePlan {
   /// What the body of each loop declares. The launch's own is per thread in C.
   std::unordered_map<const ScheduleNode*, std::vector<Storage>> declared;
-  NameMap<Copies> copies;
+  NameMap<CopyLayout> copies;
   std::vector<Variable> global;  ///< What the caller allocates and passes.
   bool moves_local_to_global = false;
 };
