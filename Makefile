@@ -34,6 +34,9 @@ lint: packages-build packages-lint .venv/lint.installed
 	$(VENV)/ruff format --check
 	$(VENV)/ruff check
 	$(VENV)/mypy
+	@# Two types of one name would link without complaint, so all headers are compiled together.
+	git ls-files 'include/*.hpp' 'src/*.hpp' | sed 's/.*/#include "&"/' | \
+		$(CXX) -std=c++20 -I. -Iinclude -Isrc -fsyntax-only -x c++ -
 	cmake --preset release -DPython_EXECUTABLE=$(VENV)/python >/dev/null
 	scripts/tidy build/release $(JOBS)
 

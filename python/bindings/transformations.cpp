@@ -12,6 +12,40 @@ nb::object values_function(const char* name) {
   return module.attr(name);
 }
 
+/// A Python class that holds one of ours in an attribute. Every call passes a kernel each way, so
+/// this does the work of `describe` and `build` for those without running any Python.
+class Wrapper {
+ public:
+  Wrapper(const char* type, const char* attribute)
+      : type_(values_function(type).release()),
+        attribute_(PyUnicode_InternFromString(attribute)) {}
+
+  [[nodiscard]] bool is_type_of(nb::handle object) const { return object.type().is(type_); }
+  [[nodiscard]] nb::object unwrap(nb::handle object) const { return nb::getattr(object, attribute_); }
+  [[nodiscard]] nb::object wrap(nb::handle held) const {
+    auto* type = reinterpret_cast<PyTypeObject*>(type_.ptr());
+    nb::object wrapper = nb::steal(PyBaseObject_Type.tp_new(type, nb::tuple().ptr(), nullptr));
+    if (!wrapper) throw nb::python_error();
+    nb::setattr(wrapper, attribute_, held);
+    return wrapper;
+  }
+
+ private:
+  nb::handle type_;
+  nb::handle attribute_;
+};
+
+/// Importing may give up the GIL, so it must not happen under the lock of a static's initializer.
+template <class Held>
+const Wrapper& wrapper_of() {
+  static std::optional<Wrapper> wrapper;
+  if (!wrapper) {
+    wrapper = std::is_same_v<Held, Program> ? Wrapper("TranslationUnit", "_program")
+                                            : Wrapper("LoopKernel", "_kernel");
+  }
+  return *wrapper;
+}
+
 Value value_from(nb::handle source);
 nb::object value_to_python(const Value& value);
 
@@ -28,6 +62,7 @@ struct NestingGuard {
 Value::List list_from(nb::handle source) {
   const NestingGuard guard;
   Value::List items;
+  items.reserve(nb::len_hint(source));
   for (const nb::handle item : source) items.push_back(value_from(item));
   return items;
 }
@@ -76,6 +111,12 @@ Value value_from(nb::handle source) {
   if (PyUnicode_Check(object)) return convert<std::string>(source);
   if (PyList_Check(object) || PyTuple_Check(object)) return list_from(source);
   if (PyDict_Check(object)) return dict_from(nb::borrow<nb::dict>(source));
+  if (const Wrapper& unit = wrapper_of<Program>(); unit.is_type_of(source)) {
+    return nb::cast<const Program&>(unit.unwrap(source));
+  }
+  if (const Wrapper& kernel = wrapper_of<Kernel>(); kernel.is_type_of(source)) {
+    return nb::cast<const Kernel&>(kernel.unwrap(source));
+  }
   const nb::object description = values_function("describe")(source);
   return described_value(convert<std::string>(description[0]), description[1]);
 }
@@ -85,8 +126,6 @@ nb::object build(const char* kind, const nb::object& payload) {
 }
 
 nb::object object_to_python(const Value& value) {
-  if (const auto* held = value.get_if<Program>()) return build("program", nb::cast(*held));
-  if (const auto* held = value.get_if<Kernel>()) return build("kernel", nb::cast(*held));
   if (const auto* held = value.get_if<DType>()) return build("dtype", to_python(*held));
   if (const auto* held = value.get_if<Expr>()) return build("expr", to_python(*held));
   if (const auto* held = value.get_if<Tag>()) return build("tag", to_python(*held));
@@ -103,6 +142,8 @@ nb::object object_to_python(const Value& value) {
 }
 
 nb::object value_to_python(const Value& value) {
+  if (const auto* held = value.get_if<Program>()) return wrapper_of<Program>().wrap(nb::cast(*held));
+  if (const auto* held = value.get_if<Kernel>()) return wrapper_of<Kernel>().wrap(nb::cast(*held));
   if (value.is_none()) return nb::none();
   if (value.is<Value::Ellipsis>()) return nb::ellipsis();
   if (const auto* held = value.get_if<bool>()) return to_python(*held);

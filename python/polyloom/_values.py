@@ -16,6 +16,8 @@ from polyloom.match import match_from_core
 from polyloom.translation_unit import TranslationUnit
 from polyloom.types import LoopyType, to_loopy_type
 
+__all__ = ["LoopKernel", "TranslationUnit", "build", "describe"]
+
 
 def _describe_class(given: type) -> tuple[str, Any]:
     if given is auto:
@@ -56,8 +58,6 @@ def describe(given: Any) -> tuple[str, Any]:
 
 
 _BUILDERS: dict[str, Callable[[Any], Any]] = {
-    "program": TranslationUnit._from_core,
-    "kernel": LoopKernel._from_core,
     "dtype": lambda dtype: to_loopy_type(dtype, allow_none=True),
     "expr": to_pymbolic,
     "tag": tag_from_core,

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "analysis/conflicts.hpp"
+#include "analysis/elements.hpp"
 #include "analysis/nesting.hpp"
 #include "analysis/rules.hpp"
 #include "ir/diagnostics.hpp"
@@ -52,7 +52,9 @@ class LoopFacts {
         (users(outer).size() > users(iname).size() ? loop.outside : peers).insert(outer);
       }
     }
-    const auto carries = [&](Name peer) { return carries_dependence(loop, peer); };
+    const auto carries = [&](Name peer) {
+ return find_carried_dependence(kernel_, spaces_, loop.accesses, loop.outside, peer) != nullptr;
+};
     if (std::any_of(peers.begin(), peers.end(), carries)) loop.outside |= peers;
     return loop;
   }
@@ -100,18 +102,6 @@ class LoopFacts {
       if (nest.erase(iname)) return std::move(nest);
     }
     return {};
-  }
-
-  [[nodiscard]] bool carries_dependence(const FusibleLoop& loop, Name iname) const {
-    for (const Access& first : loop.accesses) {
-      for (const Access& second : loop.accesses) {
-        if ((first.is_write || second.is_write) && first.expr->name == second.expr->name &&
-            may_conflict(kernel_, spaces_, first, second, {loop.outside, iname})) {
-          return true;
-        }
-      }
-    }
-    return false;
   }
 
   const Kernel& kernel_;
@@ -210,8 +200,7 @@ class FusionBatch {
   /// Takes `loop`, which runs after the members, unless that would break a dependence.
   bool admit(const LoopFacts& facts, const FusibleLoop& loop) {
     const auto storage = [&](const Access& access) {
-      const Name shared = facts.kernel().find_variable(access.expr->name)->base_storage;
-      return shared.empty() ? access.expr->name : shared;
+      return storage_of(*facts.kernel().find_variable(access.expr->name));
     };
     for (const Access& second : loop.accesses) {
       const auto overtakes = [&](const auto& seen) {

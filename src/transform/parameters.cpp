@@ -20,9 +20,17 @@ bool fits_integer_type(int64_t value, const DType& type) {
   return bits >= 63 || (value >= -(int64_t{1} << bits) && value < (int64_t{1} << bits));
 }
 
+bool bounds_a_loop(const Kernel& kernel, Name name) {
+  return std::any_of(kernel.domains.begin(), kernel.domains.end(), [&](const Domain& domain) {
+    return std::any_of(domain.constraints.begin(), domain.constraints.end(),
+                       [&](const Constraint& each) { return each.value.mentions(name); });
+  });
+}
+
 /// `value` as the argument would have held it.
-Expr literal_for(const Variable& argument, const Expr& value) {
-  const DType& type = argument.type;
+Expr literal_for(const Kernel& kernel, const Variable& argument, const Expr& value) {
+  const bool is_untyped_size = !argument.type.is_known() && bounds_a_loop(kernel, argument.name);
+  const DType& type = is_untyped_size ? kernel.index_type : argument.type;
   if (!value || !free_names(value).empty()) {
     refuse(fmt::format("the value for '{}' must be a number", argument.name));
   }
@@ -31,7 +39,7 @@ Expr literal_for(const Variable& argument, const Expr& value) {
     refuse(fmt::format("cannot fix '{}' to {}: it is {}", argument.name, to_string(value),
                        to_string(type)));
   }
-  if (!type.is_known() || value->type == type) return value;
+  if (!argument.type.is_known() || value->type == type) return value;
   if (whole && type.is_integer()) return Expr::integer(*whole, type);
   if (whole && type.is_float()) return Expr::real(static_cast<double>(*whole), type);
   return value.is(ExprKind::Real) && type.is_float() ? Expr::real(value->real, type)
@@ -44,7 +52,7 @@ class FixedValues {
     for (const auto& [name, value] : values) {
       const Variable* argument = kernel.arguments.find(name);
       if (argument != nullptr && argument->role == Variable::Role::Value) {
-        add(name, literal_for(*argument, value));
+        add(name, literal_for(kernel, *argument, value));
       } else if (kernel.uses_name(name)) {
         refuse(fmt::format("cannot fix '{}': it is not a value argument", name));
       } else {

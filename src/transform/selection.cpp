@@ -29,11 +29,15 @@ bool matches_at_any_depth(const Kernel& kernel, const StackMatch& match,
                           const Statement& statement) {
   std::vector<StackMatch::Frame> stack;
   bool found = match.matches(kernel, statement, stack);
-  if (kernel.rules.empty() || match.levels.size() < 2) return found;
+  if (kernel.rules.empty()) return found;
   for_each_expr(statement, [&](const Expr& expr) {
     found = found || some_use_matches(kernel, match, statement, expr, stack);
   });
   return found;
+}
+
+bool names_one_statement(const Match& match) {
+  return match.kind == Match::Kind::Id && !is_glob(match.pattern.text);
 }
 
 bool can_name_a_variable(const std::string& text) {
@@ -50,11 +54,23 @@ Selection::Selection(const Kernel& kernel, const Test& test) {
 }
 
 Selection::Selection(const Kernel& kernel, const Match& match)
-    : Selection(kernel, [&](const Statement& each) { return match.matches(kernel, each); }) {}
+    : chosen_(kernel.statements.size(), match.kind == Match::Kind::All) {
+  if (names_one_statement(match)) {
+    const size_t position = kernel.statements.position(match.pattern.text);
+    if (position < chosen_.size()) chosen_[position] = true;
+  } else if (match.kind != Match::Kind::All) {
+    *this = {kernel, [&](const Statement& each) { return match.matches(kernel, each); }};
+  }
+}
 
-Selection::Selection(const Kernel& kernel, const StackMatch& match)
-    : Selection(kernel,
-                [&](const Statement& each) { return matches_at_any_depth(kernel, match, each); }) {}
+Selection::Selection(const Kernel& kernel, const StackMatch& match) {
+  if (match.levels.size() < 2) {
+    *this = {kernel, match.levels.empty() ? Match() : match.levels[0].value_or(Match())};
+  } else {
+    *this = {kernel,
+             [&](const Statement& each) { return matches_at_any_depth(kernel, match, each); }};
+  }
+}
 
 bool Selection::is_empty() const {
   return std::find(chosen_.begin(), chosen_.end(), true) == chosen_.end();
@@ -75,8 +91,9 @@ bool warn_if_empty(const Kernel& kernel, const Selection& selection,
 
 NameSet matching_ids(const Kernel& kernel, const Match& match) {
   std::vector<Name> ids;
-  for (const Statement& statement : kernel.statements) {
-    if (match.matches(kernel, statement)) ids.push_back(statement.name);
+  const Selection selection(kernel, match);
+  for (size_t i = 0; i < kernel.statements.size(); ++i) {
+    if (selection.contains(i)) ids.push_back(kernel.statements[i].name);
   }
   return NameSet(std::move(ids));
 }

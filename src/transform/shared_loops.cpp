@@ -1,5 +1,6 @@
 #include "transform/shared_loops.hpp"
 
+#include "analysis/instances.hpp"
 #include "analysis/rules.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
@@ -33,6 +34,32 @@ bool are_same_points(const Set& a, const NameMap<Affine>& values, const Set& b,
   for (const Conjunction& part : a) moved.push_back(poly::substitute(part, values));
   return moved == b || (poly::is_subset(poly::intersect(moved, {assumptions}), b) &&
                         poly::is_subset(poly::intersect(b, {assumptions}), moved));
+}
+
+const Access* find_carried_dependence(const Kernel& kernel, const IterationSpaces& spaces,
+                                      const std::vector<Access>& accesses, const NameSet& outside,
+                                      Name iname) {
+  const Elements elements(kernel, spaces);
+  const auto storage = [&](const Access& access) {
+    return storage_of(*kernel.find_variable(access.expr->name));
+  };
+  NameMap<std::vector<const Access*>> by_storage;
+  for (const Access& access : accesses) by_storage[storage(access)].push_back(&access);
+  for (const Access& write : accesses) {
+    if (!write.is_write) continue;
+    const Site written = elements.site_of(write);
+    for (const Access* other : by_storage[storage(write)]) {
+      const Site touched = elements.site_of(*other);
+      if (elements.pinned_by({&written, &touched}, outside).contains(iname)) continue;
+      const Instance a(kernel, spaces, written, 0);
+      const Instance b(kernel, spaces, touched, 1);
+      const Set together{all_equal(value_pairs(a, b, outside.list()))};
+      if (find_case(same_element(a, b), {together, any_differs(value_pairs(a, b, {iname}))})) {
+        return other;
+      }
+    }
+  }
+  return nullptr;
 }
 
 void inherit_tags(Kernel& kernel, Name iname, const Iname& source) {

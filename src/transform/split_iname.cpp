@@ -1,6 +1,6 @@
 #include <algorithm>
+#include <unordered_set>
 
-#include "analysis/conflicts.hpp"
 #include "analysis/rules.hpp"
 #include "ir/diagnostics.hpp"
 #include "ir/walk.hpp"
@@ -8,6 +8,7 @@
 #include "polyloom/transform/split.hpp"
 #include "support/text.hpp"
 #include "transform/reindex.hpp"
+#include "transform/shared_loops.hpp"
 
 namespace polyloom {
 namespace {
@@ -64,26 +65,20 @@ Reindexing tiling(Name iname, std::vector<Iname> parts, int64_t length, const Af
 void require_independent_iterations(const Kernel& kernel, Name iname) {
   const Kernel expanded = expand_rules(kernel);
   const IterationSpaces spaces(expanded);
-  NameMap<std::vector<Access>> accesses;
-  std::vector<Access> writes;
+  std::vector<Access> accesses;
+  std::unordered_set<Name, NameHash> indexed;
   for (const Statement& statement : expanded.statements) {
     if (!statement.within.contains(iname)) continue;
     for (Access& access : accesses_of(expanded, spaces, statement)) {
-      if (access.is_write) writes.push_back(access);
-      accesses[access.expr->name].push_back(std::move(access));
+      if (mentions(access.expr, iname)) indexed.insert(access.expr->name);
+      accesses.push_back(std::move(access));
     }
   }
-  const InstancePairs carried{.same = {}, .carried_by = iname};
-  for (const Access& write : writes) {
-    for (const Access& other : accesses[write.expr->name]) {
-      if (!mentions(write.expr, iname) && !mentions(other.expr, iname)) continue;
-      if (may_conflict(expanded, spaces, write, other, carried) ||
-          may_conflict(expanded, spaces, other, write, carried)) {
-        refuse_chunks(iname,
-                      fmt::format("two iterations may touch one element of '{}'", write.expr->name),
-                      other.expr->span);
-      }
-    }
+  std::erase_if(accesses, [&](const Access& each) { return !indexed.contains(each.expr->name); });
+  if (const Access* shared = find_carried_dependence(expanded, spaces, accesses, {}, iname)) {
+    refuse_chunks(iname,
+                  fmt::format("two iterations may touch one element of '{}'", shared->expr->name),
+                  shared->expr->span);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "polyloom/transform/statements.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "ir/diagnostics.hpp"
 #include "support/text.hpp"
@@ -17,21 +18,44 @@ Kernel edit_matching(const Kernel& kernel, const Match& match, std::string_view 
                                                           : edit_selected(kernel, selection, edit);
 }
 
-void append_statement(Table<Statement>& statements, Statement statement) {
-  if (statement.name.empty()) refuse("a statement needs an id", {.span = statement.span});
-  if (statements.contains(statement.name)) {
-    refuse(fmt::format("two statements would have the id '{}'", statement.name),
-           {.span = statement.span});
+/// Puts each of `changed` at its position. Its id may be new, or one that another gives up.
+void put_at_positions(Table<Statement>& statements,
+                      std::vector<std::pair<size_t, Statement>> changed) {
+  const auto append = [&](Statement statement) {
+    if (statement.name.empty()) refuse("a statement needs an id", {.span = statement.span});
+    if (statements.contains(statement.name)) {
+      refuse(fmt::format("two statements would have the id '{}'", statement.name),
+             {.span = statement.span});
+    }
+    statements.put(std::move(statement));
+  };
+  const auto keeps_id = [&](const auto& entry) {
+    return statements[entry.first].name == entry.second.name;
+  };
+  if (std::all_of(changed.begin(), changed.end(), keeps_id)) {
+    for (auto& entry : changed) statements.put(std::move(entry.second));
+    return;
   }
-  statements.put(std::move(statement));
+  if (auto& [position, only] = changed[0];
+      changed.size() == 1 && !only.name.empty() && !statements.contains(only.name)) {
+    statements.replace(statements[position].name, {std::move(only)});
+    return;
+  }
+  const Table<Statement> before = std::exchange(statements, {});
+  auto next = changed.begin();
+  for (size_t i = 0; i < before.size(); ++i) {
+    const bool is_changed = next != changed.end() && next->first == i;
+    append(is_changed ? std::move(next++->second) : Statement(before[i]));
+  }
 }
 
 }  // namespace
 
 std::vector<Statement> find_instructions(const Kernel& kernel, const Match& match) {
   std::vector<Statement> found;
-  for (const Statement& statement : kernel.statements) {
-    if (match.matches(kernel, statement)) found.push_back(statement);
+  const Selection selection(kernel, match);
+  for (size_t i = 0; i < kernel.statements.size(); ++i) {
+    if (selection.contains(i)) found.push_back(kernel.statements[i]);
   }
   return found;
 }
@@ -41,16 +65,17 @@ Kernel map_instructions(const Kernel& kernel, const Match& match,
   const Selection selection(kernel, match);
   if (warn_if_empty(kernel, selection, "map_instructions")) return kernel;
   Kernel result = kernel;
-  result.statements = {};
   NameMap<NameSet> new_ids;
+  std::vector<std::pair<size_t, Statement>> mapped;
   for (size_t i = 0; i < kernel.statements.size(); ++i) {
+    if (!selection.contains(i)) continue;
     const Statement& old = kernel.statements[i];
-    Statement changed = selection.contains(i) ? change(old) : old;
+    Statement& changed = mapped.emplace_back(i, change(old)).second;
     for (const Name iname : changed.within) require_iname(kernel, iname);
     changed.origin = changed.within.includes(old.within) ? old.origin : std::vector<Origin>();
     if (changed.name != old.name) new_ids[old.name] = {changed.name};
-    append_statement(result.statements, std::move(changed));
   }
+  put_at_positions(result.statements, std::move(mapped));
   std::erase_if(new_ids,
                 [&](const auto& entry) { return result.statements.contains(entry.first); });
   if (!new_ids.empty()) redirect_dependencies(result, new_ids);
@@ -85,21 +110,23 @@ Kernel remove_instructions(const Kernel& kernel, const NameSet& ids) {
 
 Kernel replace_instruction_ids(
     const Kernel& kernel, const std::vector<std::pair<Name, std::vector<Name>>>& replacements) {
-  NameMap<Name> renamed;
   NameMap<NameSet> successors;
   for (const auto& [old, ids] : replacements) {
     if (ids.empty()) refuse(fmt::format("statement '{}' needs a new id", old));
-    renamed[old] = ids.front();
-    successors[old] = NameSet(ids);
-  }
-  Kernel result = kernel;
-  result.statements = {};
-  for (Statement statement : kernel.statements) {
-    if (const auto found = renamed.find(statement.name); found != renamed.end()) {
-      statement.name = found->second;
+    if (!successors.emplace(old, NameSet(ids)).second) {
+      refuse(fmt::format("statement '{}' is renamed twice", old));
     }
-    append_statement(result.statements, std::move(statement));
   }
+  std::vector<std::pair<size_t, Statement>> renamed;
+  for (const auto& [old, ids] : replacements) {
+    if (const Statement* statement = kernel.statements.find(old)) {
+      renamed.emplace_back(kernel.statements.position(old), *statement).second.name = ids.front();
+    }
+  }
+  std::sort(renamed.begin(), renamed.end(),
+            [](const auto& a, const auto& b) { return a.first < b.first; });
+  Kernel result = kernel;
+  put_at_positions(result.statements, std::move(renamed));
   for (const auto& [old, ids] : replacements) {
     if (!result.statements.contains(ids.front())) require_statement(kernel, old);
     for (const Name id : ids) require_statement(result, id);

@@ -104,6 +104,12 @@ def test_the_suggested_fusions_keep_the_result(run_c, read, loops):
     np.testing.assert_array_equal(run_c(fused, **arrays)[1][1:9], t[eval(read, {"j": np.r_[1:9]})])
 
 
+@pytest.mark.parametrize(("read", "batches"), [("a[k,i]", 1), ("a[k-1,i+1]", 2)])
+def test_inner_loops_fuse_only_if_they_may_move_outside_their_own_outer_loops(read, batches):
+    knl = lp.make_kernel(["{[k,i]: 1<=k,i<9}", "{[j]: 1<=j<9}"], f"a[k,i] = 2*{read}\nb[j] = j")
+    assert len(lp.get_kennedy_unweighted_fusion_candidates(knl, {"i", "j"})) == batches
+
+
 def test_a_loop_does_not_fuse_with_one_that_needs_its_sum(run_c):
     knl = lp.make_kernel(
         ["{[i]: 0<=i<n}", "{[j]: 0<=j<n}", "{[k]: 0<=k<n}"],

@@ -135,7 +135,7 @@ def test_folding_computes_literals_without_regrouping_floats():
 
     assert folded("2*3*x[i + 1 + 2]") == "6*x[i+3]"
     assert folded("x[i] + 0.1 + 0.2") == "x[i]+0.1+0.2"
-    assert folded("(-7//2 + 1/4)*x[i]") == "-3.75*x[i]"
+    assert folded("(-7//2 + 1/4)*x[i]") == "(-3.75)*x[i]"
 
 
 def accumulation(term):
