@@ -46,5 +46,5 @@ def test_a_step_that_changes_the_meaning_is_caught_and_shrunk():
 @pytest.mark.parametrize(("value", "changes"), [("x1[i] + 1", True), ("x1[i + 1] + 1", False)])
 def test_the_judge_of_refusals_tells_a_race_from_a_legal_schedule(value, changes):
     case = one_loop(Expr(value))
-    parallel = Lockstep(case.program, inames_of(case.program), {"s": [0]})
+    parallel = Lockstep(case.program, inames_of(case.program), {"s": [0]}, {})
     assert parallel.changes_values(*case.calls()[0]) == changes

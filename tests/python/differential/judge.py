@@ -1,13 +1,14 @@
 """Puts one case through Polyloom."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 import polyloom as lp
-from differential.interpreter import random_data
+from differential.interpreter import Meaningless, random_data
 from differential.legality import Lockstep, reads_own_writes
 from differential.steps import inames_of
 from polyloom import diagnostic
@@ -81,7 +82,11 @@ def _trials(case):
 
 
 def _any_trial(case, shows_change):
-    return any(shows_change(data, sizes) for data, sizes in _trials(case))
+    for data, sizes in _trials(case):
+        with suppress(Meaningless):
+            if shows_change(data, sizes):
+                return True
+    return False
 
 
 def _judge_refusal(case, knl, step, error):
@@ -91,7 +96,8 @@ def _judge_refusal(case, knl, step, error):
         return Outcome("unschedulable", str(error))
     is_illegal = False
     if step is None and isinstance(error, diagnostic.RaceError | diagnostic.MissingBarrierError):
-        lockstep = Lockstep(case.program, inames_of(case.program, case.steps), _places(knl))
+        spaces = dict(each.arguments for each in case.steps if each.function.endswith("_space"))
+        lockstep = Lockstep(case.program, inames_of(case.program, case.steps), _places(knl), spaces)
         is_illegal = _any_trial(case, lockstep.changes_values)
     elif step is not None and step.function == "add_prefetch":
         array = step.arguments[0]

@@ -2,39 +2,39 @@
 
 from itertools import groupby
 
-import numpy as np
+from differential.interpreter import Machine, Meaningless, compiled
 
-from differential.interpreter import Machine, Meaningless, compiled, interpret
-
-
-def _same(got, want):
-    return all(np.array_equal(got[name], want[name]) for name in want)
+_GARBAGE = 12345
 
 
 class Lockstep:
     """Runs the statements in a new order, with all lanes and groups in step.
 
     `places` gives for each statement the positions and loops that lead to it, outermost first.
+    `spaces` has the address space of each temporary that was given one.
     """
 
-    def __init__(self, program, inames, places):
+    def __init__(self, program, inames, places, spaces):
         self.program = program
         self.inames = inames
         self.places = places
-        # The concurrent loops that have a copy of a temporary for each iteration.
-        self.copies = {name: self._around_all_uses(name) for name in program.temporaries}
+        self.updates = {each.id for each, _ in program.statements() if each.operator != "="}
+        self.copies = {name: self._copying_loops(name, spaces.get(name)) for name in program.temporaries}
 
-    def _around_all_uses(self, temporary):
+    def _copying_loops(self, temporary, space):
+        """The concurrent loops that have a copy of `temporary` for each iteration."""
         users = {
             statement.id
             for statement, _ in self.program.statements()
             if temporary in f"{statement.target} {statement.value}"
         }
+        sharing = {None: (), "local": ("l.",), "global": ("",)}[space]
         return [
             name
             for name, iname in self.inames.items()
             if users <= iname.statements
             and not iname.is_reduced
+            and not (iname.tag or "").startswith(sharing)
             and all(name not in self.places[user] for user in users)
         ]
 
@@ -45,33 +45,42 @@ class Lockstep:
         place = self.places[instance[0]]
         return [self._value(at, *instance) if isinstance(at, str) else at for at in place]
 
-    def run(self, data, sizes, direction, is_simultaneous):
-        machine = Machine(self.program, data, sizes)
-        memories = {}
+    def _effects(self, machine, moments, copies, is_simultaneous=False):
+        """The arrays at the end, and what each execution stores, unless it is a partial sum."""
+        memories, stored = {}, {}
 
         def compute(instance):
             own = {}
-            for name, loops in self.copies.items():
+            for name, loops in copies.items():
                 if all(instance[0] in self.inames[loop].values for loop in loops):
                     key = (name, *(self._value(loop, *instance) for loop in loops))
-                    own[name] = memories.setdefault(key, {})
-                    machine.names[name] = own[name]
-                    if not self.program.temporaries[name]:
-                        machine.names[name] = own[name].get(name, 12345)
+                    own[name] = memory = memories.setdefault(key, {})
+                    is_array = self.program.temporaries[name]
+                    machine.names[name] = memory if is_array else memory.get(name, _GARBAGE)
             memory, key, value = machine.compute(*instance)
-            return (own[key] if memory is machine.names else memory), key, value
+            if instance[0] not in self.updates:
+                stored[instance] = value
+            return (own.get(key, memory) if memory is machine.names else memory), key, value
 
-        for _, tied in groupby(sorted(machine.instances(), key=self._time), self._time):
-            results = map(compute, list(tied)[::direction])
+        for moment in moments:
+            results = map(compute, moment)
             for result in list(results) if is_simultaneous else results:
                 machine.store(*result)
-        return machine.arrays()
+        return {name: array.tolist() for name, array in machine.arrays().items()}, stored
 
     def changes_values(self, data, sizes):
-        want = interpret(self.program, data, sizes)
+        def machine():
+            return Machine(self.program, data, sizes)
+
+        instances = list(machine().instances())
+        want = self._effects(machine(), [instances], {})
+        forward = [list(tied) for _, tied in groupby(sorted(instances, key=self._time), self._time)]
+        backward = [tied[::-1] for tied in forward]
         try:
-            manners = [(1, False), (-1, False), (1, True)]
-            return not all(_same(self.run(data, sizes, *manner), want) for manner in manners)
+            return any(
+                self._effects(machine(), moments, self.copies, is_simultaneous) != want
+                for moments, is_simultaneous in [(forward, False), (backward, False), (forward, True)]
+            )
         except Meaningless:
             return True
 

@@ -20,6 +20,8 @@ class ProgramDrawer:
         self.arrays = {}
         self.temporaries = {}
         self.written = []  # The name and subscripts of each target.
+        self.dense = []  # Those whose only writer has an element for each iteration.
+        self.readable = []
         self.inames = iter(f"{letter}{suffix}" for suffix in ["", *"234567"] for letter in "ijkqr")
         self.count = 0
         self.wanted = random.choice([0, 2, 3, 4])  # Past this many statements, blocks stay small.
@@ -96,7 +98,7 @@ class ProgramDrawer:
         return self.access(self.random.choice("ab") + str(len(indices)), indices)
 
     def output_read(self, loops):
-        name, indices = self.random.choice(self.written)
+        name, indices = self.random.choice(self.readable)
         visible = {loop.name for loop in loops}
         return self.access(
             name,
@@ -109,7 +111,7 @@ class ProgramDrawer:
         )
 
     def leaf(self, loops, temporaries):
-        if self.written and self.chance(self.entanglement):
+        if self.readable and self.chance(self.entanglement):
             return self.output_read(loops)
         if temporaries and self.chance(0.5):
             name = self.random.choice(temporaries)
@@ -165,6 +167,8 @@ class ProgramDrawer:
 
     def assignment(self, target, loops, temporaries, operator="="):
         self.count += 1
+        # Outside all loops, a statement would be put inside those that change what it reads.
+        self.readable = self.written if loops else self.dense
         return Assign(f"s{self.count}", target, self.value(loops, temporaries), operator)
 
     def store(self, loops, temporaries):
@@ -176,6 +180,8 @@ class ProgramDrawer:
         letter = self.random.choice("xy") if self.chance(self.entanglement) else None
         name = f"{letter or f'out{self.count}_'}{len(axes)}"
         self.written.append((name, axes))
+        if is_dense and not letter:
+            self.dense.append((name, axes))
         indices = [self.plain_index(loop, 1) if loop else self.index(loops) for loop in axes]
         operator = "+=" if self.chance(0.25 if is_dense else 0.7) else "="
         return self.assignment(self.access(name, indices), loops, temporaries, operator)

@@ -1,5 +1,6 @@
 """Makes a failing case smaller."""
 
+import re
 from dataclasses import replace
 
 from differential.interpreter import Meaningless
@@ -28,7 +29,8 @@ def _smaller_nodes(node):
         if node.operator != "=":
             yield (replace(node, operator="="),)
         return
-    yield node.body
+    if isinstance(node, If) or not re.search(rf"\b{node.loop.name}\b", repr(node.body)):
+        yield node.body
     if isinstance(node, If):
         yield node.otherwise
         for otherwise in _with_each(node.otherwise, _smaller_nodes):

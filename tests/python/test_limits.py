@@ -1,0 +1,50 @@
+"""Input past a limit is refused quickly, in a process with little memory and time."""
+
+import subprocess
+import sys
+
+import pytest
+
+CAPPED = """
+import resource
+import numpy as np
+import polyloom as lp
+from polyloom.diagnostic import LimitError
+
+def generate(text, domain="{[i]: 0<=i<n}", tags={}):
+    declared = lp.GlobalArg("a", np.int32, shape=None)
+    lp.generate_code_v2(lp.tag_inames(lp.make_kernel(domain, text, [declared, ...]), tags))
+
+generate("a[i] = 1")
+with open("/proc/self/statm") as file:
+    mapped = int(file.read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (mapped + 2**30,) * 2)
+resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+try:
+    generate(%s)
+except LimitError as error:
+    print(error)
+"""
+
+EXCESSES = {
+    "text": ('"a[i] = 1 #" + "x" * 2**24', "bytes"),
+    "brackets": ('"a[i] = " + "(" * 100_000 + "1" + ")" * 100_000', "levels deep"),
+    "operators": ('"a[i] = i" + "//2" * 100_000', "levels deep"),
+    "blocks": (r'"if i > 0\n" * 100_000 + "a[i] = 1\n" + "end\n" * 100_000', "levels deep"),
+    "rules": (
+        '[f"f{k + 1}(p) := f{k}(p) + f{k}(p + 1)" for k in range(60)]'
+        ' + ["f0(p) := p", "a[i] = f60(i)"]',
+        "rules expand",
+    ),
+    "unrolling": ('"a[i] = i", "{[i]: 0<=i<1000000000}", "i:unr"', "unrolling"),
+    "integers": ('"a[i] = 1", f"{{[i]: 0 <= i < {2**62}*({2**62}*n)}}"', "64 bits"),
+}
+
+
+@pytest.mark.parametrize("excess", EXCESSES)
+def test_too_much_is_refused(excess):
+    arguments, reason = EXCESSES[excess]
+    done = subprocess.run([sys.executable, "-c", CAPPED % arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-2000:]
+    assert reason in done.stdout
+    assert len(done.stdout) < 600
