@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/walk.hpp"
 #include "poly/sets.hpp"
 #include "support/hash.hpp"
 #include "verify/orders.hpp"
@@ -67,12 +68,12 @@ class Coverage {
       if (writer.predicates.empty()) return true;
       writers.push_back(&writer);
     }
-    return one_must_run(writers, read.statement->predicates);
+    return !writers.empty() && one_must_run(writers, conditions_of(read));
   }
 
   [[nodiscard]] bool is_written_piecewise(const Site& read) const {
     const Instance reader = survey_.conflicts.instance(read, 0);
-    Set missing = reader.points();
+    Set missing = poly::intersect(reader.points(), {inside_shape(read)});
     for (const Site* write : sites_) {
       if (!write->is_write || !write->opaque_terms.empty() || !replaces(*write, read)) continue;
       Site always = *write;
@@ -87,12 +88,29 @@ class Coverage {
     return missing.empty();
   }
 
+  /// Whatever else `read` touches is for the check of bounds to refuse.
+  [[nodiscard]] Conjunction inside_shape(const Site& read) const {
+    Conjunction inside;
+    const std::vector<Axis>& axes = read.variable->axes;
+    for (size_t at = 0; at < axes.size() && read.expr.is(ExprKind::Subscript); ++at) {
+      const auto base = axes[at].base ? survey_.elements.affine(axes[at].base) : Affine();
+      const auto extent = axes[at].extent ? survey_.elements.affine(axes[at].extent) : std::nullopt;
+      if (!base || !extent || !read.subscripts[at].radices.empty()) continue;
+      inside.push_back(at_least(read.subscripts[at].digits[0], *base));
+      inside.push_back(less_than(read.subscripts[at].digits[0], *base + *extent));
+    }
+    return inside;
+  }
+
   /// The executions of `reader` whose element `write` has written in the same iteration.
   [[nodiscard]] Set reads_after(const Site& write, const Instance& reader) const {
     using poly::operator&;
     const Instance writer = survey_.conflicts.instance(write, 1);
-    const NameSet same = loops_ | (survey_.spaces.bounding_temporaries(write.inames) &
-                                   survey_.spaces.bounding_temporaries(reader.site().inames));
+    NameSet same = loops_ | (survey_.spaces.bounding_temporaries(write.inames) &
+                             survey_.spaces.bounding_temporaries(reader.site().inames));
+    for (const Expr& test : write.condition_is_exact ? std::vector<Expr>{} : write.statement->predicates) {
+      same |= free_names(test) & write.inames & reader.site().inames;
+    }
     const Conjunction together = all_equal(value_pairs(writer, reader, same.list()));
     Set reads;
     for (const Case& pairs : same_element(writer, reader)) {

@@ -2,9 +2,13 @@
 
 #include <vector>
 
-#include "polyloom/statement.hpp"
+#include "analysis/accesses.hpp"
 
 namespace polyloom {
+
+/// What holds whenever the access happens: its statement's predicates, and the conditions that
+/// choose its part of an expression.
+[[nodiscard]] std::vector<Expr> conditions_of(const Access& access);
 
 /// Whether one list holds the negation of a member of the other.
 [[nodiscard]] bool contradict(const std::vector<Expr>& a, const std::vector<Expr>& b);

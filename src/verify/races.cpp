@@ -144,13 +144,19 @@ class RaceFinder {
     const Name iname = witness.concurrent_iname(a, b);
     if (!iname.empty()) return parallel_loop_error(survey_, witness, iname, a, b);
     const bool is_local = across == Scope::Local;
+    std::string fix =
+        fmt::format("put '... {}barrier' between the two, or run both in the same parallel loop",
+                    is_local ? "l" : "g");
+    const NameSet bounds = survey_.spaces.bounding_temporaries(NameSet(common_.loops));
+    if (!is_local && !bounds.empty()) {
+      fix = fmt::format("use lanes, not groups, here: no global barrier fits in a loop bounded by {}",
+                        quoted_list(bounds.list()));
+    }
     return {
         is_local ? ErrorKind::Race : ErrorKind::MissingBarrier,
         fmt::format("different {} use '{}' with no barrier between them",
                     is_local ? "lanes" : "groups", a.site().expr->name),
-        {span_of(a.site()), witness.describe(a, b),
-         fmt::format("put '... {}barrier' between the two, or run both in the same parallel loop",
-                     is_local ? "l" : "g")}};
+        {span_of(a.site()), witness.describe(a, b), fix}};
   }
 
   Survey& survey_;

@@ -90,9 +90,14 @@ Error parallel_loop_error(const Survey& survey, const Witness& witness, Name ina
                           const Instance& a, const Instance& b) {
   std::string fix = fmt::format(
       "leave '{}' sequential, or tag a loop whose iterations touch different elements", iname);
-  if (!witness.is_exact() && !a.site().opaque_terms.empty()) {
+  const Variable& variable = *a.site().variable;
+  if (variable.is_temporary() && a.site().is_write && b.site().is_write &&
+      variable.space != AddressSpace::Private && !update_operator(survey.kernel, a.site())) {
+    fix = fmt::format("its iterations share '{}': leave '{}' sequential, or give each a copy with "
+                      "privatize_temporaries_with_inames", variable.name, iname);
+  } else if (!witness.is_exact() && !a.site().opaque_terms.empty()) {
     fix = fmt::format("leave '{}' sequential, or declare the indices with assume_distinct", iname);
-  } else if (a.site().variable->space != AddressSpace::Private &&
+  } else if (variable.space != AddressSpace::Private &&
              updates_commute(survey.kernel, a.site(), b.site())) {
     fix =
         fmt::format("write it as a reduction, mark it {{atomic}}, or leave '{}' sequential", iname);

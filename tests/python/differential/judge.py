@@ -13,6 +13,8 @@ from differential.legality import Lockstep, reads_own_writes
 from differential.steps import inames_of
 from polyloom import diagnostic
 
+_UNSCHEDULABLE = diagnostic.DependencyCycleFound | diagnostic.UnscheduledInstructionError
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -20,7 +22,7 @@ class Outcome:
 
     right          every call gave the interpreter's values
     illegal        refused, and the schedule would change values
-    unschedulable  refused, as no nest of loops has these statements and dependencies
+    unschedulable  refused, as no nest of loops has these statements, dependencies and barriers
     needless       refused for any other reason
     wrong          other values
     broken         a crash, an internal error, or code that does not compile
@@ -63,21 +65,24 @@ def _compare(case, knl, target):
     return None
 
 
-def _places(knl):
+def _lockstep(case, knl):
+    linearized = lp.linearize(knl).default_entrypoint
+    spaces = {name: t.address_space.name for name, t in linearized.temporary_variables.items()}
     places, path = {}, []
-    for position, item in enumerate(lp.linearize(knl).default_entrypoint.linearization):
+    for position, item in enumerate(linearized.linearization):
         if isinstance(item, lp.EnterLoop):
             path += [position, item.iname]
         elif isinstance(item, lp.LeaveLoop):
             del path[-2:]
         elif isinstance(item, lp.RunInstruction):
             places[item.insn_id] = [*path, position]
-    return places
+    return Lockstep(case.program, inames_of(case.program, case.steps), places, spaces)
 
 
 def _trials(case):
     """Enough data that a condition seldom hides a dependence."""
-    sizes = [sizes for _, sizes in case.calls()] + [case.program.sizes] * 5
+    largest = case.program.sizes
+    sizes = [largest] * 8 + [largest | {name: small} for name in largest for small in range(4)]
     return [(random_data(case.program, seed), each) for seed, each in enumerate(sizes)]
 
 
@@ -92,13 +97,11 @@ def _any_trial(case, shows_change):
 def _judge_refusal(case, knl, step, error):
     if isinstance(error, diagnostic.InternalError | diagnostic.ToolchainError):
         return Outcome("broken", str(error))
-    if isinstance(error, diagnostic.DependencyCycleFound | diagnostic.UnscheduledInstructionError):
+    if isinstance(error, _UNSCHEDULABLE) or "no global barrier fits" in str(error):
         return Outcome("unschedulable", str(error))
     is_illegal = False
-    if step is None and isinstance(error, diagnostic.RaceError | diagnostic.MissingBarrierError):
-        spaces = dict(each.arguments for each in case.steps if each.function.endswith("_space"))
-        lockstep = Lockstep(case.program, inames_of(case.program, case.steps), _places(knl), spaces)
-        is_illegal = _any_trial(case, lockstep.changes_values)
+    if step is None and isinstance(error, diagnostic.RaceError):
+        is_illegal = _any_trial(case, _lockstep(case, knl).changes_values)
     elif step is not None and step.function == "add_prefetch":
         array = step.arguments[0]
         is_illegal = _any_trial(case, lambda *call: reads_own_writes(case.program, array, *call))

@@ -11,7 +11,7 @@ class Lockstep:
     """Runs the statements in a new order, with all lanes and groups in step.
 
     `places` gives for each statement the positions and loops that lead to it, outermost first.
-    `spaces` has the address space of each temporary that was given one.
+    `spaces` has the address space of each temporary.
     """
 
     def __init__(self, program, inames, places, spaces):
@@ -19,7 +19,7 @@ class Lockstep:
         self.inames = inames
         self.places = places
         self.updates = {each.id for each, _ in program.statements() if each.operator != "="}
-        self.copies = {name: self._copying_loops(name, spaces.get(name)) for name in program.temporaries}
+        self.copies = {name: self._copying_loops(name, spaces.get(name, "PRIVATE")) for name in program.temporaries}
 
     def _copying_loops(self, temporary, space):
         """The concurrent loops that have a copy of `temporary` for each iteration."""
@@ -28,7 +28,7 @@ class Lockstep:
             for statement, _ in self.program.statements()
             if temporary in f"{statement.target} {statement.value}"
         }
-        sharing = {None: (), "local": ("l.",), "global": ("",)}[space]
+        sharing = {"PRIVATE": (), "LOCAL": ("l.",), "GLOBAL": ("",)}[space]
         return [
             name
             for name, iname in self.inames.items()

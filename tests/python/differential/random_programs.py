@@ -15,7 +15,7 @@ class ProgramDrawer:
     def __init__(self, random):
         self.random = random
         self.dtype = random.choice(["int32", "int64", "float32", "float64"])
-        self.sizes = {"n": random.randint(5, 11), "m": random.randint(3, 7)}
+        self.sizes = {"n": random.randint(7, 12), "m": random.randint(5, 7)}
         self.entanglement = random.choice([0, 0.1, 0.3])
         self.arrays = {}
         self.temporaries = {}
@@ -110,16 +110,17 @@ class ProgramDrawer:
             ],
         )
 
+    def element(self, temporary, loops):
+        if not self.temporaries[temporary]:
+            return temporary
+        (text, most), (length,) = self.index(loops), self.temporaries[temporary]
+        return f"{temporary}[{text}]" if most < length else f"{temporary}[({text}) % {length}]"
+
     def leaf(self, loops, temporaries):
         if self.readable and self.chance(self.entanglement):
             return self.output_read(loops)
         if temporaries and self.chance(0.5):
-            name = self.random.choice(temporaries)
-            shape = self.temporaries[name]
-            if not shape:
-                return name
-            text, most = self.index(loops)
-            return f"{name}[{text}]" if most < shape[0] else f"{name}[({text}) % {shape[0]}]"
+            return self.element(self.random.choice(temporaries), loops)
         kind = self.weighted(input=8, rule=1.5, iname=1, constant=0.5)
         if kind == "rule":
             name = self.random.choice(list(_RULES))
@@ -169,7 +170,10 @@ class ProgramDrawer:
         self.count += 1
         # Outside all loops, a statement would be put inside those that change what it reads.
         self.readable = self.written if loops else self.dense
-        return Assign(f"s{self.count}", target, self.value(loops, temporaries), operator)
+        value = self.value(loops, temporaries)
+        if target.startswith("t"):  # A value from the wrong iteration must show.
+            value = Expr("{} + " + " + ".join(["1", *(loop.name for loop in loops)]), (value,))
+        return Assign(f"s{self.count}", target, value, operator)
 
     def store(self, loops, temporaries):
         axes = self.random.sample(loops, len(loops)) if self.chance(0.3) else list(loops)
@@ -199,7 +203,7 @@ class ProgramDrawer:
         )
 
     def block(self, loops, temporaries):
-        nodes, temporaries = [], list(temporaries)
+        nodes, temporaries, name = [], list(temporaries), None
         if self.chance(0.3 if loops else 0.1):
             name, node = self.temporary(loops, temporaries)
             nodes.append(node)
@@ -220,4 +224,8 @@ class ProgramDrawer:
                 nodes.append(If(self.condition(loops), body, otherwise))
             else:
                 nodes.append(self.store(loops, temporaries))
+        if name and f"template='{name}" not in repr(nodes[1:]):
+            last = self.store(loops, temporaries)
+            use = self.element(name, loops) + " + {}"
+            nodes.append(replace(last, value=Expr(use, (last.value,))))
         return tuple(nodes)

@@ -177,23 +177,28 @@ class StepDrawer:
             return None
         return Step(f"split_reduction_{self.pick(['inward', 'outward'])}", (self.pick(names),))
 
+    def sweep(self, statement):
+        """Any lanes, and the innermost of the other loops as far as their lengths are constant."""
+        sweep, is_open = [], True
+        for name in sorted(self.around(statement), key=lambda each: self.inames[each].depth)[::-1]:
+            iname, is_wanted = self.inames[name], self.random.random() < 0.8
+            if re.match(r"g\.", iname.tag or ""):
+                continue
+            if re.match(r"l\.|ilp|vec", iname.tag or "") and not iname.is_reduced:
+                sweep += [name] * (is_wanted and not self.has_ragged(name))
+            elif is_open := is_open and is_wanted and iname.length:
+                sweep.append(name)
+        return sweep
+
     def fetch(self, function, pattern):
         statement = self.pick(list(self.texts))
-        done = {
-            *INDEX_ARRAYS,
-            *self.program.temporaries,
-            *(s.arguments[:1] for s in self.steps if s.function == function),
-        }
+        done = [step.arguments[0] for step in self.steps if step.function == function]
+        unwanted = {*INDEX_ARRAYS, *self.program.temporaries, *done}
         found = re.findall(pattern, self.texts[statement])
-        name = self.pick([name for name in found if name not in done and (name,) not in done])
-        if not name:
+        name = self.pick([name for name in found if name not in unwanted])
+        if not name or self.has("realize_reduction"):
             return None
-        sweepable = [
-            each
-            for each in self.around(statement)
-            if self.inames[each].length and not (self.inames[each].tag or "").startswith("g.")
-        ]
-        sweep = [each for each in sweepable if self.random.random() < 0.7]
+        sweep = self.sweep(statement)
         has_lanes = any(self.inames[each].tag in ("l.0", "l.1") for each in sweep)
         options = {"default_tag": self.pick([None, "l.auto", "l.auto"] if has_lanes else [None])}
         if self.random.random() < 0.3:

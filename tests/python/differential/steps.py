@@ -23,6 +23,7 @@ class Step:
 class Iname:
     # For each statement inside, its value as Python in the loops of the untransformed program.
     values: dict
+    depth: tuple  # Sorts outer loops first, if no priority says otherwise.
     length: int | None
     bounds: tuple | None  # Equal for loops that can be fused.
     first: int | None  # The lowest value, if the trip count is the constant `length`.
@@ -43,10 +44,10 @@ def inames_of(program, steps=()):
     """The inames by name, after `steps`. Those that a fetch adds are left out."""
     inames = {}
     for statement, around in program.statements():
-        for loop in [*around, *statement.value.loops()]:
+        for depth, loop in enumerate([*around, *statement.value.loops()]):
             bounds = (loop.low, loop.high, loop.stride)
             first = loop.least if loop.length else None
-            new = Iname({}, loop.length, bounds, first, loop not in around, loop.is_ragged)
+            new = Iname({}, (depth,), loop.length, bounds, first, loop not in around, loop.is_ragged)
             inames.setdefault(loop.name, new).values[statement.id] = loop.name
     for step in steps:
         if effect := _EFFECTS.get(step.function):
@@ -59,7 +60,9 @@ def _split(inames, name, length, outer_tag=None, inner_tag=None, slabs=None):
     first = None if old.first is None else old.first // length
     tiles = None if first is None else (old.first + old.length - 1) // length - first + 1
     inames[f"{name}_outer"] = old.mapped(f"{{}}//{length}", tiles, first, outer_tag)
-    inames[f"{name}_inner"] = old.mapped(f"{{}}%{length}", length, 0, inner_tag)
+    inames[f"{name}_inner"] = replace(
+        old.mapped(f"{{}}%{length}", length, 0, inner_tag), depth=(*old.depth, len(inames))
+    )
 
 
 def _tag(inames, tags):
@@ -74,7 +77,7 @@ def _join(inames, names, new_iname):
         for id, value in outer.values.items()
     }
     length = outer.length and outer.length * inner.length
-    inames[new_iname] = Iname(values, length, None, 0 if length else None, inner.is_reduced)
+    inames[new_iname] = Iname(values, outer.depth, length, None, 0 if length else None)
 
 
 def _duplicate(inames, name, within, new_inames):
