@@ -32,8 +32,8 @@ struct Scalar {
 };
 
 /// Nothing, a number or an array. A host array without axes can stand for a value of any type.
-using Argument = std::variant<std::monostate, Scalar, ArrayView>;
-using NamedArguments = std::vector<std::pair<Name, Argument>>;
+using CallArgument = std::variant<std::monostate, Scalar, ArrayView>;
+using NamedArguments = std::vector<std::pair<Name, CallArgument>>;
 
 /// One argument of a call.
 struct Slot {
@@ -84,13 +84,13 @@ class Executor {
 
   /// The quickest way to call: one argument per slot, and no allocation of its own on the CPU.
   /// `arguments` is scratch space afterwards. `wait_for` holds `cl_event`s.
-  Event run(std::span<Argument> arguments, const Device& device, Allocator& allocator,
+  Event run(std::span<CallArgument> arguments, const Device& device, Allocator& allocator,
             std::span<void* const> wait_for = {}) const;
 
   /// What each slot would be in a call: the values of the sizes, and arrays without data. Arrays
   /// given here only suggest types and sizes, and any may be missing.
-  [[nodiscard]] std::vector<Argument> describe(const NamedArguments& arguments,
-                                               const Device& device = {}) const;
+  [[nodiscard]] std::vector<CallArgument> describe(const NamedArguments& arguments,
+                                                   const Device& device = {}) const;
 
   [[nodiscard]] const Program& program() const;
   [[nodiscard]] const Kernel& kernel() const;

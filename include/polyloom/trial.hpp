@@ -47,20 +47,20 @@ class Trial {
   /// With `adapts`, a given array of another shape is cut or padded rather than refused.
   Trial(Executor executor, NamedArguments given, const Device& device, uint64_t seed, bool adapts);
 
-  [[nodiscard]] const Argument* find_given(Name name) const;
+  [[nodiscard]] const CallArgument* find_given(Name name) const;
   [[nodiscard]] NamedArguments hints() const;
   [[nodiscard]] bool take_given(Name name, const Array& array, bool adapts) const;
   /// Host copies with the strides that the kernel wants, by slot.
   [[nodiscard]] std::vector<Array> lay_out_arrays() const;
-  [[nodiscard]] std::vector<Argument> arguments_with(const std::vector<Array>& arrays) const;
+  [[nodiscard]] std::vector<CallArgument> arguments_with(const std::vector<Array>& arrays) const;
   [[nodiscard]] NameMap<Array> run_reference(const Executor& reference) const;
 
   Executor executor_;
   NamedArguments given_;
   Device device_;
   uint64_t seed_;
-  std::vector<Argument> arguments_;  ///< By slot; arrays are layouts without data.
-  NameMap<Array> arrays_;            ///< By variable, dense.
+  std::vector<CallArgument> arguments_;  ///< By slot; arrays are layouts without data.
+  NameMap<Array> arrays_;                ///< By variable, dense.
 };
 
 /// Describes the first element in which two host arrays differ; empty if there is none. Integers

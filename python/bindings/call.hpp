@@ -62,7 +62,7 @@ class PythonCall final : private Allocator {
   const std::vector<Slot>& slots_;
   alignas(16) std::byte stack_[4096];
   std::pmr::monotonic_buffer_resource arena_;
-  std::pmr::vector<Argument> arguments_;
+  std::pmr::vector<CallArgument> arguments_;
   std::pmr::vector<Held> held_;
   unsigned origins_ = 0;  ///< A bit for each kind of array that was passed.
 

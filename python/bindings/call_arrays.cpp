@@ -141,7 +141,7 @@ nb::object wrap_event(void* event) {
   return from_int_ptr(type.get())(reinterpret_cast<intptr_t>(event));
 }
 
-bool take_host_argument(nb::object& object, Argument& argument) {
+bool take_host_argument(nb::object& object, CallArgument& argument) {
   static Global numpy_array = {"numpy", "ndarray"};
   static Global numpy_scalar = {"numpy", "generic"};
   static Global as_array = {"numpy", "asarray"};

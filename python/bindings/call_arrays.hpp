@@ -35,7 +35,7 @@ void view_opencl_memory(nb::handle memory, ArrayView& view);
 
 /// Takes a Python number, or a NumPy array or scalar. A scalar becomes an array, which `object`
 /// then holds. Returns false for anything else.
-[[nodiscard]] bool take_host_argument(nb::object& object, Argument& argument);
+[[nodiscard]] bool take_host_argument(nb::object& object, CallArgument& argument);
 
 /// The `int_ptr` of a pyopencl object.
 [[nodiscard]] void* opencl_handle(nb::handle object);

@@ -90,7 +90,7 @@ nb::tuple run_trial(nb::handle kernel, nb::handle reference, const nb::dict& par
   NamedArguments given;
   std::vector<nb::object> held;
   for (const auto [name, value] : parameters) {
-    auto& entry = given.emplace_back(nb::cast<Name>(name), Argument());
+    auto& entry = given.emplace_back(nb::cast<Name>(name), CallArgument());
     nb::object& object = held.emplace_back(nb::borrow(value));
     if (!naming(entry.first, [&] { return take_host_argument(object, entry.second); })) {
       reject(value, "a number or a NumPy array");

@@ -76,7 +76,7 @@ def split_parts(name: str, parts: Any, counts: Dims) -> list[Any]:
     arrays = [parts]
     for count in counts:
         for outer in arrays:
-            is_listing = isinstance(outer, list | tuple) or getattr(outer, "dtype", None) == object
+            is_listing = isinstance(outer, list | tuple) or getattr(outer, "dtype", None) == "O"
             if not is_listing or len(outer) != count:
                 raise ArgumentValueError(
                     f"'{name}' has separate axes, so it must be an object array of shape {counts}"

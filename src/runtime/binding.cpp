@@ -14,7 +14,7 @@ constexpr int64_t small_limit = int64_t{1} << 30U;
 
 }  // namespace
 
-Binding::Binding(const Plan& plan, std::span<const Argument> arguments, Arena& arena)
+Binding::Binding(const Plan& plan, std::span<const CallArgument> arguments, Arena& arena)
     : plan_(plan),
       arguments_(arguments),
       values_(plan.cell_names.size(), 0, &arena),

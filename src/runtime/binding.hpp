@@ -8,7 +8,7 @@ namespace polyloom::runtime {
 /// The arguments of one call, matched with a plan. Making one solves the sizes.
 class Binding {
  public:
-  Binding(const Plan& plan, std::span<const Argument> arguments, Arena& arena);
+  Binding(const Plan& plan, std::span<const CallArgument> arguments, Arena& arena);
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
   /// The integer in each cell that has one.
@@ -48,7 +48,7 @@ class Binding {
   [[nodiscard]] std::string explain(const std::vector<const Formula*>& formulas) const;
 
   const Plan& plan_;
-  std::span<const Argument> arguments_;
+  std::span<const CallArgument> arguments_;
   ArenaVector<int64_t> values_;
   ArenaVector<size_t> origins_;
   size_t unknown_sizes_ = 0;

@@ -56,7 +56,7 @@ void Call::for_each_launch(const std::vector<StepPlan>& steps, const Visit& visi
   }
 }
 
-Call::Call(Binding& binding, std::span<Argument> arguments, Backend& backend, Module& module,
+Call::Call(Binding& binding, std::span<CallArgument> arguments, Backend& backend, Module& module,
            Arena& arena)
     : plan_(binding.plan()),
       binding_(binding),
@@ -91,7 +91,7 @@ void Call::set_value(const ValuePlan& value) {
   Cell& cell = cells_[value.cell];
   cell.address = cell.bytes;
   cell.passing = {static_cast<size_t>(value.type.size())};
-  const Argument* argument = value.slot == no_slot ? nullptr : &arguments_[value.slot];
+  const CallArgument* argument = value.slot == no_slot ? nullptr : &arguments_[value.slot];
   if (const auto* scalar = std::get_if<Scalar>(argument)) {
     store_scalar(value.name, *scalar, value.type, cell.bytes);
   } else if (const auto* composite = std::get_if<ArrayView>(argument)) {

@@ -9,7 +9,7 @@ namespace polyloom::runtime {
 class Call {
  public:
   /// Converts the values, and throws if one does not fit or a launch exceeds the device's limits.
-  Call(Binding& binding, std::span<Argument> arguments, Backend& backend, Module& module,
+  Call(Binding& binding, std::span<CallArgument> arguments, Backend& backend, Module& module,
        Arena& arena);
 
   /// Allocates what is missing, copies the arrays that `is_copied` flags, and launches.
@@ -38,7 +38,7 @@ class Call {
 
   const Plan& plan_;
   Binding& binding_;
-  std::span<Argument> arguments_;
+  std::span<CallArgument> arguments_;
   Backend& backend_;
   Module& module_;
   Order order_;

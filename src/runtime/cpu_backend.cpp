@@ -29,7 +29,6 @@ const std::vector<std::string>& own_c_flags() {
 #endif
     "-fopenmp",
     "-ffp-contract=fast",
-    "-fwrapv",
     "-fno-math-errno",
     "-fno-strict-aliasing",  // Temporaries of different types may share storage.
     "-fno-semantic-interposition",

@@ -16,15 +16,15 @@ class Executor::State : public runtime::Variants {
 namespace runtime {
 namespace {
 
-const ArrayView* first_device_array(std::span<const Argument> arguments) {
-  for (const Argument& argument : arguments) {
+const ArrayView* first_device_array(std::span<const CallArgument> arguments) {
+  for (const CallArgument& argument : arguments) {
     const auto* array = std::get_if<ArrayView>(&argument);
     if (array != nullptr && array->memory != Memory::Host) return array;
   }
   return nullptr;
 }
 
-Device default_device(Target::Language language, std::span<const Argument> arguments) {
+Device default_device(Target::Language language, std::span<const CallArgument> arguments) {
   const ArrayView* array = first_device_array(arguments);
   const bool is_on_cuda = array != nullptr && array->memory == Memory::Cuda;
   if (language == Target::Language::Default && array != nullptr) {
@@ -46,7 +46,7 @@ void check_target(const Kernel& kernel, Target::Language language) {
 
 /// Turns a number in an array into a `Scalar`, and points `data` at an array's lowest byte, so that
 /// only negative strides and OpenCL's buffers leave an offset.
-void normalize(const std::vector<Slot>& slots, std::span<Argument> arguments) {
+void normalize(const std::vector<Slot>& slots, std::span<CallArgument> arguments) {
   for (size_t i = 0; i < slots.size(); ++i) {
     auto* view = std::get_if<ArrayView>(&arguments[i]);
     if (view == nullptr) continue;
@@ -81,8 +81,8 @@ class OutputKeeper final : public Allocator {
   std::vector<std::optional<Array>> arrays_;
 };
 
-std::vector<Argument> in_slots(const Executor& executor, const NamedArguments& named) {
-  std::vector<Argument> arguments(executor.slots().size());
+std::vector<CallArgument> in_slots(const Executor& executor, const NamedArguments& named) {
+  std::vector<CallArgument> arguments(executor.slots().size());
   for (const auto& [name, argument] : named) arguments[executor.slot_of(name)] = argument;
   return arguments;
 }
@@ -109,7 +109,7 @@ size_t Executor::slot_of(Name name) const {
               {.fix = suggest(name, names)});
 }
 
-Event Executor::run(std::span<Argument> arguments, const Device& device, Allocator& allocator,
+Event Executor::run(std::span<CallArgument> arguments, const Device& device, Allocator& allocator,
                     std::span<void* const> wait_for) const {
   using namespace runtime;
   if (arguments.size() != slots().size()) {
@@ -141,7 +141,7 @@ Event Executor::run(std::span<Argument> arguments, const Device& device, Allocat
 
 NameMap<Array> Executor::operator()(const NamedArguments& arguments, const Device& device) const {
   using namespace runtime;
-  std::vector<Argument> bound = in_slots(*this, arguments);
+  std::vector<CallArgument> bound = in_slots(*this, arguments);
   const Device chosen = device ? device : default_device(kernel().target.language, bound);
   OutputKeeper keeper(first_device_array(bound) != nullptr ? chosen : Device::cpu(), bound.size());
   run(bound, chosen, keeper);
@@ -154,10 +154,10 @@ NameMap<Array> Executor::operator()(const NamedArguments& arguments, const Devic
   return outputs;
 }
 
-std::vector<Argument> Executor::describe(const NamedArguments& arguments,
-                                         const Device& device) const {
+std::vector<CallArgument> Executor::describe(const NamedArguments& arguments,
+                                             const Device& device) const {
   using namespace runtime;
-  std::vector<Argument> bound = in_slots(*this, arguments);
+  std::vector<CallArgument> bound = in_slots(*this, arguments);
   const Device chosen = device ? device : default_device(kernel().target.language, bound);
   check_target(kernel(), chosen.language());
   for (size_t i = 0; i < bound.size(); ++i) {
@@ -168,7 +168,7 @@ std::vector<Argument> Executor::describe(const NamedArguments& arguments,
   const Plan& plan = state_->find(bound, chosen).plan;
   const Binding binding(plan, bound, arena);
 
-  std::vector<Argument> described = bound;
+  std::vector<CallArgument> described = bound;
   for (const ValuePlan& value : plan.values) {
     if (value.slot == no_slot || !value.is_size) continue;
     Scalar size = binding.values()[value.cell];

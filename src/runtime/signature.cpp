@@ -1,19 +1,17 @@
 #include "runtime/signature.hpp"
 
-#include <unordered_set>
-
-#include "analysis/rules.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
+#include "polyloom/directions.hpp"
 #include "support/text.hpp"
 
 namespace polyloom::runtime {
 namespace {
 
 /// NumPy lets a Python float take the precision of the arrays beside it.
-bool has_only_single_precision(std::span<const Argument> arguments) {
+bool has_only_single_precision(std::span<const CallArgument> arguments) {
   bool found = false;
-  for (const Argument& argument : arguments) {
+  for (const CallArgument& argument : arguments) {
     const auto* array = std::get_if<ArrayView>(&argument);
     if (array == nullptr || !(array->type.is_float() || array->type.is_complex())) continue;
     if (array->type.bits > (array->type.is_complex() ? 64 : 32)) return false;
@@ -22,7 +20,7 @@ bool has_only_single_precision(std::span<const Argument> arguments) {
   return found;
 }
 
-DType type_of_weak(const Scalar& scalar, std::span<const Argument> arguments) {
+DType type_of_weak(const Scalar& scalar, std::span<const CallArgument> arguments) {
   if (scalar.type == int64) return std::in_range<int32_t>(scalar.integer) ? int32 : int64;
   if (!scalar.type.is_float() && !scalar.type.is_complex()) return scalar.type;
   if (!has_only_single_precision(arguments)) return scalar.type;
@@ -58,28 +56,19 @@ void throw_missing(Name argument, const std::string& why) {
 }
 
 Signature::Signature(const Kernel& kernel) {
-  std::unordered_set<Name, NameHash> read;
-  std::unordered_set<Name, NameHash> written;
-  const Kernel expanded = expand_rules(kernel);
-  for (const Statement& statement : expanded.statements) {
-    for (const Name name : read_names(statement)) read.insert(name);
-    for (const Name name : written_names(statement)) written.insert(name);
-  }
+  const std::vector<Direction> directions = argument_directions(kernel);
   const NameSet sizes = size_names(kernel);
-  for (const Variable& variable : kernel.arguments) {
-    const Name name = variable.name;
-    const bool is_value = variable.role == Variable::Role::Value;
-    const bool is_written = !is_value && written.contains(name);
-    const bool is_output = !is_value && variable.is_output.value_or(is_written);
-    add_slots(variable, {.name = name,
-                         .variable = name,
-                         .type = variable.type,
-                         .role = variable.role,
-                         .is_input = !is_value &&
-                                     variable.is_input.value_or(read.contains(name) || !is_output),
-                         .is_output = is_output,
-                         .is_written = is_written,
-                         .is_size = is_value && sizes.contains(name)});
+  for (size_t i = 0; i < directions.size(); ++i) {
+    const Variable& variable = kernel.arguments[i];
+    add_slots(variable,
+              {.name = variable.name,
+               .variable = variable.name,
+               .type = variable.type,
+               .role = variable.role,
+               .is_input = directions[i].is_input,
+               .is_output = directions[i].is_output,
+               .is_written = directions[i].is_written,
+               .is_size = variable.role == Variable::Role::Value && sizes.contains(variable.name)});
   }
 }
 
@@ -115,7 +104,7 @@ std::optional<size_t> Signature::find(Name name) const {
   return found == positions_.end() ? std::nullopt : std::optional(found->second);
 }
 
-void Signature::check_kinds(std::span<const Argument> arguments) const {
+void Signature::check_kinds(std::span<const CallArgument> arguments) const {
   for (size_t i = 0; i < slots_.size(); ++i) {
     const Slot& slot = slots_[i];
     const auto* array = std::get_if<ArrayView>(&arguments[i]);
@@ -140,7 +129,7 @@ void Signature::check_kinds(std::span<const Argument> arguments) const {
   }
 }
 
-Choice Signature::choice(size_t slot, std::span<const Argument> arguments,
+Choice Signature::choice(size_t slot, std::span<const CallArgument> arguments,
                          Target::Language language) const {
   const bool is_typed = slots_[slot].type.is_known();
   if (const auto* array = std::get_if<ArrayView>(&arguments[slot])) {

@@ -27,8 +27,8 @@ class Signature {
   [[nodiscard]] std::optional<size_t> find(Name name) const;
 
   /// Throws if an argument is a number for an array, or the reverse, or a missing input.
-  void check_kinds(std::span<const Argument> arguments) const;
-  [[nodiscard]] Choice choice(size_t slot, std::span<const Argument> arguments,
+  void check_kinds(std::span<const CallArgument> arguments) const;
+  [[nodiscard]] Choice choice(size_t slot, std::span<const CallArgument> arguments,
                               Target::Language language) const;
   /// `kernel` with the choices, one per slot, entered in its arguments.
   [[nodiscard]] Kernel specialize(Kernel kernel, const std::vector<Choice>& choices,

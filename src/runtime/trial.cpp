@@ -65,10 +65,10 @@ bool is_indirect(const Kernel& original) {
 
 /// Random integers that may be indices stay below every extent. Others avoid 0, as divisors must.
 std::pair<int64_t, int64_t> integer_range(const Kernel& kernel,
-                                          const std::vector<Argument>& arguments) {
+                                          const std::vector<CallArgument>& arguments) {
   int64_t last = 99;
   if (!is_indirect(kernel)) return {1, last};
-  for (const Argument& argument : arguments) {
+  for (const CallArgument& argument : arguments) {
     const auto* array = std::get_if<ArrayView>(&argument);
     if (array == nullptr) continue;
     for (const int64_t extent : array->shape) last = std::clamp<int64_t>(extent - 1, 0, last);
@@ -128,7 +128,7 @@ Trial::Trial(Executor executor, NamedArguments given, const Device& device, uint
   }
 }
 
-const Argument* Trial::find_given(Name name) const {
+const CallArgument* Trial::find_given(Name name) const {
   for (const auto& [key, argument] : given_) {
     if (key == name && argument.index() != 0) return &argument;
   }
@@ -140,7 +140,7 @@ NamedArguments Trial::hints() const {
   NamedArguments hints;
   for (const Slot& slot : executor_.slots()) {
     const Variable& variable = executor_.kernel().arguments.at(slot.variable);
-    const Argument* given = find_given(slot.variable);
+    const CallArgument* given = find_given(slot.variable);
     const auto* array = std::get_if<ArrayView>(given);
     if (slot.role == Variable::Role::Value) {
       if (given != nullptr) hints.emplace_back(slot.name, *given);
@@ -189,8 +189,8 @@ std::vector<Array> Trial::lay_out_arrays() const {
   return arrays;
 }
 
-std::vector<Argument> Trial::arguments_with(const std::vector<Array>& arrays) const {
-  std::vector<Argument> arguments = arguments_;
+std::vector<CallArgument> Trial::arguments_with(const std::vector<Array>& arrays) const {
+  std::vector<CallArgument> arguments = arguments_;
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (arrays[i].owner) arguments[i] = arrays[i];
   }
@@ -199,7 +199,7 @@ std::vector<Argument> Trial::arguments_with(const std::vector<Array>& arrays) co
 
 NameMap<Array> Trial::run() const {
   const std::vector<Array> arrays = lay_out_arrays();
-  std::vector<Argument> arguments = arguments_with(arrays);
+  std::vector<CallArgument> arguments = arguments_with(arrays);
   NoAllocator allocator;
   executor_.run(arguments, device_, allocator);
 
@@ -220,7 +220,7 @@ NameMap<Array> Trial::run_reference(const Executor& reference) const {
     const Slot& slot = executor_.slots()[i];
     shared.emplace_back(slot.variable, slot.role == Variable::Role::Value
                                            ? arguments_[i]
-                                           : Argument(arrays_.at(slot.variable)));
+                                           : CallArgument(arrays_.at(slot.variable)));
   }
   shared.insert(shared.end(), given_.begin(), given_.end());
   const Target::Language own = reference.kernel().target.language;
@@ -256,7 +256,7 @@ double Trial::time(double budget, int warmup_calls) const {
   for (size_t i = 0; i < arrays.size(); ++i) {
     if (executor_.slots()[i].role == Variable::Role::Array) arrays[i] = device_.upload(arrays[i]);
   }
-  std::vector<Argument> arguments = arguments_with(arrays);
+  std::vector<CallArgument> arguments = arguments_with(arrays);
   NoAllocator allocator;
   const auto seconds_for = [&](int64_t calls) {
     const auto start = std::chrono::steady_clock::now();

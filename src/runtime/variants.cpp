@@ -5,7 +5,7 @@ namespace polyloom::runtime {
 Variants::Variants(Program program, Name entrypoint)
     : program_(std::move(program)), kernel_(program_.entrypoint(entrypoint)), signature_(kernel_) {}
 
-bool Variants::fits(const Variant& variant, std::span<const Argument> arguments,
+bool Variants::fits(const Variant& variant, std::span<const CallArgument> arguments,
                     const Backend& backend) const {
   if (variant.device.backend().identity() != backend.identity()) return false;
   for (size_t slot = 0; slot < arguments.size(); ++slot) {
@@ -15,7 +15,7 @@ bool Variants::fits(const Variant& variant, std::span<const Argument> arguments,
   return true;
 }
 
-Variant& Variants::find(std::span<const Argument> arguments, const Device& device,
+Variant& Variants::find(std::span<const CallArgument> arguments, const Device& device,
                         const Needs* needs) {
   const Backend& backend = device.backend();
   Variant* found = latest_.load(std::memory_order_acquire);
@@ -33,7 +33,7 @@ Variant& Variants::find(std::span<const Argument> arguments, const Device& devic
   return *found;
 }
 
-Variant& Variants::generate(std::span<const Argument> arguments, const Device& device,
+Variant& Variants::generate(std::span<const CallArgument> arguments, const Device& device,
                             const Needs& needs) {
   std::vector<Choice> choices;
   choices.reserve(arguments.size());

@@ -35,14 +35,15 @@ class Variants {
 
   /// The variant for the types of these arguments and for `needs`. Without `needs`, the latest one
   /// is taken if its types fit, which takes no lock.
-  [[nodiscard]] Variant& find(std::span<const Argument> arguments, const Device& device,
+  [[nodiscard]] Variant& find(std::span<const CallArgument> arguments, const Device& device,
                               const Needs* needs = nullptr);
   [[nodiscard]] Module& module_of(Variant& variant);
 
  private:
-  [[nodiscard]] bool fits(const Variant& variant, std::span<const Argument> arguments,
+  [[nodiscard]] bool fits(const Variant& variant, std::span<const CallArgument> arguments,
                           const Backend& backend) const;
-  Variant& generate(std::span<const Argument> arguments, const Device& device, const Needs& needs);
+  Variant& generate(std::span<const CallArgument> arguments, const Device& device,
+                    const Needs& needs);
 
   Program program_;
   const Kernel& kernel_;
