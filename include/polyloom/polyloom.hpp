@@ -34,6 +34,7 @@
 #include "polyloom/transform/arithmetic.hpp"
 #include "polyloom/transform/arrays.hpp"
 #include "polyloom/transform/buffer.hpp"
+#include "polyloom/transform/callees.hpp"
 #include "polyloom/transform/dtypes.hpp"
 #include "polyloom/transform/fusion.hpp"
 #include "polyloom/transform/loop_tags.hpp"

@@ -221,6 +221,7 @@ Kernel kernel_without_shapes(const DomainPieces& domains, const StatementPieces&
 
   std::vector<Uses> uses = find_uses(kernel, drafts);
   guess_arguments(kernel, arguments, uses, std::move(parameters), options);
+  if (sweep_slices(kernel, drafts)) uses = find_uses(kernel, drafts);
   if (give_own_inames(kernel, drafts)) uses = find_uses(kernel, drafts);
   const Writers writers = find_writers(uses);
   const NameMap<NameSet> bounds = bounding_names(kernel);

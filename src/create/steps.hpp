@@ -51,6 +51,9 @@ struct ArgumentList {
 void guess_arguments(Kernel& kernel, const ArgumentList& list, const std::vector<Uses>& uses,
                      std::vector<Name> parameters, const MakeKernelOptions& options);
 
+/// Rewrites `a[:]`, and a bare `a`, in calls as `[i]: a[i]`. Returns whether there were any.
+bool sweep_slices(Kernel& kernel, Drafts& drafts);
+
 /// What each iname's bounds need: inames of other domains, and temporaries.
 [[nodiscard]] NameMap<NameSet> bounding_names(const Kernel& kernel);
 

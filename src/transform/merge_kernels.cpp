@@ -4,19 +4,13 @@
 #include <unordered_set>
 
 #include "analysis/iteration.hpp"
+#include "support/lists.hpp"
 #include "support/text.hpp"
 #include "transform/selection.hpp"
 #include "transform/shared_loops.hpp"
 
 namespace polyloom {
 namespace {
-
-template <class T>
-void append_missing(std::vector<T>& items, const std::vector<T>& more) {
-  for (const T& item : more) {
-    if (std::find(items.begin(), items.end(), item) == items.end()) items.push_back(item);
-  }
-}
 
 /// Takes `theirs` if `ours` is still `unset`. Returns whether the two agree.
 template <class T>

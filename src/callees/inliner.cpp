@@ -1,0 +1,326 @@
+#include "callees/inliner.hpp"
+
+#include <algorithm>
+
+#include "analysis/types.hpp"
+#include "callees/translation.hpp"
+#include "ir/diagnostics.hpp"
+#include "ir/walk.hpp"
+#include "poly/sets.hpp"
+#include "support/lists.hpp"
+#include "support/text.hpp"
+#include "transform/selection.hpp"
+
+namespace polyloom::callees {
+namespace {
+
+using poly::operator&;
+
+class Inliner {
+ public:
+  Inliner(Caller& caller, Statement call, const Kernel& callee)
+      : caller_(caller),
+        kernel_(caller.after),
+        call_(std::move(call)),
+        callee_(callee),
+        written_(written_names(call_)),
+        prefix_(callee.name.str().substr(0, 4) + "_"),
+        translation_{caller.after, callee} {}
+
+  void run(Fit fit) {
+    if (call_.atomicity != Atomicity::None) {
+      refuse("a call of a kernel cannot be atomic",
+             {.span = call_.span, .fix = "mark the callee's updates"});
+    }
+    const std::vector<Passed> arguments = caller_.bind(call_, callee_);
+    freeze_conditions();
+    for (const Passed& passed : arguments) passed.value ? pass_value(passed) : pass_part(passed);
+    for (const Passed& passed : arguments) check_fit(passed, fit);
+    add_temporaries();
+    add_loops();
+    add_assumptions();
+    add_statements();
+    append_missing(kernel_.preambles, callee_.preambles);
+    append_missing(kernel_.extensions, callee_.extensions);
+  }
+
+ private:
+  Name fresh_name(Name own) { return caller_.fresh_name(prefix_ + own.str()); }
+
+  [[nodiscard]] bool may_change(const Expr& expr) const {
+    return free_names(expr).intersects(written_);
+  }
+
+  /// Computes `value` once, ahead of the callee's statements.
+  Expr stored(Name own, const Expr& value, const DType& type) {
+    Expr holder = Expr::variable(fresh_name(own));
+    kernel_.temporaries.put(
+        {.name = holder->name, .role = Variable::Role::Temporary, .type = type});
+    Statement store = caller_.beside(call_, holder->name.str());
+    store.targets = {holder};
+    store.value = value;
+    call_.depends_on.insert(store.name);
+    kernel_.statements.put(std::move(store));
+    return holder;
+  }
+
+  void freeze_conditions() {
+    std::vector<Expr>& tests = call_.predicates;
+    if (std::none_of(tests.begin(), tests.end(),
+                     [&](const Expr& test) { return may_change(test); }))
+      return;
+    std::vector<Expr> all = std::exchange(tests, {});
+    all.push_back(Expr::truth(true));
+    tests = {stored("runs", Expr::make(ExprKind::And, std::move(all)), boolean)};
+  }
+
+  [[nodiscard]] bool is_named_by_code(Name parameter) const {
+    return std::any_of(
+        callee_.statements.begin(), callee_.statements.end(),
+        [&](const Statement& statement) { return statement.code_reads.contains(parameter); });
+  }
+
+  [[nodiscard]] Expr converted(const Expr& value, const DType& type) const {
+    if (!type.is_known()) return value;
+    if (free_names(value).empty()) {
+      const bool is_plain = value.is(ExprKind::Integer) && type.is_integer() && type.bits >= 32 &&
+                            std::in_range<int32_t>(value->integer) && value->integer >= 0;
+      return is_plain ? value.with_type(type) : Expr::cast(type, value);
+    }
+    const DType own = TypeScope(kernel_).type_of(value);
+    return own == type || (!own.is_known() && type == kernel_.index_type) ? value
+                                                                          : Expr::cast(type, value);
+  }
+
+  void pass_value(const Passed& passed) {
+    const Variable& parameter = *passed.parameter;
+    const Expr& given = passed.value;
+    const bool is_at_hand = given.is(ExprKind::Variable) || free_names(given).empty() ||
+                            to_affine(given, caller_.spaces.affine_names()).has_value();
+    Translation::Value& value = translation_.values[parameter.name];
+    if (is_at_hand && !may_change(given) && !is_named_by_code(parameter.name)) {
+      value = {converted(given, parameter.type), given, given};
+    } else {
+      const Expr holder = stored(parameter.name, given, parameter.type);
+      value = {holder, holder, given};
+    }
+  }
+
+  void pass_part(const Passed& passed) {
+    const Variable& parameter = *passed.parameter;
+    const Expr& element = accessed(passed.part.element);
+    if (std::any_of(element->operands.begin(), element->operands.end(),
+                    [&](const Expr& index) { return may_change(index); })) {
+      refuse("this subscript reads what the call writes",
+             {.span = element->span, .fix = "store the subscript in a temporary first"});
+    }
+    translation_.parts[parameter.name] = passed.part;
+    Variable array = require_variable(kernel_, element->name);
+    if (!parameter.type.is_known() || !passed.part.element.is_access()) return;
+    if (array.type.is_known() && array.type != parameter.type) {
+      throw Error(
+          ErrorKind::Type,
+          fmt::format("'{}' is {}, but '{}' wants {} for '{}'", array.name, to_string(array.type),
+                      callee_.name, to_string(parameter.type), parameter.name),
+          {.span = element->span});
+    }
+    array.type = parameter.type;
+    kernel_.put_variable(std::move(array));
+  }
+
+  /// What holds wherever the call runs.
+  [[nodiscard]] Conjunction context() const {
+    Conjunction known = caller_.spaces.context(call_.within);
+    for (const Expr& predicate : call_.predicates) {
+      const std::optional<Set> points = to_set(predicate, caller_.spaces.affine_names());
+      if (points && points->size() == 1) known = std::move(known) & (*points)[0];
+    }
+    return known;
+  }
+
+  void check_extent(const Passed& passed, const Expr& needed, const Expr& given, Fit fit) const {
+    const auto wanted = to_affine(needed, caller_.spaces.affine_names());
+    const auto count = to_affine(given, caller_.spaces.affine_names());
+    if (!wanted || !count) return;
+    const Conjunction runs = context() & at_least(*wanted, 1);
+    if (poly::implies(runs, at_most(*wanted, *count))) return;
+    if (fit == Fit::Possible && !poly::is_empty(runs & at_most(*wanted, *count))) return;
+    throw Error(ErrorKind::OutOfBounds,
+                fmt::format("'{}' uses {} elements of '{}', but is given {}", callee_.name,
+                            to_string(needed), passed.parameter->name, to_string(given)),
+                {.span = passed.part.element->span,
+                 .fix = (*wanted - *count).is_constant()
+                            ? ""
+                            : fmt::format("assume \"{}\"", to_string(at_most(*wanted, *count)))});
+  }
+
+  void check_fit(const Passed& passed, Fit fit) const {
+    const std::vector<Part::Sweep>& sweeps = passed.part.sweeps;
+    const std::vector<Expr> extents = translation_.extents(*passed.parameter);
+    if (passed.value || passed.parameter->shape != Variable::Shape::Known) return;
+    if (extents.size() == sweeps.size()) {
+      for (size_t i = 0; i < sweeps.size(); ++i) {
+        for (const Affine& count : sweeps[i].counts)
+          check_extent(passed, extents[i], to_expr(count), fit);
+      }
+      return;
+    }
+    Expr needed = Expr::integer(1);
+    Expr given = Expr::integer(1);
+    for (const Expr& extent : extents) needed = needed && extent ? needed * extent : Expr();
+    for (const Part::Sweep& sweep : sweeps) {
+      given = given && !sweep.counts.empty() ? given * to_expr(sweep.counts[0]) : Expr();
+    }
+    check_extent(passed, needed, given, fit);
+  }
+
+  void add_temporaries() {
+    NameMap<Name> storages;
+    for (const Variable& own : callee_.temporaries)
+      translation_.names[own.name] = fresh_name(own.name);
+    for (Variable variable : callee_.temporaries) {
+      variable.name = translation_.names[variable.name];
+      variable.offset = translation_.size(variable.offset);
+      for (Axis& axis : variable.axes) {
+        for (Expr* size : {&axis.extent, &axis.base, &axis.layout.stride})
+          *size = translation_.size(*size);
+      }
+      if (Name& storage = variable.base_storage; !storage.empty()) {
+        const auto [entry, is_new] = storages.try_emplace(storage);
+        if (is_new)
+          entry->second = translation_.names.contains(storage) ? translation_.names[storage]
+                                                               : fresh_name(storage);
+        storage = entry->second;
+      }
+      kernel_.temporaries.put(std::move(variable));
+    }
+  }
+
+  void add_loops() {
+    for (Iname iname : callee_.inames) {
+      iname.name = translation_.names[iname.name] = fresh_name(iname.name);
+      kernel_.inames.put(std::move(iname));
+    }
+    for (const Domain& own : callee_.domains) {
+      Domain domain{{}, own.inames, translation_.constraints(own.constraints), own.span};
+      if (own.inames.empty()) {
+        if (!domain.constraints.empty()) call_.predicates.push_back(to_expr(domain.constraints));
+        continue;
+      }
+      for (Name& iname : domain.inames) iname = translation_.names[iname];
+      const std::vector<Name> inames = domain.inames;
+      const Name key = kernel_.add_domain(std::move(domain));
+      for (size_t i = 0; i < inames.size(); ++i) {
+        Iname iname = callee_.inames.at(own.inames[i]);
+        iname.name = inames[i];
+        iname.domain = key;
+        kernel_.inames.put(std::move(iname));
+      }
+    }
+    for (std::vector<Name> priority : callee_.loop_priorities) {
+      std::erase_if(priority, [&](Name iname) { return !callee_.inames.contains(iname); });
+      for (Name& iname : priority) iname = translation_.names[iname];
+      kernel_.loop_priorities.push_back(std::move(priority));
+    }
+  }
+
+  /// One that a call of the caller cannot check is dropped, which only costs guards.
+  void add_assumptions() {
+    for (const Constraint& assumed : translation_.constraints(callee_.assumptions)) {
+      const NameSet names = assumed.value.variables();
+      const bool is_checkable = std::all_of(
+          names.begin(), names.end(), [&](Name name) { return kernel_.arguments.contains(name); });
+      if (!is_checkable || !call_.predicates.empty() || poly::implies(kernel_.assumptions, assumed))
+        continue;
+      kernel_.assumptions.push_back(assumed);
+      if (!poly::is_empty(kernel_.assumptions)) continue;
+      refuse(fmt::format("this call breaks the assumptions of '{}': {}", callee_.name,
+                         to_string(callee_.assumptions)),
+             {.span = call_.span});
+    }
+  }
+
+  std::vector<Origin> origin_of(const Statement& own) {
+    const auto is_vouched_for = [](const Statement& each) {
+      return each.origin.empty() && !each.within.empty();
+    };
+    if (is_vouched_for(own) || is_vouched_for(call_)) return {};
+    std::vector<Origin> origin = call_.origin;
+    for (const auto& [iname, value] : own.origin) {
+      const auto [label, is_new] = origin_labels_.try_emplace(iname);
+      if (is_new)
+        label->second =
+            callee_.inames.contains(iname) ? translation_.names[iname] : fresh_name(iname);
+      origin.push_back({label->second, translation_.affine(value)});
+    }
+    return origin;
+  }
+
+  Statement translated(const Statement& own, const NameMap<Name>& ids) {
+    Statement result =
+        map_exprs(own, [&](const Expr& expr) { return translation_.expr(expr); }).value_or(own);
+    result.name = ids.at(own.name);
+    result.within = translation_.inames(own.within) | call_.within;
+    result.predicates.insert(result.predicates.begin(), call_.predicates.begin(),
+                             call_.predicates.end());
+    std::vector<Name> prerequisites =
+        own.depends_on.empty() ? call_.depends_on.list() : std::vector<Name>();
+    for (const Name id : own.depends_on)
+      prerequisites.push_back(ids.at(require_statement(callee_, id).name));
+    result.depends_on = NameSet(std::move(prerequisites));
+    for (NoSync& entry : result.no_sync_with)
+      entry.statement = ids.at(require_statement(callee_, entry.statement).name);
+    append_missing(result.no_sync_with, call_.no_sync_with);
+    append_missing(result.tags, call_.tags);
+    result.groups |= call_.groups;
+    result.conflicts_with_groups |= call_.conflicts_with_groups;
+    if (result.priority == 0) result.priority = call_.priority;
+    result.origin = origin_of(own);
+    if (own.kind == Statement::Kind::Code) translation_.adapt_code(own, result);
+    return result;
+  }
+
+  void add_statements() {
+    if (kernel_.statements.size() + callee_.statements.size() > max_inlined_statements) {
+      throw Error(
+          ErrorKind::Limit,
+          fmt::format("the calls expand to more than {} statements", max_inlined_statements),
+          {.span = call_.span, .fix = "put repeated calls in a loop"});
+    }
+    const auto race_of = [](Name id) { return fmt::format("write_race({})", id); };
+    const bool waives_races = is_silenced(kernel_, race_of(call_.name));
+    NameMap<Name> ids;
+    for (const Statement& own : callee_.statements)
+      ids[own.name] = caller_.fresh_id(prefix_ + own.name.str());
+    std::vector<Name> all;
+    for (const Statement& own : callee_.statements) {
+      all.push_back(ids[own.name]);
+      kernel_.statements.put(translated(own, ids));
+      if (waives_races || is_silenced(callee_, race_of(own.name)))
+        kernel_.silenced_warnings.push_back(race_of(all.back()));
+    }
+    kernel_.statements.put({.name = call_.name,
+                            .kind = Statement::Kind::NoOp,
+                            .within = call_.within,
+                            .depends_on = call_.depends_on | NameSet(std::move(all)),
+                            .origin = call_.origin,
+                            .span = call_.span});
+  }
+
+  Caller& caller_;
+  Kernel& kernel_;
+  Statement call_;
+  const Kernel& callee_;
+  const NameSet written_;
+  const std::string prefix_;
+  Translation translation_;
+  NameMap<Name> origin_labels_;
+};
+
+}  // namespace
+
+void inline_call(Caller& caller, const Statement& call, const Kernel& callee, Fit fit) {
+  Inliner(caller, call, callee).run(fit);
+}
+
+}  // namespace polyloom::callees

@@ -1,0 +1,136 @@
+#include <algorithm>
+
+#include "analysis/rules.hpp"
+#include "analysis/shapes.hpp"
+#include "callees/inliner.hpp"
+#include "ir/walk.hpp"
+#include "parse/lexer.hpp"
+#include "polyloom/transform/callees.hpp"
+#include "support/text.hpp"
+#include "transform/inline_callees.hpp"
+#include "transform/rewrite.hpp"
+
+namespace polyloom {
+namespace {
+
+using callees::Caller;
+
+/// Inlines from the leaves up, so that each kernel is flattened once.
+class Flattener {
+ public:
+  explicit Flattener(const Program& program) : program_(program) {}
+
+  Kernel flatten(const Kernel& kernel) {
+    if (std::find(active_.begin(), active_.end(), kernel.name) != active_.end()) {
+      refuse(fmt::format("the kernel '{}' calls itself", kernel.name),
+             {.label = fmt::format("{} -> {}", join(active_, " -> "), kernel.name)});
+    }
+    if (active_.size() >= max_nesting / 10) {
+      throw Error(ErrorKind::Limit,
+                  fmt::format("calls nest more than {} kernels deep", max_nesting / 10));
+    }
+    active_.push_back(kernel.name);
+    Caller caller(kernel);
+    // A kernel named like a function that it calls, such as `sin`, means that function.
+    const auto is_callee = [&](Name name) {
+      return name != kernel.name && program_.kernels.contains(name);
+    };
+    Kernel result = caller.replace_calls(is_callee, [&](const Statement& call) {
+      inline_call(caller, call, flat(call.value->name), callees::Fit::Proved);
+    });
+    active_.pop_back();
+    return result;
+  }
+
+ private:
+  const Kernel& flat(Name name) {
+    if (!flat_.contains(name))
+      flat_.put(flatten(infer_shapes(expand_rules(program_.kernels.at(name)))));
+    return flat_.at(name);
+  }
+
+  const Program& program_;
+  Table<Kernel> flat_;
+  std::vector<Name> active_;
+};
+
+Kernel with_calls_renamed(const Kernel& kernel, Name old_name, Name new_name) {
+  if (kernel.rules.contains(old_name) || kernel.name == old_name) return kernel;
+  return rewrite_selected(kernel, Selection(kernel), [&](const Expr& expr) {
+    return rewrite(expr, [&](const Expr& node) {
+      if (!node.is(ExprKind::Call) || node->name != old_name) return node;
+      if (kernel.rules.contains(new_name))
+        refuse(fmt::format("'{}' has a rule '{}'", kernel.name, new_name));
+      return node.with_name(new_name);
+    });
+  });
+}
+
+}  // namespace
+
+Kernel inline_callees(const Program& program, Name entrypoint) {
+  const Kernel& kernel = program.entrypoint(entrypoint);
+  return program.kernels.size() == 1 ? kernel : Flattener(program).flatten(kernel);
+}
+
+Program merge(const std::vector<Program>& programs) {
+  Program merged;
+  for (const Program& program : programs) {
+    merged.entrypoints |= program.entrypoints;
+    for (const Kernel& kernel : program.kernels) {
+      const Kernel* known = merged.kernels.find(kernel.name);
+      if (known != nullptr && *known != kernel) {
+        refuse(fmt::format("two different kernels are named '{}'", kernel.name),
+               {.fix = "give each its own name=, or use rename_callable"});
+      }
+      merged.kernels.put(kernel);
+    }
+  }
+  if (merged.kernels.empty()) refuse("there is nothing to merge");
+  return merged;
+}
+
+Program inline_callable_kernel(const Program& program, Name name) {
+  const Kernel callee = infer_shapes(expand_rules(callees::require_kernel(program, name)));
+  Program result{};
+  result.entrypoints = program.entrypoints;
+  for (const Kernel& kernel : program.kernels) {
+    if (kernel.name == name) {
+      if (program.entrypoints.contains(name) || program.kernels.size() == 1)
+        result.kernels.put(kernel);
+      continue;
+    }
+    Caller caller(kernel);
+    result.kernels.put(caller.replace_calls(
+        [&](Name called) { return called == name; },
+        [&](const Statement& call) { inline_call(caller, call, callee, callees::Fit::Possible); }));
+  }
+  return result;
+}
+
+Program rename_callable(const Program& program, Name old_name, Name new_name, bool existing_ok) {
+  callees::require_kernel(program, old_name);
+  for (int suffix = 0; new_name.empty(); ++suffix) {
+    const Name candidate = fmt::format("{}_{}", old_name, suffix);
+    if (!program.kernels.contains(candidate)) new_name = candidate;
+  }
+  if (new_name == old_name) return program;
+  if (!syntax::is_identifier(new_name.str()))
+    refuse(fmt::format("'{}' is not a valid name", new_name));
+  if (program.kernels.contains(new_name) && !existing_ok) {
+    refuse(fmt::format("there is a kernel '{}' already", new_name),
+           {.fix = "pass existing_ok=True to replace it"});
+  }
+  Program result{};
+  result.entrypoints = program.entrypoints;
+  if (result.entrypoints.erase(old_name)) result.entrypoints.insert(new_name);
+  for (const Kernel& kernel : program.kernels) {
+    if (kernel.name == new_name) continue;
+    Kernel renamed = with_calls_renamed(kernel, old_name, new_name);
+    if (kernel.name == old_name) renamed.name = new_name;
+    result.kernels.put(std::move(renamed));
+  }
+  return result;
+}
+
+}  // namespace polyloom
