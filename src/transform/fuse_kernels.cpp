@@ -112,6 +112,7 @@ void separate_statements(std::vector<Kernel>& kernels) {
 struct ArgumentUses {
   NameMap<std::vector<Name>> writers;
   NameMap<std::vector<Name>> readers;
+  NameSet received;  ///< What it waits for another kernel to write.
 
   explicit ArgumentUses(const Kernel& kernel) {
     const Kernel expanded = expand_rules(kernel);
@@ -132,7 +133,10 @@ void follow_only_writers(Kernel& fused, std::vector<ArgumentUses>& uses) {
     for (ArgumentUses& each : uses) writer_count += each.writers[argument.name].size();
     NameSet writer;
     for (size_t i = 0; i < uses.size() && writer_count == 1; ++i) {
-      if (!writer.empty()) add_dependencies(fused, NameSet(uses[i].readers[argument.name]), writer);
+      if (!writer.empty()) {
+        add_dependencies(fused, NameSet(uses[i].readers[argument.name]), writer);
+        uses[i].received.insert(argument.name);
+      }
       writer |= NameSet(uses[i].writers[argument.name]);
     }
   }
@@ -152,6 +156,21 @@ void follow_data_flow(Kernel& fused, std::vector<ArgumentUses>& uses, const Data
                        producers.empty() ? "write" : "use"));
   }
   add_dependencies(fused, consumers, producers);
+  uses[flow.to].received.insert(flow.variable);
+}
+
+/// The caller need not supply an array that is only read once another kernel has produced it.
+void mark_intermediates(Kernel& fused, std::vector<ArgumentUses>& uses) {
+  NameSet received;
+  for (const ArgumentUses& each : uses) received |= each.received;
+  for (const Name name : received) {
+    const bool is_needed = std::any_of(uses.begin(), uses.end(), [&](ArgumentUses& each) {
+      return !each.readers[name].empty() && !each.received.contains(name);
+    });
+    fused.arguments.edit(name, [&](Variable& array) {
+      if (!is_needed && !array.is_input && array.is_output != false) array.is_input = false;
+    });
+  }
 }
 
 }  // namespace
@@ -180,6 +199,7 @@ Kernel fuse_kernels(const std::vector<Kernel>& kernels, const FuseOptions& optio
   }
   for (const DataFlow& flow : options.data_flow) follow_data_flow(fused, uses, flow);
   follow_only_writers(fused, uses);
+  mark_intermediates(fused, uses);
   return fused;
 }
 

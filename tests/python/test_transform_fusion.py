@@ -26,7 +26,7 @@ def test_duplicating_a_loop_distributes_it(run_c):
     knl = lp.make_kernel("{[i]: 0<=i<n}", "a[i] = 2*x[i] {id=first}\nb[i] = a[i] + 1 {id=second}")
     knl = lp.duplicate_inames(knl, "i", "id:second", tags={"i": "g.0"})
     assert knl.default_entrypoint.id_to_insn["second"].within_inames == {"i_0"}
-    np.testing.assert_array_equal(run_c(knl, x=X), [2 * X, 2 * X + 1])
+    np.testing.assert_array_equal(run_c(knl, x=X, a=0 * X), [2 * X, 2 * X + 1])
 
 
 def test_a_loop_is_not_distributed_across_a_value_that_each_iteration_overwrites():

@@ -21,6 +21,7 @@ def chain():
         y[i] = y[i] + 1 {id=shift, dep=copy}
         y[i] = 2*y[i] {id=scale, dep=shift}
         """,
+        [lp.GlobalArg("y", shape=lp.auto, is_input=False), ...],
     )
 
 
@@ -63,9 +64,9 @@ def test_the_statement_of_higher_priority_comes_first():
 
 
 def test_a_removed_predicate_is_no_longer_tested(run_c):
-    knl = lp.make_kernel("{[i]: 0<=i<n}", "if i > 1\nif i < 5\ny[i] = 1\nend\nend")
-    knl = lp.remove_predicates_from_insn(knl, ["i < 5"], "writes:y")
-    assert run_c(knl, y=np.zeros(7, np.int32), n=7)[0].tolist() == [0, 0, 1, 1, 1, 1, 1]
+    knl = lp.make_kernel("{[i]: 0<=i<n}", "if x[i] > 2\nif x[i] < 5\ny[i] = 1\nend\nend")
+    knl = lp.remove_predicates_from_insn(knl, ["x[i] < 5"], "writes:y")
+    assert run_c(knl, x=X[:7], y=np.zeros(7, np.int32))[0].tolist() == [0, 0, 1, 1, 1, 1, 1]
 
 
 def test_a_statement_runs_once_per_iteration_of_an_added_loop(run_c):
@@ -112,7 +113,7 @@ def test_an_added_barrier_splits_the_kernel(run):
     knl = lp.add_barrier(lp.tag_inames(knl, "i:g.0, j:g.0"), "id:fill", "id:flip")
     assert statements_of(knl)["g_barrier"].depends_on == {"fill"}
     assert "g_barrier" in statements_of(knl)["flip"].depends_on
-    np.testing.assert_array_equal(run(knl, x=X)[1], 2 * X[::-1])
+    np.testing.assert_array_equal(run(knl, x=X, t=0 * X)[1], 2 * X[::-1])
     with pytest.raises(TransformError, match="both precede and follow"):
         lp.add_barrier(knl, "id:f*", "id:flip")
 
@@ -178,7 +179,7 @@ def test_an_assumption_drops_guards_and_is_checked_at_each_call(run_c):
     with pytest.raises(TransformError, match="no arguments can meet"):
         lp.assume(assumed, "n < 4")
     with pytest.raises(TransformError, match="not an integer argument"):
-        lp.assume(knl, "i < 4")
+        lp.assume(knl, "i_inner < 4")
 
 
 def test_fixed_parameters_leave_bounds_shapes_and_values(run_c):
