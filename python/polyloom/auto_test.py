@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 import polyloom
 from polyloom import _core
 from polyloom._record import unsupported
 from polyloom.diagnostic import AutomaticTestFailure
+from polyloom.translation_unit import unit_of
 
 _TIMING_SECONDS = 0.05
 
@@ -19,6 +22,16 @@ def _queue_in(context: Any) -> Any:
     import pyopencl as cl
 
     return cl.CommandQueue(context)
+
+
+def _as_declared(kernel: Any, parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters, with each array in the type that the kernel declares for it."""
+    typed = dict(parameters)
+    for argument in kernel.args:
+        given = parameters.get(argument.name)
+        if isinstance(given, np.ndarray) and argument.dtype is not None:
+            typed[argument.name] = given.astype(argument.dtype.numpy_dtype, casting="same_kind")
+    return typed
 
 
 def _print_source(kernel: Any, parameters: Mapping[str, Any]) -> None:
@@ -60,7 +73,9 @@ def auto_test_vs_ref(
         raise unsupported("dump_binary=True")
     if test_prog is None:
         test_prog, test_entrypoint = ref_prog, ref_entrypoint
-    parameters = dict(parameters or {})
+    tested = unit_of(test_prog)
+    entry = tested[test_entrypoint] if test_entrypoint else tested.default_entrypoint
+    parameters = _as_declared(entry, parameters or {})
     for kernel, is_wanted in (ref_prog, print_ref_code), (test_prog, print_code):
         if is_wanted and not quiet:
             _print_source(kernel, parameters)
