@@ -30,8 +30,9 @@ def for_gpu(knl: lp.TranslationUnit, depth: int = 32) -> lp.TranslationUnit:
     knl = lp.split_iname(knl, "i", 128, outer_tag="g.1")
     knl = lp.split_iname(knl, "j", 128, outer_tag="g.0")
     knl = lp.split_iname(knl, "k", depth, inner_tag="unr")
+    tiles = "i_outer,j_outer,k_outer"
     for array, sweep in [("a", "i_inner,k_inner"), ("b", "k_inner,j_inner")]:
-        knl = lp.add_prefetch(knl, array, sweep, default_tag=None)
+        knl = lp.add_prefetch(knl, array, sweep, fetch_outer_inames=tiles, default_tag=None)
         # The lanes copy the tile row after row, 16 bytes each at a time.
         knl = lp.split_iname(knl, f"{array}_dim_1", 4, inner_tag="vec")
         knl = lp.join_inames(knl, [f"{array}_dim_0", f"{array}_dim_1_outer"], f"{array}_copy")

@@ -34,7 +34,7 @@ const Addresses::Layout& Addresses::layout_of(Name name) const {
     return axis.layout.kind == AxisLayout::Kind::Vector;
   };
   layout.start.is_scalar = variable.role == Variable::Role::Value ||
-                           (is_declared && !has_copies &&
+                           (is_declared && !has_copies && !variable.offset &&
                             std::all_of(variable.axes.begin(), variable.axes.end(), is_lanes));
   layout.start.is_wide = !layout.start.is_scalar &&
                          needs_wide_offsets(variable, !is_declared || layout.start.array != name);

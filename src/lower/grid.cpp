@@ -19,7 +19,7 @@ std::map<int, AxisUse> find_axis_uses(const Kernel& kernel,
                                       const std::vector<const Statement*>& statements) {
   std::map<int, AxisUse> uses;  // By depth in the nest.
   for (const Statement* statement : statements) {
-    std::array<Name, 6> taken;
+    
     for (const Name iname : statement->within) {
       const LoopTag tag = kernel.inames.at(iname).tag;
       if (!tag.is_hardware()) continue;
@@ -30,13 +30,6 @@ std::map<int, AxisUse> find_axis_uses(const Kernel& kernel,
                     {.fix = "merge two loops with join_inames"});
       }
       const int depth = (tag.is_local() ? 5 : 2) - tag.axis;
-      if (!taken.at(depth).empty()) {
-        throw Error(ErrorKind::Unschedulable,
-                    fmt::format("loops '{}' and '{}' are both tagged '{}' around one statement",
-                                taken.at(depth), iname, to_string(tag)),
-                    {statement->span, "", "give one of them another axis"});
-      }
-      taken.at(depth) = iname;
       uses[depth].tag = tag;
       uses[depth].inames.insert(iname);
       ++uses[depth].statements;

@@ -5,6 +5,7 @@
 
 #include "analysis/conflicts.hpp"
 #include "ir/walk.hpp"
+#include "lower/full_tiles.hpp"
 #include "lower/grid_loops.hpp"
 #include "schedule/barriers.hpp"
 #include "support/text.hpp"
@@ -67,13 +68,16 @@ std::vector<Nest> in_two_versions(const Conjunction& bulk, const NestContext& co
                .otherwise = build(context)});
 }
 
-Conjunction outside_slabs(const Iname& iname, const Affine& value, const std::vector<Affine>& lower,
-                          const std::vector<Affine>& upper) {
+/// Where `value`, which `bounds` describe, is in neither slab of its loop. A last slab of one
+/// iteration is needed only where the tile is not `full`.
+Conjunction outside_slabs(const Iname& iname, const Affine& value, const poly::Bounds& bounds,
+                          const Conjunction& full) {
   Conjunction bulk;
-  for (const Affine& bound : lower) {
+  for (const Affine& bound : bounds.lower) {
     if (iname.first_slab > 0) bulk.push_back(at_least(value, bound + iname.first_slab));
   }
-  for (const Affine& bound : upper) {
+  if (iname.last_slab == 1 && !full.empty()) return bulk & full;
+  for (const Affine& bound : bounds.upper) {
     if (iname.last_slab > 0) bulk.push_back(at_most(value, bound - iname.last_slab));
   }
   return bulk;
@@ -94,7 +98,8 @@ class NestBuilder {
       if (!has_grid_loops_) context = context.with(axis.bounds(), axis.variable);
     }
     NameSet slabbed;
-    for (const Statement* statement : statements_under(kernel_, launch.body)) {
+    const std::vector<const Statement*> statements = statements_under(kernel_, launch.body);
+for (const Statement* statement : statements) {
       for (const Name name : statement->within) {
         const Iname& iname = kernel_.inames.at(name);
         if (iname.tag.kind == LoopTag::Kind::Group && iname.first_slab + iname.last_slab > 0)
@@ -104,9 +109,12 @@ class NestBuilder {
     }
     for (const Name name : slabbed) {
       const IterationSpaces::Range range = spaces_.range(name).value_or(IterationSpaces::Range{});
-      group_bulk_ = group_bulk_ & outside_slabs(kernel_.inames.at(name),
-                                                Affine(name).substitute(grid_.values),
-                                                {range.first}, range.last);
+      const Affine value = Affine(name).substitute(grid_.values);
+const Conjunction full = full_tiles(*(value.variables() - range.first.variables()).begin(), distinct_points(statements), [&](Name other) {
+  const GridAxis* axis = grid_.axis_of(other);
+  return axis != nullptr ? !axis->tag.is_local() : kernel_.arguments.contains(other) || host_inames.contains(other);
+});
+group_bulk_ = group_bulk_ & outside_slabs(kernel_.inames.at(name), value, {{range.first}, range.last}, full);
     }
     return build_groups(launch.body, context, 0);
   }
@@ -201,12 +209,7 @@ class NestBuilder {
   std::vector<Nest> build_loop(Name iname, const ScheduleNode* source,
                                const std::vector<const Statement*>& statements,
                                const NestContext& context, const BodyBuilder& build_body) {
-    std::vector<const Set*> sets;
-    std::unordered_set<const Set*> seen;
-    for (const Statement* statement : statements) {
-      const Set* points = &points_of(*statement);
-      if (seen.insert(points).second) sets.push_back(points);
-    }
+    const std::vector<const Set*> sets = distinct_points(statements);
     NameSet changing;
     for (const Statement* statement :
          has_data_bounds_ ? statements : std::vector<const Statement*>{}) {
@@ -224,7 +227,14 @@ class NestBuilder {
                                          !context.defined.contains(name));
     };
     const LoopConstraints common = loop_constraints(iname, sets, is_hidden, context.known);
-    const LoopHeader header{iname, source, must_be_uniform, build_body};
+    LoopHeader header{iname, source, must_be_uniform, build_body};
+const Iname* loop = kernel_.inames.find(iname);
+if (loop != nullptr && loop->last_slab == 1) {
+  header.full_tiles = full_tiles(iname, sets, [&](Name name) {
+    const GridAxis* axis = grid_.axis_of(name);
+    return !is_hidden(name) && (axis == nullptr || !axis->tag.is_local());
+  });
+}
     return under(common.outside, context, [&](const NestContext& inner) {
       return open_in_slabs(header, common.on_iname, inner);
     });
@@ -235,7 +245,32 @@ class NestBuilder {
     const ScheduleNode* source;
     bool has_barrier;
     BodyBuilder build_body;
+    Conjunction full_tiles = {};
   };
+
+  std::vector<const Set*> distinct_points(const std::vector<const Statement*>& statements) {
+    std::vector<const Set*> sets;
+    std::unordered_set<const Set*> seen;
+    for (const Statement* statement : statements) {
+      const Set* points = &points_of(*statement);
+      if (seen.insert(points).second) sets.push_back(points);
+    }
+    return sets;
+  }
+
+  /// `is_fixed` tells the variables that have one value throughout a tile.
+  [[nodiscard]] Conjunction full_tiles(Name tile, const std::vector<const Set*>& statements, const NameFilter& is_fixed) const {
+    return where_tiles_are_full(tile, statements, [&](Name name) -> std::optional<std::pair<Affine, Affine>> {
+      if (is_fixed(name)) return std::pair(Affine(name), Affine(name));
+      if (const GridAxis* axis = grid_.axis_of(name)) {
+        if (!axis->last[0].is_constant()) return std::nullopt;
+        return std::pair(Affine(0), axis->last[0]);
+      }
+      const auto range = kernel_.inames.contains(name) ? spaces_.range(name) : std::nullopt;
+      if (!range || !range->count.is_constant()) return std::nullopt;
+      return std::pair(range->first, range->first + range->count - 1);
+    });
+  }
 
   std::vector<Nest> open_in_slabs(const LoopHeader& header, const Conjunction& constraints,
                                   const NestContext& context) {
@@ -247,21 +282,23 @@ class NestBuilder {
     const Affine value(header.iname);
     const poly::Bounds bounds =
         poly::bounds_of(poly::gist(constraints, context.known), header.iname);
-    const Conjunction bulk = outside_slabs(*iname, value, bounds.lower, bounds.upper);
-    if (bounds.lower.size() != 1 || bounds.upper.size() != 1) {
+    const Conjunction bulk = outside_slabs(*iname, value, bounds, header.full_tiles);
+    if (bulk.size() != (iname->first_slab > 0 ? 1U : 0U) + (iname->last_slab > 0 ? 1U : 0U) || bounds.lower.empty() || bounds.upper.empty()) {
       LoopHeader versioned = header;
       versioned.build_body = [&](const NestContext& inner) {
         return in_two_versions(bulk, inner, header.build_body);
       };
       return open(versioned, constraints, context);
     }
-    const Affine bulk_first = bounds.lower[0] + iname->first_slab;
-    const Affine bulk_last = bounds.upper[0] - iname->last_slab;
-    std::vector<Nest> slabs = open(header, constraints & less_than(value, bulk_first), context);
+    const auto beyond = [](const Constraint& limit) { return Constraint{-limit.value - 1}; };
+    std::vector<Nest> slabs;
+    if (iname->first_slab > 0) slabs = open(header, constraints & beyond(bulk.front()), context);
     move_to_end(slabs, open(header, constraints & bulk, context));
-    move_to_end(
-        slabs, open(header, constraints & at_least(value, bulk_first) & less_than(bulk_last, value),
-                    context));
+    if (iname->last_slab > 0) {
+      Conjunction last = bulk;
+      last.back() = beyond(last.back());
+      move_to_end(slabs, open(header, constraints & last, context));
+    }
     return slabs;
   }
 

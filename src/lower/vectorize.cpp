@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/functions.hpp"
+#include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
 #include "support/text.hpp"
@@ -33,7 +34,7 @@ class Vectorizer {
     if (!has_vector_form(target, loop_.count, kernel_.target)) return std::nullopt;
     const Expr value = types.annotate(widen(statement.value), target->type);
     if (!has_vector_form(value, loop_.count, kernel_.target)) return std::nullopt;
-    return VectorForm{{assignment(statement, target, value)}};
+    return VectorForm{{assignment(statement, target, value)}, {}, spares_idle_lanes(statement)};
   }
 
   /// Loads whole vectors first, then computes lane by lane.
@@ -78,7 +79,33 @@ class Vectorizer {
     });
   }
 
-  Expr in_lane(const Expr& expr, int64_t lane) {
+  /// Only on a CPU, where reading what no statement wrote upsets no race or memory checker.
+bool spares_idle_lanes(const Statement& statement) {
+  const Expr& target = statement.targets[0];
+  const Variable& written = *kernel_.find_variable(target->name);
+  if (kernel_.target.language != Target::Language::C || written.axes.empty() || !written.axes.back().privatized ||
+      !mentions(target->operands.back(), loop_.iname)) {
+    return false;
+  }
+  const Indices::Binding last_lane(indices_, loop_.iname, loop_.first + (loop_.count - 1));
+  const auto may_not_exist = [&](const Expr& node) {
+    if (!node.is(ExprKind::Subscript)) return node.is(ExprKind::Linear);
+    const Variable& array = *kernel_.find_variable(node->name);
+    for (size_t i = 0; i < node->operands.size(); ++i) {
+      if (!mentions(node[i], loop_.iname)) continue;
+      const auto written_index = to_affine(node[i]);
+if (!written_index || (*written_index - Affine(loop_.iname)).mentions(loop_.iname)) return true;
+const Affine index = indices_.resolve(*written_index);
+      const auto extent = array.is_temporary() && i < array.axes.size() && !array.axes[i].base ? evaluate(array.axes[i].extent) : std::nullopt;
+      if (!extent || !index.is_constant() || index.constant() >= *extent) return true;
+    }
+    return false;
+  };
+  const auto is_lazy = [](const Expr& node) { return node.is(ExprKind::Conditional) || node.is(ExprKind::And) || node.is(ExprKind::Or); };
+  return !any_node(target, may_not_exist) && !any_node(statement.value, may_not_exist) && !any_node(statement.value, is_lazy);
+}
+
+Expr in_lane(const Expr& expr, int64_t lane) {
     const Indices::Binding binding(indices_, loop_.iname, loop_.first + lane);
     return rewrite(addresses_.flatten(expr), [&](const Expr& node) {
       return node.is(ExprKind::Lane) && !node[1]
@@ -252,6 +279,15 @@ std::optional<Set> in_all_lanes(const Set& condition, const VectorLoop& loop) {
     }
   }
   return result;
+}
+
+std::optional<Set> in_leading_lanes(const Set& condition, const VectorLoop& loop) {
+  for (const Conjunction& part : condition) {
+    for (const Constraint& constraint : part) {
+      if (constraint.value.coefficient(loop.iname) > 0) return std::nullopt;
+    }
+  }
+  return in_all_lanes(condition, {loop.iname, loop.first, 1});
 }
 
 }  // namespace polyloom

@@ -18,6 +18,8 @@ struct VectorLoop {
 struct VectorForm {
   std::vector<Node> nodes;
   Conjunction conditions = {};  ///< On the parameters, for its accesses to be aligned.
+/// Lanes outside the domain would only touch storage that exists, and change only their own.
+bool spares_idle_lanes = false;
 };
 
 /// Computes `statement` on vectors or, where the target has no arithmetic on them, at least loads
@@ -30,5 +32,7 @@ struct VectorForm {
 
 /// A condition under which `condition` holds in every lane, if there is a simple one.
 [[nodiscard]] std::optional<Set> in_all_lanes(const Set& condition, const VectorLoop& loop);
+/// The same for its holding in the first lane, if it holds there whenever it does in any.
+[[nodiscard]] std::optional<Set> in_leading_lanes(const Set& condition, const VectorLoop& loop);
 
 }  // namespace polyloom

@@ -211,7 +211,7 @@ Kernel unprivatize_temporaries_with_inames(const Kernel& kernel, const NameSet& 
   for (const Name iname : inames) require_iname(kernel, iname);
   for (const Name name : only.value_or(NameSet{})) require_variable(kernel, name);
   Kernel result = expand_rules(kernel);
-  NameMap<std::vector<Name>> dropped;  // For each axis its iname, or nothing if it stays.
+  NameMap<std::vector<Affine>> dropped;  // For each axis its index, or 0 if it stays.
   for (const Statement& statement : result.statements) {
     for_each_expr(statement, [&](const Expr& expr) {
       for_each_node(expr, [&](const Expr& node) {
@@ -219,10 +219,10 @@ Kernel unprivatize_temporaries_with_inames(const Kernel& kernel, const NameSet& 
             (only && !only->contains(node->name))) {
           return;
         }
-        std::vector<Name> axes;
+        std::vector<Affine> axes;
         for (const Expr& index : node->operands) {
-          const bool goes = index.is(ExprKind::Variable) && inames.contains(index->name);
-          axes.push_back(goes ? index->name : Name());
+          const auto value = to_affine(index);
+ axes.push_back(value && (value->variables() & inames).size() == 1 && !value->has_floor() && (value->variables() - inames).empty() ? *value : Affine());
         }
         if (dropped.try_emplace(node->name, axes).first->second == axes) return;
         throw Error(ErrorKind::Transform,
@@ -232,10 +232,10 @@ Kernel unprivatize_temporaries_with_inames(const Kernel& kernel, const NameSet& 
       });
     });
   }
-  const auto kept = [](const auto& items, const std::vector<Name>& axes) {
+  const auto kept = [](const auto& items, const std::vector<Affine>& axes) {
     std::decay_t<decltype(items)> rest;
     for (size_t i = 0; i < items.size(); ++i) {
-      if (axes[i].empty()) rest.push_back(items[i]);
+      if (axes[i].is_constant()) rest.push_back(items[i]);
     }
     return rest;
   };
@@ -244,7 +244,7 @@ Kernel unprivatize_temporaries_with_inames(const Kernel& kernel, const NameSet& 
       temporary.axes = kept(temporary.axes, entry.second);
     });
   }
-  rewrite_accesses(result, dropped, [&](const Expr& access, const std::vector<Name>& axes) {
+  rewrite_accesses(result, dropped, [&](const Expr& access, const std::vector<Affine>& axes) {
     return with_indices(access, kept(access->operands, axes));
   });
   return result;
