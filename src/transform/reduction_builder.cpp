@@ -97,20 +97,20 @@ Computed ReductionBuilder::accumulate(const std::string& id, const Place& place,
   const ReductionOperation operation(reduction);
   const std::vector<Expr> targets = into_right ? right.values : left.values;
   right.needs |= left.needs;
-  if (targets.size() == 1) {
-    return assign(id, place, targets, {operation.combine(left.values, right.values), right.needs},
-                  reads);
-  }
-  // Each part of the result needs all the old parts, and each operand is needed several times.
   std::vector<DType> part_types;
   for (const Expr& target : targets) part_types.push_back(types.type_of(target));
+  if (targets.size() == 1) {
+    return assign(id, place, targets,
+                  {operation.combine(part_types, left.values, right.values), right.needs}, reads);
+  }
+  // Each part of the result needs all the old parts, and each operand is needed several times.
   const auto scratch = [&](const char* base) {
     return elements_of(add_temporaries(base, part_types, AddressSpace::Private), {});
   };
   right = assign(id + "_term", place, scratch("term"), right, reads);
-  const Computed combined =
-      assign(id + "_combine", place, scratch("combined"),
-             {operation.combine(left.values, right.values), right.needs}, Reads::Accumulators);
+  const Computed combined = assign(
+      id + "_combine", place, scratch("combined"),
+      {operation.combine(part_types, left.values, right.values), right.needs}, Reads::Accumulators);
   return assign(id, place, targets, combined, Reads::Accumulators);
 }
 

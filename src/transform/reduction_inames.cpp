@@ -21,7 +21,7 @@ void for_each_reduction(const Statement& statement, Visit&& visit) {
 }
 
 /// `reduction` over new copies of `inames`, and of the inner reductions' inames that they bound.
-Expr with_own_inames(Kernel& kernel, const Expr& reduction, NameSet inames, Name statement) {
+Expr with_own_inames(Kernel& kernel, const Expr& reduction, NameSet inames, const std::string& prefix) {
   NameSet bound;
   for_each_node(reduction, [&](const Expr& node) { bound |= NameSet(node->inames); });
   const NameSet inner = bound - NameSet(reduction->inames);
@@ -46,7 +46,7 @@ Expr with_own_inames(Kernel& kernel, const Expr& reduction, NameSet inames, Name
   NameMap<Name> copies;
   NameMap<Affine> values;
   for (const Name iname : originals) {
-    domain.inames.push_back(kernel.fresh_name(fmt::format("{}_{}", statement, iname)));
+    domain.inames.push_back(kernel.fresh_name(prefix + iname.str()));
     copies[iname] = domain.inames.back();
     values[iname] = Affine(domain.inames.back());
   }
@@ -166,7 +166,7 @@ class LoopSharing {
         if (!can_share(iname, claim, needs_another)) copied.insert(iname);
       }
       if (!copied.empty()) {
-        expr = with_own_inames(result_, expr, copied, original_.statements[position_].name);
+        expr = with_own_inames(result_, expr, copied, original_.statements[position_].name.str() + "_");
       }
       enclosing |= NameSet(expr->inames);
     }
@@ -207,7 +207,7 @@ Kernel separate_reduction_loops(const Kernel& kernel) {
 Kernel make_reduction_inames_unique(const Kernel& kernel, const NameSet& inames,
                                     const Match& within) {
   const Kernel expanded = expand_rules(kernel);
-  NameMap<int> counts = count_reductions(expanded);
+  NameMap<int> uses;
   Kernel result = expanded;
   for (const Statement& statement : expanded.statements) {
     if (!within.matches(expanded, statement)) continue;
@@ -215,9 +215,9 @@ Kernel make_reduction_inames_unique(const Kernel& kernel, const NameSet& inames,
       if (!node.is(ExprKind::Reduction) || node->integer != 0) return node;
       NameSet shared;
       for (const Name iname : node->inames) {
-        if (counts[iname] > 1 && (inames.empty() || inames.contains(iname))) shared.insert(iname);
+        if (++uses[iname] > 1 && (inames.empty() || inames.contains(iname))) shared.insert(iname);
       }
-      return shared.empty() ? node : with_own_inames(result, node, shared, statement.name);
+      return shared.empty() ? node : with_own_inames(result, node, shared, "");
     };
     auto changed =
         map_exprs(statement, [&](const Expr& expr) { return rewrite(expr, make_unique); });

@@ -29,7 +29,9 @@ Expr extreme_value(const DType& vector_or_scalar, bool largest) {
 
 }  // namespace
 
-ReductionOperation::ReductionOperation(const Expr& reduction) {
+ReductionOperation::ReductionOperation(const Expr& reduction)
+    : custom_(find_custom_reduction(reduction->name)) {
+  if (custom_) return;
   using enum ExprKind;
   constexpr auto operators =
       std::to_array<std::pair<std::string_view, ExprKind>>({{"sum", Sum},
@@ -51,6 +53,7 @@ ReductionOperation::ReductionOperation(const Expr& reduction) {
 }
 
 std::vector<Expr> ReductionOperation::neutral(const std::vector<DType>& types) const {
+  if (custom_) return custom_->neutral(types);
   using enum ExprKind;
   std::vector<Expr> values;
   if (operator_ == Minimum || operator_ == Maximum) {
@@ -65,8 +68,10 @@ std::vector<Expr> ReductionOperation::neutral(const std::vector<DType>& types) c
   return values;
 }
 
-std::vector<Expr> ReductionOperation::combine(const std::vector<Expr>& left,
+std::vector<Expr> ReductionOperation::combine(const std::vector<DType>& types,
+                                              const std::vector<Expr>& left,
                                               const std::vector<Expr>& right) const {
+  if (custom_) return custom_->combine(types, left, right);
   using enum ExprKind;
   const auto of = [](ExprKind kind, const Expr& a, const Expr& b) {
     return Expr::make(kind, {a, b});

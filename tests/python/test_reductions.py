@@ -216,8 +216,8 @@ def test_a_sum_whose_terms_change_is_no_scan():
 
 
 def test_unique_reduction_inames_take_their_own_tags(run):
-    knl = rows("y[i] = sum(j, a[i,j]) + max(j, a[i,j]) {id=both}")
-    knl = lp.tag_inames(lp.make_reduction_inames_unique(lp.fix_parameters(knl, m=5)), "both_j:unr")
+    knl = rows("y[i] = sum(j, a[i,j]) + max(j, a[i,j]) ")
+    knl = lp.tag_inames(lp.make_reduction_inames_unique(lp.fix_parameters(knl, m=5)), "j_0:unr")
     a = rng.random((3, 5))
     np.testing.assert_allclose(run(knl, a=a)[0], a.sum(1) + a.max(1))
 
