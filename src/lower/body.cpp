@@ -275,7 +275,8 @@ class BodyWriter {
       form = vectorize(kernel_, promises_, indices_, addresses_, *statement, lanes);
     }
     if (!form) return write_lane_by_lane(loop, out);
-    const auto anywhere = form->spares_idle_lanes ? in_leading_lanes(condition, lanes) : std::nullopt;
+    const auto anywhere =
+        form->spares_idle_lanes ? in_leading_lanes(condition, lanes) : std::nullopt;
     const bool is_all_or_none = anywhere || (*everywhere == condition && form->conditions.empty());
     Set whole = anywhere.value_or(*everywhere);
     for (Conjunction& part : whole) part = poly::operator&(part, form->conditions);

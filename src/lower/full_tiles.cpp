@@ -7,7 +7,8 @@
 namespace polyloom {
 namespace {
 
-std::optional<Affine> least_within_tile(const Affine& value, Name tile, const TileExtent& extent_of) {
+std::optional<Affine> least_within_tile(const Affine& value, Name tile,
+                                        const TileExtent& extent_of) {
   Affine least = value.constant();
   for (const Affine::Term& term : value.terms()) {
     if (term.floor) {
@@ -40,9 +41,12 @@ Conjunction where_tiles_are_full(Name tile, const std::vector<const Set*>& state
         const auto least = least_within_tile(constraint.value, tile, extent_of);
         if (!least || *least == constraint.value) continue;
         const Constraint bound{*least};
-        const auto implies_it = [&](const Constraint& known) { return poly::obviously_implies(known, bound); };
+        const auto implies_it = [&](const Constraint& known) {
+          return poly::obviously_implies(known, bound);
+        };
         if (std::any_of(full.begin(), full.end(), implies_it)) continue;
-        std::erase_if(full, [&](const Constraint& known) { return poly::obviously_implies(bound, known); });
+        std::erase_if(
+            full, [&](const Constraint& known) { return poly::obviously_implies(bound, known); });
         full.push_back(bound);
       }
     }

@@ -19,7 +19,6 @@ std::map<int, AxisUse> find_axis_uses(const Kernel& kernel,
                                       const std::vector<const Statement*>& statements) {
   std::map<int, AxisUse> uses;  // By depth in the nest.
   for (const Statement* statement : statements) {
-    
     for (const Name iname : statement->within) {
       const LoopTag tag = kernel.inames.at(iname).tag;
       if (!tag.is_hardware()) continue;

@@ -99,7 +99,7 @@ class NestBuilder {
     }
     NameSet slabbed;
     const std::vector<const Statement*> statements = statements_under(kernel_, launch.body);
-for (const Statement* statement : statements) {
+    for (const Statement* statement : statements) {
       for (const Name name : statement->within) {
         const Iname& iname = kernel_.inames.at(name);
         if (iname.tag.kind == LoopTag::Kind::Group && iname.first_slab + iname.last_slab > 0)
@@ -110,11 +110,16 @@ for (const Statement* statement : statements) {
     for (const Name name : slabbed) {
       const IterationSpaces::Range range = spaces_.range(name).value_or(IterationSpaces::Range{});
       const Affine value = Affine(name).substitute(grid_.values);
-const Conjunction full = full_tiles(*(value.variables() - range.first.variables()).begin(), distinct_points(statements), [&](Name other) {
-  const GridAxis* axis = grid_.axis_of(other);
-  return axis != nullptr ? !axis->tag.is_local() : kernel_.arguments.contains(other) || host_inames.contains(other);
-});
-group_bulk_ = group_bulk_ & outside_slabs(kernel_.inames.at(name), value, {{range.first}, range.last}, full);
+      const Conjunction full = full_tiles(*(value.variables() - range.first.variables()).begin(),
+                                          distinct_points(statements), [&](Name other) {
+                                            const GridAxis* axis = grid_.axis_of(other);
+                                            return axis != nullptr
+                                                       ? !axis->tag.is_local()
+                                                       : kernel_.arguments.contains(other) ||
+                                                             host_inames.contains(other);
+                                          });
+      group_bulk_ = group_bulk_ & outside_slabs(kernel_.inames.at(name), value,
+                                                {{range.first}, range.last}, full);
     }
     return build_groups(launch.body, context, 0);
   }
@@ -228,13 +233,13 @@ group_bulk_ = group_bulk_ & outside_slabs(kernel_.inames.at(name), value, {{rang
     };
     const LoopConstraints common = loop_constraints(iname, sets, is_hidden, context.known);
     LoopHeader header{iname, source, must_be_uniform, build_body};
-const Iname* loop = kernel_.inames.find(iname);
-if (loop != nullptr && loop->last_slab == 1) {
-  header.full_tiles = full_tiles(iname, sets, [&](Name name) {
-    const GridAxis* axis = grid_.axis_of(name);
-    return !is_hidden(name) && (axis == nullptr || !axis->tag.is_local());
-  });
-}
+    const Iname* loop = kernel_.inames.find(iname);
+    if (loop != nullptr && loop->last_slab == 1) {
+      header.full_tiles = full_tiles(iname, sets, [&](Name name) {
+        const GridAxis* axis = grid_.axis_of(name);
+        return !is_hidden(name) && (axis == nullptr || !axis->tag.is_local());
+      });
+    }
     return under(common.outside, context, [&](const NestContext& inner) {
       return open_in_slabs(header, common.on_iname, inner);
     });
@@ -259,17 +264,19 @@ if (loop != nullptr && loop->last_slab == 1) {
   }
 
   /// `is_fixed` tells the variables that have one value throughout a tile.
-  [[nodiscard]] Conjunction full_tiles(Name tile, const std::vector<const Set*>& statements, const NameFilter& is_fixed) const {
-    return where_tiles_are_full(tile, statements, [&](Name name) -> std::optional<std::pair<Affine, Affine>> {
-      if (is_fixed(name)) return std::pair(Affine(name), Affine(name));
-      if (const GridAxis* axis = grid_.axis_of(name)) {
-        if (!axis->last[0].is_constant()) return std::nullopt;
-        return std::pair(Affine(0), axis->last[0]);
-      }
-      const auto range = kernel_.inames.contains(name) ? spaces_.range(name) : std::nullopt;
-      if (!range || !range->count.is_constant()) return std::nullopt;
-      return std::pair(range->first, range->first + range->count - 1);
-    });
+  [[nodiscard]] Conjunction full_tiles(Name tile, const std::vector<const Set*>& statements,
+                                       const NameFilter& is_fixed) const {
+    return where_tiles_are_full(
+        tile, statements, [&](Name name) -> std::optional<std::pair<Affine, Affine>> {
+          if (is_fixed(name)) return std::pair(Affine(name), Affine(name));
+          if (const GridAxis* axis = grid_.axis_of(name)) {
+            if (!axis->last[0].is_constant()) return std::nullopt;
+            return std::pair(Affine(0), axis->last[0]);
+          }
+          const auto range = kernel_.inames.contains(name) ? spaces_.range(name) : std::nullopt;
+          if (!range || !range->count.is_constant()) return std::nullopt;
+          return std::pair(range->first, range->first + range->count - 1);
+        });
   }
 
   std::vector<Nest> open_in_slabs(const LoopHeader& header, const Conjunction& constraints,
@@ -283,7 +290,8 @@ if (loop != nullptr && loop->last_slab == 1) {
     const poly::Bounds bounds =
         poly::bounds_of(poly::gist(constraints, context.known), header.iname);
     const Conjunction bulk = outside_slabs(*iname, value, bounds, header.full_tiles);
-    if (bulk.size() != (iname->first_slab > 0 ? 1U : 0U) + (iname->last_slab > 0 ? 1U : 0U) || bounds.lower.empty() || bounds.upper.empty()) {
+    if (bulk.size() != (iname->first_slab > 0 ? 1U : 0U) + (iname->last_slab > 0 ? 1U : 0U) ||
+        bounds.lower.empty() || bounds.upper.empty()) {
       LoopHeader versioned = header;
       versioned.build_body = [&](const NestContext& inner) {
         return in_two_versions(bulk, inner, header.build_body);

@@ -16,13 +16,13 @@ bool runs_on_host(const Kernel& kernel) { return kernel.target.language == Targe
 
 Expr required_size(const Variable& temporary) {
   Expr size = storage_size(temporary);
- if (!size) {
+  if (!size) {
     throw Error(ErrorKind::StaticValue,
                 fmt::format("the size of '{}' is not known", temporary.name),
                 {temporary.span, "", "declare the temporary with a shape"});
   }
   if (temporary.offset) size = size + temporary.offset;
-// C has no empty arrays, and an extent is negative where its loop is empty.
+  // C has no empty arrays, and an extent is negative where its loop is empty.
   const auto constant = evaluate(size);
   if (constant) return Expr::integer(std::max<int64_t>(*constant, 1));
   return Expr::make(ExprKind::Maximum, {size, Expr::integer(1)});
@@ -132,7 +132,8 @@ class StoragePlanner {
       return axis.layout.kind == AxisLayout::Kind::Vector;
     };
     const auto& axes = unit.first().axes;
-    if (!has_copies && !unit.is_shared() && !unit.first().offset && std::all_of(axes.begin(), axes.end(), is_lanes)) {
+    if (!has_copies && !unit.is_shared() && !unit.first().offset &&
+        std::all_of(axes.begin(), axes.end(), is_lanes)) {
       storage.size = {};
       return;
     }

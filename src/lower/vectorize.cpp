@@ -80,32 +80,38 @@ class Vectorizer {
   }
 
   /// Only on a CPU, where reading what no statement wrote upsets no race or memory checker.
-bool spares_idle_lanes(const Statement& statement) {
-  const Expr& target = statement.targets[0];
-  const Variable& written = *kernel_.find_variable(target->name);
-  if (kernel_.target.language != Target::Language::C || written.axes.empty() || !written.axes.back().privatized ||
-      !mentions(target->operands.back(), loop_.iname)) {
-    return false;
-  }
-  const Indices::Binding last_lane(indices_, loop_.iname, loop_.first + (loop_.count - 1));
-  const auto may_not_exist = [&](const Expr& node) {
-    if (!node.is(ExprKind::Subscript)) return node.is(ExprKind::Linear);
-    const Variable& array = *kernel_.find_variable(node->name);
-    for (size_t i = 0; i < node->operands.size(); ++i) {
-      if (!mentions(node[i], loop_.iname)) continue;
-      const auto written_index = to_affine(node[i]);
-if (!written_index || (*written_index - Affine(loop_.iname)).mentions(loop_.iname)) return true;
-const Affine index = indices_.resolve(*written_index);
-      const auto extent = array.is_temporary() && i < array.axes.size() && !array.axes[i].base ? evaluate(array.axes[i].extent) : std::nullopt;
-      if (!extent || !index.is_constant() || index.constant() >= *extent) return true;
+  bool spares_idle_lanes(const Statement& statement) {
+    const Expr& target = statement.targets[0];
+    const Variable& written = *kernel_.find_variable(target->name);
+    if (kernel_.target.language != Target::Language::C || written.axes.empty() ||
+        !written.axes.back().privatized || !mentions(target->operands.back(), loop_.iname)) {
+      return false;
     }
-    return false;
-  };
-  const auto is_lazy = [](const Expr& node) { return node.is(ExprKind::Conditional) || node.is(ExprKind::And) || node.is(ExprKind::Or); };
-  return !any_node(target, may_not_exist) && !any_node(statement.value, may_not_exist) && !any_node(statement.value, is_lazy);
-}
+    const Indices::Binding last_lane(indices_, loop_.iname, loop_.first + (loop_.count - 1));
+    const auto may_not_exist = [&](const Expr& node) {
+      if (!node.is(ExprKind::Subscript)) return node.is(ExprKind::Linear);
+      const Variable& array = *kernel_.find_variable(node->name);
+      for (size_t i = 0; i < node->operands.size(); ++i) {
+        if (!mentions(node[i], loop_.iname)) continue;
+        const auto written_index = to_affine(node[i]);
+        if (!written_index || (*written_index - Affine(loop_.iname)).mentions(loop_.iname))
+          return true;
+        const Affine index = indices_.resolve(*written_index);
+        const auto extent = array.is_temporary() && i < array.axes.size() && !array.axes[i].base
+                                ? evaluate(array.axes[i].extent)
+                                : std::nullopt;
+        if (!extent || !index.is_constant() || index.constant() >= *extent) return true;
+      }
+      return false;
+    };
+    const auto is_lazy = [](const Expr& node) {
+      return node.is(ExprKind::Conditional) || node.is(ExprKind::And) || node.is(ExprKind::Or);
+    };
+    return !any_node(target, may_not_exist) && !any_node(statement.value, may_not_exist) &&
+           !any_node(statement.value, is_lazy);
+  }
 
-Expr in_lane(const Expr& expr, int64_t lane) {
+  Expr in_lane(const Expr& expr, int64_t lane) {
     const Indices::Binding binding(indices_, loop_.iname, loop_.first + lane);
     return rewrite(addresses_.flatten(expr), [&](const Expr& node) {
       return node.is(ExprKind::Lane) && !node[1]

@@ -222,7 +222,10 @@ Kernel unprivatize_temporaries_with_inames(const Kernel& kernel, const NameSet& 
         std::vector<Affine> axes;
         for (const Expr& index : node->operands) {
           const auto value = to_affine(index);
- axes.push_back(value && (value->variables() & inames).size() == 1 && !value->has_floor() && (value->variables() - inames).empty() ? *value : Affine());
+          axes.push_back(value && (value->variables() & inames).size() == 1 &&
+                                 !value->has_floor() && (value->variables() - inames).empty()
+                             ? *value
+                             : Affine());
         }
         if (dropped.try_emplace(node->name, axes).first->second == axes) return;
         throw Error(ErrorKind::Transform,

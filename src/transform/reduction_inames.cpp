@@ -21,7 +21,8 @@ void for_each_reduction(const Statement& statement, Visit&& visit) {
 }
 
 /// `reduction` over new copies of `inames`, and of the inner reductions' inames that they bound.
-Expr with_own_inames(Kernel& kernel, const Expr& reduction, NameSet inames, const std::string& prefix) {
+Expr with_own_inames(Kernel& kernel, const Expr& reduction, NameSet inames,
+                     const std::string& prefix) {
   NameSet bound;
   for_each_node(reduction, [&](const Expr& node) { bound |= NameSet(node->inames); });
   const NameSet inner = bound - NameSet(reduction->inames);
@@ -166,7 +167,8 @@ class LoopSharing {
         if (!can_share(iname, claim, needs_another)) copied.insert(iname);
       }
       if (!copied.empty()) {
-        expr = with_own_inames(result_, expr, copied, original_.statements[position_].name.str() + "_");
+        expr = with_own_inames(result_, expr, copied,
+                               original_.statements[position_].name.str() + "_");
       }
       enclosing |= NameSet(expr->inames);
     }
