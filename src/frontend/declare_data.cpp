@@ -49,7 +49,8 @@ Value call_add_prefetch(const Arguments& call) {
                           .fetch_bounding_box = call["fetch_bounding_box"].flag(),
                           .fetch_outer_inames = call["fetch_outer_inames"].optional_name_set(),
                           .prefetch_insn_id = call["prefetch_insn_id"].name(),
-                          .within = call["within"].stack_match()};
+                          .within = call["within"].stack_match(),
+                          .stream_iname = call["stream_iname"].name()};
   const Argument& tag = call["default_tag"];
   const auto* spelled = tag.value().get_if<std::string>();
   if (!tag.is_auto() && (spelled == nullptr || *spelled != "auto")) {
@@ -145,12 +146,14 @@ void declare_staging(Registry& registry) {
       "add_prefetch(kernel, var_name, sweep_inames=None, dim_arg_names=None, default_tag='auto', "
       "rule_name=None, temporary_name=None, temporary_address_space=None, temporary_scope=None, "
       "footprint_subscripts=None, fetch_bounding_box=False, fetch_outer_inames=None, "
-      "prefetch_insn_id=None, within=None)",
+      "prefetch_insn_id=None, within=None, stream_iname=None)",
       "Copies what the loops `sweep_inames` read of an array `a` to a temporary `a_fetch`, before "
       "they start. The statement is `a_fetch_rule` and its loops are `a_dim_0`, `a_dim_1` and so "
       "on. `var_name` may be `a$tag` for the reads with that tag, or an access such as `a[e,:]` "
       "that says what to fetch. The lanes of a group share the work if the kernel has idle ones; "
-      "`default_tag=None` keeps the loops sequential. Refused if the array may be written between "
+      "`default_tag=None` keeps the loops sequential. With `stream_iname`, what the previous "
+      "iteration of that loop fetched is moved along in the temporary and not read again. Refused "
+      "if the array may be written between "
       "the fetch and a read.",
       call_add_prefetch);
   registry.add(

@@ -43,10 +43,10 @@ class BufferBuilder {
     footprint_.emplace(kernel_, spaces_, reaches_, outer_, sweep_, array_.name);
     if (footprint_->is_empty()) return kernel_;
     known_ = known_around(kernel_, spaces_, *footprint_, outer_);
-    origin_ = find_origin();
     buffer_ = kernel_.fresh_name(array_.name.str() + "_buf");
     lanes_.emplace(kernel_, spaces_, outer_, options_.space, loops_for(kernel_, "init"));
     redirect();
+    origin_ = share_order(result_, user_ids(), order_of_copies(), buffer_);
     result_.put_variable(lanes_->temporary(buffer_, *footprint_, array_.type, options_.space));
     if (options_.init || writes_.size() < reaches_.size() || footprint_->depends_on_data()) {
       add_init();
@@ -116,39 +116,42 @@ class BufferBuilder {
     if (!options_.init) outer_ = with_enclosing_loops(kernel_, outer_, common, sweep_);
   }
 
+  /// The part of a loop's value that stands still while the buffer is in use, if it outweighs the
+  /// rest.
+  [[nodiscard]] Affine outer_part(const Affine& value) const {
+    if (!value.mentions_any(loops_ - outer_)) return value;
+    Affine part;
+    for (const Name iname : elements_.leading_inames(value, {})) {
+      if (!outer_.contains(iname)) break;
+      part += Affine(iname, value.coefficient(iname));
+    }
+    return part;
+  }
+
   /// The order of the copies, for verification to hold later schedules to. It does not matter if
   /// each element belongs to one iteration of the outer loops; else it must be that of the
   /// accesses.
-  [[nodiscard]] std::vector<Origin> find_origin() const {
+  [[nodiscard]] std::vector<Affine> order_of_copies() const {
+    if (writes_.empty()) return {};
     std::vector<const Site*> sites;
     for (const Site& site : sites_) sites.push_back(&site);
-    std::vector<Origin> origin;
+    const NameSet sequential = sequential_inames(kernel_, outer_);
+    std::vector<Affine> order;
     NameSet ordered;
-    const auto unordered = [&] {
-      return writes_.empty()
-                 ? NameSet()
-                 : sequential_inames(kernel_, outer_ - elements_.pinned_by(sites, ordered));
-    };
     for (const Origin& loop : users_[0]->origin) {
-      if (unordered().empty()) break;
-      const NameSet inner = (loop.value.variables() & loops_) - outer_;
-      Affine leading = inner.empty() ? loop.value : Affine();
-      for (const Name iname :
-           inner.empty() ? std::vector<Name>() : elements_.leading_inames(loop.value, {})) {
-        if (inner.contains(iname)) break;
-        leading += Affine(iname, loop.value.coefficient(iname));
-      }
-      origin.push_back({fmt::format("{} ({})", loop.iname, array_.name), leading});
-      ordered |= leading.variables();
-      if (!inner.empty()) break;
+      if (elements_.pinned_by(sites, ordered).includes(sequential)) break;
+      ordered |= order.emplace_back(outer_part(loop.value)).variables();
+      if (order.back() != loop.value) break;
     }
-    for (const Name iname : unordered()) {
+    for (const Name iname : sequential - elements_.pinned_by(sites, ordered)) {
       refuse(fmt::format("'{}' cannot be buffered inside '{}': its iterations may share elements, "
                          "and would touch them in another order",
                          array_.name, iname),
              {.fix = fmt::format("add '{}' to the buffer's inames", iname)});
     }
-    return origin;
+    if (order.empty()) return order;
+    for (const Name iname : sequential - ordered) order.emplace_back(iname);
+    return order;
   }
 
   void redirect() {

@@ -9,9 +9,11 @@
 #include "poly/sets.hpp"
 #include "support/text.hpp"
 #include "transform/automatic_axes.hpp"
+#include "transform/dependencies.hpp"
 #include "transform/enclosing_loops.hpp"
 #include "transform/fetch_order.hpp"
 #include "transform/fetch_reductions.hpp"
+#include "transform/fetch_stream.hpp"
 #include "transform/occurrences.hpp"
 #include "transform/selection.hpp"
 #include "transform/staging.hpp"
@@ -35,6 +37,11 @@ struct Fetch {
 
   [[nodiscard]] const std::vector<Reach>& stored() const {
     return group.stated.empty() ? group.reaches : group.stated;
+  }
+  [[nodiscard]] NameSet users() const {
+    std::vector<Name> ids;
+    for (const Use& use : group.uses) ids.push_back(use.statement->name);
+    return NameSet(std::move(ids));
   }
 };
 
@@ -276,6 +283,9 @@ class FetchBuilder {
     reads |= spaces_.bounding_temporaries(all_loops);
     order_.place(statement, reads, fetch.fixed, fetch.group.uses, result_);
     order_.follow_barriers(statement, fetch.fixed, fetch.group.uses);
+    if (!request_.stream.empty()) {
+      reuse_along(result_, statement, request_.stream, footprint, inames, fetch.users());
+    }
     insert(std::move(statement), fetch);
   }
 
@@ -292,11 +302,7 @@ class FetchBuilder {
                        .barrier_memory = Scope::Global});
       ids.insert(added.back().name);
     }
-    const Statement* previous = nullptr;
-    for (const Use& use : fetch.group.uses) {
-      if (std::exchange(previous, use.statement) == use.statement) continue;
-      result_.statements.edit(previous->name, [&](Statement& user) { user.depends_on |= ids; });
-    }
+    add_dependencies(result_, fetch.users(), ids);
     const Name first_user = fetch.group.uses[0].statement->name;
     added.push_back(result_.statements.at(first_user));
     result_.statements.replace(first_user, std::move(added));

@@ -17,6 +17,7 @@ struct FetchRequest {
   std::vector<Name> sweep = {};
   PrecomputeOptions options = {};
   bool chooses_tag = false;  ///< Between `l.auto` and sequential, in place of the default tag.
+  Name stream = {};
 
   /// What generated names start from.
   std::string stem = {};

@@ -52,6 +52,7 @@ Rule reading_rule(const Kernel& kernel, const Variable& array, const std::string
 Kernel check_and_fetch(const Kernel& kernel, const FetchRequest& request) {
   const PrecomputeOptions& options = request.options;
   for (const Name iname : request.sweep) require_iname(kernel, iname);
+  if (!request.stream.empty()) require_iname(kernel, request.stream);
   for (const Name iname : options.precompute_outer_inames.value_or(NameSet())) {
     require_iname(kernel, iname);
   }
@@ -125,6 +126,7 @@ Kernel add_prefetch(const Kernel& kernel, const Expr& array, const std::vector<N
                   .compute_insn_id = options.prefetch_insn_id},
       .chooses_tag = !options.default_tag &&
                      (space == AddressSpace::Local || (space == AddressSpace::Auto && is_far)),
+      .stream = options.stream_iname,
       .stem = stem,
       .temporary_stem = stem + "_fetch",
       .statement_stem = options.rule_name.empty() ? stem + "_fetch_rule" : options.rule_name.str()};

@@ -169,6 +169,20 @@ Variable LaneAxes::temporary(Name name, const Footprint& footprint, const DType&
           .axes = dense_axes(all)};
 }
 
+std::vector<Origin> share_order(Kernel& kernel, const NameSet& users,
+                                const std::vector<Affine>& values, Name label) {
+  std::vector<Origin> loops;
+  for (const Affine& value : values) {
+    loops.push_back({fmt::format("{} of {}", to_string(value), label), value});
+  }
+  for (const Name id : users) {
+    kernel.statements.edit(id, [&](Statement& user) {
+      user.origin.insert(user.origin.end(), loops.begin(), loops.end());
+    });
+  }
+  return loops;
+}
+
 std::vector<Expr> position_variables(const Footprint& footprint) {
   std::vector<Expr> variables;
   for (const auto& axis : footprint.axes()) variables.push_back(Expr::variable(axis.variable));

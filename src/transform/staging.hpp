@@ -45,6 +45,11 @@ struct LaneAxes {
                                    AddressSpace space) const;
 };
 
+/// The origin for a new statement that runs with `users` in the lexicographic order of `values`.
+/// The users' origins get the same loops, under names made from `label`.
+[[nodiscard]] std::vector<Origin> share_order(Kernel& kernel, const NameSet& users,
+                                              const std::vector<Affine>& values, Name label);
+
 /// The variables of the footprint's axes.
 [[nodiscard]] std::vector<Expr> position_variables(const Footprint& footprint);
 

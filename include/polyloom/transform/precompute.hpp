@@ -62,6 +62,9 @@ struct PrefetchOptions {
   std::optional<NameSet> fetch_outer_inames = {};
   Name prefetch_insn_id = {};
   StackMatch within = {};
+  /// The innermost sequential loop around the fetch. What its previous iteration fetched is moved
+  /// along in the temporary, and only the rest is read from the array.
+  Name stream_iname = {};
 };
 
 /// Copies what the `sweep` loops read of an array to a temporary, before they start.

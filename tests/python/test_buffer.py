@@ -1,0 +1,80 @@
+"""buffer_array."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import polyloom as lp
+
+A = np.arange(70.0).reshape(10, 7) % 9
+Y = np.arange(10.0)
+
+
+def row_totals():
+    return lp.make_kernel("{[i,k]: 0<=i<n and 0<=k<m}", "y[i] = y[i] + a[i,k]")
+
+
+def test_accumulation_moves_to_a_scalar(run):
+    knl = lp.buffer_array(row_totals(), "y", [])
+
+    assert knl.default_entrypoint.temporary_variables["y_buf"].shape == ()
+    assert knl.default_entrypoint.id_to_insn["store_y"].within_inames == {"i"}
+    assert_array_equal(run(knl, a=A, y=Y.copy())[0], Y + A.sum(axis=1))
+
+
+@pytest.mark.parametrize("lanes", [None, "l.0"])
+def test_tile_starts_at_zero_and_is_added_back(run, lanes):
+    knl = lp.split_iname(row_totals(), "i", 4, outer_tag="g.0", inner_tag=lanes)
+    knl = lp.buffer_array(knl, "y", "i_inner", "0", "base + 2*buffer")
+
+    assert {"y_init_0", "y_store_0"} <= knl.default_entrypoint.all_inames()
+    assert_array_equal(run(knl, a=A, y=Y.copy())[0], Y + 2 * A.sum(axis=1))
+
+
+def test_only_written_elements_are_stored(run):
+    knl = lp.make_kernel(
+        "{[i,j]: 0<=j<=i<7}", "y[i,j] = a[i,j]", [lp.GlobalArg("y,a", shape=(7, 7))]
+    )
+    knl = lp.buffer_array(knl, "y", "i,j", init_expression="-1", fetch_bounding_box=True)
+    want = np.tril(A[:7]) + np.triu(np.full((7, 7), 5.0), 1)
+    assert_array_equal(run(knl, a=A[:7], y=np.full((7, 7), 5.0))[0], want)
+
+
+def test_recurrence_passes_from_tile_to_tile(run):
+    knl = lp.make_kernel("{[i]: 1<=i<n}", "y[i] = y[i-1] + y[i]")
+    knl = lp.buffer_array(lp.split_iname(knl, "i", 4), "y", "i_inner")
+    assert_array_equal(run(knl, y=Y.copy())[0], np.cumsum(Y))
+
+
+def test_buffer_does_not_hide_an_illegal_tiling():
+    knl = lp.make_kernel("{[i,j]: 1<=i<8 and 0<=j<7}", "y[i,j] = y[i-1,j+1] + 1")
+    knl = lp.split_iname(lp.split_iname(knl, "i", 4), "j", 4)
+    with pytest.raises(lp.LoopyError, match="another order"):
+        lp.buffer_array(knl, "y", "i_inner,j_inner")
+
+
+def test_other_statement_must_not_run_while_the_buffer_is_in_use(run):
+    def buffered(body):
+        knl = lp.make_kernel(
+            "{[i,k]: 0<=i<10 and 0<=k<7}", f"for i\n{body}\nend", seq_dependencies=True
+        )
+        return lp.buffer_array(knl, "y", [], within="writes:y")
+
+    with pytest.raises(lp.LoopyError, match="while the buffer is in use"):
+        buffered("for k\ny[i] = y[i] + a[i,k]\nz[i] = y[i]\nend")
+    after = buffered("for k\ny[i] = y[i] + a[i,k]\nend\nz[i] = y[i]")
+    assert_array_equal(run(after, a=A, y=Y.copy()), [Y + A.sum(axis=1)] * 2)
+
+
+def test_scratch_use_stores_nothing(run):
+    knl = lp.make_kernel("{[i]: 0<=i<n}", "y[i] = 2*y[i]\nz[i] = y[i] + 1")
+    knl = lp.buffer_array(knl, "y", [], store_expression=False)
+    y = Y.copy()
+    assert_array_equal(run(knl, y=y)[-1], 2 * Y + 1)
+    assert_array_equal(y, Y)
+
+
+def test_scatter_cannot_be_buffered():
+    knl = lp.make_kernel("{[i]: 0<=i<n}", "y[at[i]] = 1", [lp.GlobalArg("y", shape=(9,)), ...])
+    with pytest.raises(lp.LoopyError, match="affine indices"):
+        lp.buffer_array(knl, "y", "i")
