@@ -47,6 +47,8 @@ format: packages-build packages-lint .venv/lint.installed
 sanitize: packages-build packages-test
 	$(call compile,asan,all)
 	ctest --test-dir build/asan --parallel $(JOBS) --output-on-failure
+	$(call compile,tsan,test_threads)
+	build/tsan/tests/cpp/test_threads
 
 # An unoptimized build in build/dev that recompiles file by file.
 dev: packages-build packages-dev .venv/build.installed
