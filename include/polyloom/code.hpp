@@ -41,6 +41,12 @@ struct Requirement {
 };
 
 struct GeneratedCode {
+  struct DeviceFunction {
+    Name name;
+    std::string declaration;  ///< Without a semicolon.
+    std::string body;         ///< With its braces.
+  };
+
   /// As lowered. Its arguments are what a call binds: automatic offsets and strides have become
   /// value arguments that the arrays name. The caller allocates its global temporaries.
   Kernel kernel;
@@ -50,6 +56,7 @@ struct GeneratedCode {
   std::string entry_code;
   std::vector<HostStep> host;
   std::vector<Requirement> requirements;
+  std::vector<DeviceFunction> functions;  ///< Those in `device_code` that `host` launches.
 };
 
 /// Preprocesses, schedules, verifies and prints a kernel for its target.

@@ -10,7 +10,6 @@ namespace polyloom {
 namespace {
 
 using Results = std::vector<Typed>;
-using Family = Builtin::Family;
 
 bool is_exact(const DType& type) { return type.is_integer() || type.is_bool(); }
 
@@ -41,7 +40,7 @@ Typed math_call(const Expr& call, const Builtin& builtin, const Results& argumen
     return weak_real(builtin.fold(values.data()));
   }
   const Typed common = as_inexact(common_type(arguments, call));
-  if (builtin.family != Family::Analytic) require_real(call, common);
+  if (builtin.family != Builtin::Family::Analytic) require_real(call, common);
   return compute(ExprKind::Call, call, arguments, common, {}, builtin.name);
 }
 
@@ -142,43 +141,44 @@ std::vector<DType> reduction_types(const Expr& reduction, std::vector<DType> typ
 }  // namespace
 
 Typed Annotator::builtin_call(const Expr& expr, const Builtin& builtin, const Operands& arguments) {
-  if (builtin.family == Family::Vector) return lanes(expr, arguments, builtin.type);
+  if (builtin.family == Builtin::Family::Vector) return lanes(expr, arguments, builtin.type);
   if (arguments.empty()) require_arity(expr, 2, 0);
   const Typed common = common_type(arguments, expr);
   const Typed& first = arguments.front();
   const bool complex = first.type.is_complex();
   switch (builtin.family) {
-    case Family::Rounding:
+    case Builtin::Family::Rounding:
       return is_exact(first.type) ? first : math_call(expr, builtin, arguments);
-    case Family::Classify:
+    case Builtin::Family::Classify:
       return classification(expr, builtin.name, first);
-    case Family::Abs:
+    case Builtin::Family::Abs:
       return absolute_value(expr, first);
-    case Family::Sign:
+    case Builtin::Family::Sign:
       require_real(expr, first);
       return compute(ExprKind::Call, expr, arguments, common, {}, builtin.name);
-    case Family::RealPart:
+    case Builtin::Family::RealPart:
       return complex ? complex_part(expr, first, builtin.name) : first;
-    case Family::ImaginaryPart:
+    case Builtin::Family::ImaginaryPart:
       return complex ? complex_part(expr, first, builtin.name)
                      : strong(convert(weak_integer(0), first.type));
-    case Family::Conjugate:
+    case Builtin::Family::Conjugate:
       return complex ? compute(ExprKind::Call, expr, arguments, common, {}, builtin.name) : first;
-    case Family::Minimum:
-    case Family::Maximum:
+    case Builtin::Family::Minimum:
+    case Builtin::Family::Maximum:
       if (arguments.size() < 2) require_arity(expr, 2, arguments.size());
-      return apply(builtin.family == Family::Minimum ? ExprKind::Minimum : ExprKind::Maximum, expr,
-                   arguments, Use::Value);
-    case Family::Clamp:
+      return apply(
+          builtin.family == Builtin::Family::Minimum ? ExprKind::Minimum : ExprKind::Maximum, expr,
+          arguments, Use::Value);
+    case Builtin::Family::Clamp:
       return apply(
           ExprKind::Minimum, expr,
           {apply(ExprKind::Maximum, expr, {first, arguments[1]}, Use::Value), arguments[2]},
           Use::Value);
-    case Family::Power:
+    case Builtin::Family::Power:
       return apply(ExprKind::Power, expr, arguments, Use::Value);
-    case Family::Dot:
+    case Builtin::Family::Dot:
       return dot_product(expr, arguments);
-    case Family::Bessel:
+    case Builtin::Family::Bessel:
       return bessel_call(expr, arguments);
     default:
       return math_call(expr, builtin, arguments);
@@ -213,7 +213,7 @@ Annotator::Operands Annotator::extension_call(const Expr& expr, const Operands& 
 
 Annotator::Operands Annotator::call(const Expr& expr) const {
   const Builtin* builtin = find_builtin(expr->name);
-  if (builtin != nullptr && builtin->family == Family::Index) {
+  if (builtin != nullptr && builtin->family == Builtin::Family::Index) {
     if (purpose_ == Purpose::Code) return {visit(expand_indexof(expr, kernel_))};
     return {strong(expr.with_type(kernel_.index_type))};
   }
@@ -235,8 +235,8 @@ Annotator::Operands Annotator::call(const Expr& expr) const {
   }
 
   if (builtin->arity != Builtin::any_arity) require_arity(expr, builtin->arity, arguments.size());
-  if (builtin->family == Family::Random) return random_call(expr, *builtin, arguments);
-  if (builtin->family != Family::Tuple) return {builtin_call(expr, *builtin, arguments)};
+  if (builtin->family == Builtin::Family::Random) return random_call(expr, *builtin, arguments);
+  if (builtin->family != Builtin::Family::Tuple) return {builtin_call(expr, *builtin, arguments)};
   if (arguments.empty()) require_arity(expr, 1, 0);
   if (purpose_ == Purpose::Code && arguments.size() > 1) {
     std::vector<Expr> parts;

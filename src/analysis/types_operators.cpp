@@ -10,7 +10,6 @@ namespace polyloom {
 namespace {
 
 using Operands = std::vector<Typed>;
-using Use = Annotator::Use;
 
 DType like(const DType& element, const DType& shape) { return element.with_lanes(shape.lanes); }
 
@@ -25,13 +24,13 @@ Typed combine_numbers(const Typed& a, const Typed& b, const Expr& where) {
 
 /// For operators whose result is right modulo 2^64. No integer type holds both uint64 and a
 /// negative number, but a literal or an index should not become a real number for that.
-Typed combine_modular(const Typed& a, const Typed& b, const Expr& where, Use use) {
+Typed combine_modular(const Typed& a, const Typed& b, const Expr& where, Annotator::Use use) {
   Typed both = combine_numbers(a, b, where);
   if (!both.type.is_float() || !a.type.is_integer() || !b.type.is_integer()) return both;
   const auto is_negative_literal = [](const Typed& x) {
     return x.weak && x.low < 0 && fits(x, int64);
   };
-  if (use != Use::Value) return {.type = like(int64, both.type)};
+  if (use != Annotator::Use::Value) return {.type = like(int64, both.type)};
   if (is_negative_literal(a) || is_negative_literal(b)) return {.type = like(uint64, both.type)};
   return both;
 }
@@ -43,7 +42,7 @@ Typed finish(Expr expr, bool weak) {
 /// A sum or product. It is evaluated left to right, so its type may widen along the way.
 class Chain {
  public:
-  Chain(ExprKind kind, const Expr& where, Use use, const Typed& first)
+  Chain(ExprKind kind, const Expr& where, Annotator::Use use, const Typed& first)
       : kind_(kind), where_(where), use_(use), type_(first), operands_{first} {}
 
   void append(const Typed& operand, bool subtracted) {
@@ -86,7 +85,7 @@ class Chain {
 
   ExprKind kind_;
   const Expr& where_;
-  Use use_;
+  Annotator::Use use_;
   Typed type_;
   Operands operands_;
   std::vector<bool> subtracted_ = {false};
@@ -148,7 +147,7 @@ Typed conditional(const Expr& where, const Operands& operands) {
   return common;
 }
 
-Typed bitwise(ExprKind kind, const Expr& where, const Operands& operands, Use use) {
+Typed bitwise(ExprKind kind, const Expr& where, const Operands& operands, Annotator::Use use) {
   Typed common = operands.front();
   for (const Typed& operand : operands) common = combine_modular(common, operand, where, use);
   if (!is_whole(common.type)) {
@@ -166,21 +165,21 @@ Typed bitwise(ExprKind kind, const Expr& where, const Operands& operands, Use us
 }
 
 /// A shift keeps the type of a uint64 whatever counts it.
-Typed shift(ExprKind kind, const Expr& where, Operands operands, Use use) {
+Typed shift(ExprKind kind, const Expr& where, Operands operands, Annotator::Use use) {
   if (operands[0].type.element() == uint64 && operands[1].type.kind == DType::Kind::Int) {
     operands[1] = strong(convert(operands[1], like(uint64, operands[1].type)));
   }
   return bitwise(kind, where, operands, use);
 }
 
-Typed arithmetic(ExprKind kind, const Expr& where, const Operands& operands, Use use) {
+Typed arithmetic(ExprKind kind, const Expr& where, const Operands& operands, Annotator::Use use) {
   Typed common = common_type(operands, where);
   const bool all_integers = std::all_of(operands.begin(), operands.end(),
                                         [](const Typed& x) { return x.type.is_integer(); });
   const bool ordering = kind == ExprKind::Minimum || kind == ExprKind::Maximum;
   if (kind == ExprKind::Divide) {
     if (is_whole(common.type)) common.type = like(float64, common.type);
-  } else if (all_integers && common.type.is_float() && use != Use::Value) {
+  } else if (all_integers && common.type.is_float() && use != Annotator::Use::Value) {
     common.type = like(int64, common.type);
   } else if (common.type.is_bool() && !ordering) {
     common.type = like(kind == ExprKind::Negate ? int32 : int8, common.type);

@@ -5,6 +5,7 @@
 #include "analysis/functions.hpp"
 #include "emit/expressions.hpp"
 #include "ir/walk.hpp"
+#include "lower/loop_tree.hpp"
 #include "support/text.hpp"
 
 namespace polyloom {
@@ -23,10 +24,10 @@ bool spans_elements(const Expr& access, Symbols& symbols) {
 
 Expr element_of(const Expr& access, const Expr& lane) {
   const Expr& first = access[0];
-  const Expr offset = lane.is_integer(0) ? first
-                                         : Expr::make(ExprKind::Sum,
-                                                      {first, converted(lane, first->type)},
-                                                      first->type);
+  const Expr offset =
+      lane.is_integer(0)
+          ? first
+          : Expr::make(ExprKind::Sum, {first, converted(lane, first->type)}, first->type);
   return Expr::linear(access->name, offset).with_type(access->type.element());
 }
 
@@ -42,14 +43,15 @@ Phrase ExprPrinter::place(const Expr& target) {
   const Symbol& symbol = symbols_.use(target->name);
   if (!symbol.is_array) return {symbol.text};
   if (target->operands.empty()) return {symbol.text + "[0]"};
-  return {symbol.text + "[" + print_as(target[0], true).text + "]"};
+  return {symbol.text + "[" + index(target[0]) + "]"};
 }
 
 std::string ExprPrinter::address(const Expr& target) {
   if (!target.is(ExprKind::Lane) || spans_elements(target[0], symbols_)) {
     return "&" + place(target).text;
   }
-  return fmt::format("({}{} *){} + {}", library_.qualifier(symbols_.use(accessed(target)->name).space),
+  return fmt::format("({}{} *){} + {}",
+                     library_.qualifier(symbols_.use(accessed(target)->name).space),
                      library_.type(target->type), address(target[0]),
                      print_as(target[1], true).operand(Binding::Multiplicative));
 }
@@ -82,7 +84,8 @@ std::string ExprPrinter::store(const Expr& target, const Expr& value) {
     return text.append(" = ").append(this->value(stored));
   }
   const Expr whole = verbatim("pl_lanes", target->type);
-  std::string text = "{ const " + library_.type(target->type) + " pl_lanes = " + this->value(stored);
+  std::string text =
+      "{ const " + library_.type(target->type) + " pl_lanes = " + this->value(stored);
   for (int lane = 0; lane < target->type.lanes; ++lane) {
     text += "; " + store(element_of(target, Expr::integer(lane, int32)), lane_of(whole, lane));
   }
@@ -103,9 +106,9 @@ std::optional<std::string> ExprPrinter::move_vector(const Expr& access, const Ex
 
   const std::string plain = written ? "store" : "load";
   const std::string aligned = plain + "_aligned";
-  const int64_t needed = is_native ? type.size() : useful_alignment(type);
-  const bool is_aligned = library_.has(aligned, type) && array.alignment >= needed &&
-                          symbols_.factor_of(access[0]) * array.type.size() >= needed;
+
+  const bool is_aligned = library_.has(aligned, type) &&
+                          (holds_vectors ? array.is_aligned : access->tags.contains(aligned_tag));
   // Element by element, a private array stays in registers.
   if (!is_native && array.space == AddressSpace::Private) return std::nullopt;
   if (holds_vectors && !is_aligned) return std::nullopt;
@@ -119,11 +122,12 @@ Phrase ExprPrinter::lane(const Expr& expr, bool is_target) {
   const Expr& position = expr[1];
   if (spans_elements(vector, symbols_)) return place(element_of(vector, position));
   const auto whole = [&] {
-    return (is_target || is_place(vector) ? place(vector) : print(vector)).operand(Binding::Postfix);
+    return (is_target || is_place(vector) ? place(vector) : print(vector))
+        .operand(Binding::Postfix);
   };
   const bool is_native = is_native_vector(dialect_, vector->type);
   if (!is_native || dialect_.indexes_vectors) {
-    return {whole() + (is_native ? "[" : ".s[") + print_as(position, true).text + "]"};
+    return {whole() + (is_native ? "[" : ".s[") + index(position) + "]"};
   }
   if (position.is(ExprKind::Integer)) return {fmt::format("{}.s{:x}", whole(), position->integer)};
   if (is_target || is_place(vector)) return {"*(" + address(expr) + ")", Binding::Unary};
@@ -132,16 +136,27 @@ Phrase ExprPrinter::lane(const Expr& expr, bool is_target) {
 
 // The last axis of the array is the image's first.
 Phrase ExprPrinter::image_access(const Expr& access, const Expr& written) {
-  const DType channel = access->type.element();
-  const size_t rank = access->operands.size();
-  if (!dialect_.has_images || rank < 1 || rank > 3 || access->type.lanes > 4 ||
+  const DType& pixel = symbols_.use(access->name).type;
+  const DType channel = pixel.element();
+  const std::vector<Axis>& axes = kernel_.find_variable(access->name)->axes;
+  std::vector<Expr> indices;
+  Expr chosen_lane;
+  for (size_t axis = access->operands.size(); axis-- > 0;) {
+    if (axis < axes.size() && axes[axis].layout.kind == AxisLayout::Kind::Vector) {
+      chosen_lane = access[axis];
+    } else {
+      indices.push_back(converted(access[axis], int32));
+    }
+  }
+  const size_t rank = indices.size();
+  if (!dialect_.has_images || rank < 1 || rank > 3 || pixel.lanes > 4 || (written && chosen_lane) ||
       (channel != float32 && channel != int32 && channel != uint32)) {
     throw Error(ErrorKind::Unsupported, fmt::format("'{}' cannot be an image", access->name),
                 {.span = access->span,
-                 .fix = "images need OpenCL, 1 to 3 axes, and float32, int32 or uint32"});
+                 .fix = "images need OpenCL, 1 to 3 axes of float32, int32 or uint32, and whole "
+                        "pixels to write"});
   }
-  std::vector<Expr> indices;
-  for (size_t axis = rank; axis-- > 0;) indices.push_back(converted(access[axis], int32));
+
   if (rank == 3) {
     indices.push_back(Expr::integer(0, int32));
     if (written) library_.require("#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable");
@@ -152,13 +167,15 @@ Phrase ExprPrinter::image_access(const Expr& access, const Expr& written) {
   const std::string& image = symbols_.use(access->name).text;
   const char* suffix = channel == float32 ? "f" : channel == int32 ? "i" : "ui";
   if (!written) {
-    return {fmt::format("read_image{}({}, {}).{}", suffix, image, at,
-                        std::string_view("xyzw").substr(0, access->type.lanes))};
+    const std::string read = fmt::format("read_image{}({}, {})", suffix, image, at);
+    if (!chosen_lane) return {read + "." + std::string("xyzw", pixel.lanes)};
+    const Expr all = verbatim(read, channel.with_lanes(4));
+    return lane(Expr::make(ExprKind::Lane, {all, chosen_lane}, channel), false);
   }
-  std::string pixel = value(written);
-  for (int lane = access->type.lanes; lane < 4; ++lane) pixel += ", 0";
+  std::string channels = value(written);
+  for (int lane = pixel.lanes; lane < 4; ++lane) channels += ", 0";
   return {fmt::format("write_image{}({}, {}, ({})({}))", suffix, image, at,
-                      library_.type(channel.with_lanes(4)), pixel)};
+                      library_.type(channel.with_lanes(4)), channels)};
 }
 
 }  // namespace polyloom

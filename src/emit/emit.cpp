@@ -55,56 +55,58 @@ Printer::Printer(const LoopTree& tree)
       kernel_(tree.kernel),
       library_(kernel_),
       dialect_(library_.dialect()),
-      symbols_(kernel_),
+
       exprs_(kernel_, library_, symbols_) {}
 
-void Printer::print_table(const Storage& table) {
+std::string Printer::print_table(const Storage& table) {
   constexpr size_t values_per_line = 8;
   Symbol symbol{.text = identifiers_.table(table.name),
                 .type = table.type,
                 .space = AddressSpace::Constant,
-                .is_array = static_cast<bool>(table.size),
-                .alignment = std::max<int64_t>(table.alignment, 1)};
+                .is_array = static_cast<bool>(table.size)};
   std::string values;
   for (size_t i = 0; i < table.initializer.size(); ++i) {
     if (symbol.is_array) values += i % values_per_line == 0 ? "\n  " : " ";
     values += exprs_.initializer(table.initializer[i], table.type);
     if (symbol.is_array) values += ",";
   }
-  line(fmt::format("{}{} = {};\n", dialect_.table_storage, declarator(table, symbol),
-                   symbol.is_array ? "{" + values + "\n}" : values));
-  symbols_.declare(table.name, std::move(symbol));
+  symbols_.declare(table.name, symbol);
+  return fmt::format("{}{} = {};\n\n", dialect_.table_storage, declarator(table, symbol),
+                     symbol.is_array ? "{" + values + "\n}" : values);
 }
 
 std::string Printer::declare_parameter(const Parameter& parameter) {
   const std::string& name = identifiers_.variable(parameter.name);
   if (!is_pointer(parameter)) {
-    declare_index(parameter.name, parameter.type, 1);
-    return fmt::format("{}const {} {}", dialect_.value_parameter, library_.type(parameter.type), name);
+    declare_index(parameter.name, parameter.type);
+    return fmt::format("{}const {} {}", dialect_.value_parameter, library_.type(parameter.type),
+                       name);
   }
   const Variable& array = *parameter.variable;
   const AddressSpace space =
       array.space == AddressSpace::Constant ? AddressSpace::Constant : AddressSpace::Global;
-  // The promise is about where an array starts, which with an offset is not where it points.
-  const bool is_aligned = array.is_temporary() || (tree_.promises.aligned_arrays && !array.offset);
+
   symbols_.declare(parameter.name,
                    {.text = name,
                     .type = parameter.type,
                     .space = space,
                     .is_array = true,
-                    .alignment = std::max<int64_t>(array.offset ? 1 : array.alignment, is_aligned ? 16 : 1)});
+                    .is_aligned = array.is_temporary() || tree_.promises.aligned_arrays ||
+                                  array.alignment >= 16});
   if (array.role == Variable::Role::Image && dialect_.has_images) {
     const auto rank = std::count_if(array.axes.begin(), array.axes.end(), [](const Axis& axis) {
       return axis.layout.kind != AxisLayout::Kind::Vector;
     });
-    return fmt::format("__{}_only image{}d_t {}", parameter.is_written ? "write" : "read", rank, name);
+    return fmt::format("__{}_only image{}d_t {}", parameter.is_written ? "write" : "read", rank,
+                       name);
   }
   const bool is_unaliased = tree_.promises.disjoint_arrays || &dialect_ == &ispc_dialect();
-  return fmt::format("{}{}{} *{}{}", library_.qualifier(space), parameter.is_written ? "" : "const ",
-                     library_.type(parameter.type), is_unaliased ? dialect_.unaliased : "", name);
+  return fmt::format("{}{}{} *{}{}", library_.qualifier(space),
+                     parameter.is_written ? "" : "const ", library_.type(parameter.type),
+                     is_unaliased ? dialect_.unaliased : "", name);
 }
 
-void Printer::print_function(const Function& function) {
+GeneratedCode::DeviceFunction Printer::print_function(const Function& function) {
   const size_t outer = symbols_.size();
   const bool may_fail = allocates(function);
   const std::string header =
@@ -115,12 +117,19 @@ void Printer::print_function(const Function& function) {
   for (const Parameter& parameter : function.parameters) {
     parameters.push_back(declare_parameter(parameter));
   }
-  open(header + "(" + parameter_list(parameters, header.size()) + ")");
+  GeneratedCode::DeviceFunction printed{
+      identifiers_.function(function.name),
+      header + "(" + parameter_list(parameters, header.size()) + ")",
+      {}};
+  open("");
   if (may_fail) line("int pl_status = 0;");
   print_scope(function.body);
   if (may_fail) line("return pl_status;");
   close();
   symbols_.keep(outer);
+  for (const std::string& text : lines_) printed.body += text;
+  lines_.clear();
+  return printed;
 }
 
 std::string Printer::entry_point(const Function& function) {
@@ -136,16 +145,19 @@ std::string Printer::entry_point(const Function& function) {
 }
 
 GeneratedCode Printer::generate() {
-  GeneratedCode code{.kernel = kernel_, .device_code = {}, .entry_code = {}, .host = tree_.host, .requirements = {}};
-  for (const Storage& table : tree_.tables) print_table(table);
+  GeneratedCode code;
+  code.kernel = kernel_;
+  code.host = tree_.host;
+  std::string text;
+  for (const Storage& table : tree_.tables) text += print_table(table);
   for (const Function& function : tree_.functions) {
-    if (&function != tree_.functions.data()) line("");
-    print_function(function);
+    if (!code.functions.empty()) text += "\n";
+    const auto& printed = code.functions.emplace_back(print_function(function));
+    text.append(printed.declaration).append(" ").append(printed.body);
     if (&dialect_ == &c_dialect()) code.entry_code += entry_point(function);
   }
   name_functions(code.host, identifiers_);
-  code.device_code = library_.text();
-  for (const std::string& text : lines_) code.device_code += text;
+  code.device_code = library_.text() + text;
   return code;
 }
 

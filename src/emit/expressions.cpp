@@ -13,8 +13,6 @@
 namespace polyloom {
 namespace {
 
-
-
 struct OperatorSpelling {
   ExprKind kind;
   std::string_view name;
@@ -68,13 +66,14 @@ bool is_ring_operation(const Expr& expr) {
 /// Whether the operands of an index's operator are themselves indices.
 bool passes_on_index(const Expr& expr) {
   const ExprKind kind = expr->kind;
-  return is_ring_operation(expr) || (kind >= ExprKind::Less && kind <= ExprKind::Conditional) || kind == ExprKind::Quotient ||
-         kind == ExprKind::Residue || kind == ExprKind::FloorDivide;
+  return is_ring_operation(expr) || (kind >= ExprKind::Less && kind <= ExprKind::Conditional) ||
+         kind == ExprKind::Quotient || kind == ExprKind::Residue || kind == ExprKind::FloorDivide;
 }
 
 /// The literal that is in each lane, or null.
 Expr uniform_literal(const Expr& expr) {
-  const Expr& scalar = expr.is(ExprKind::Cast) && expr[0]->type == expr->type.element() ? expr[0] : expr;
+  const Expr& scalar =
+      expr.is(ExprKind::Cast) && expr[0]->type == expr->type.element() ? expr[0] : expr;
   return scalar.is(ExprKind::Integer) || scalar.is(ExprKind::Real) ? scalar : Expr();
 }
 
@@ -85,12 +84,34 @@ Expr subtracted_by(const Expr& term) {
       term->integer != lowest_value(term->type)) {
     return Expr::integer(-term->integer, term->type);
   }
-  const Expr factor = term.is(ExprKind::Product) && term[0].is(ExprKind::Integer) ? subtracted_by(term[0]) : Expr();
+  const Expr factor =
+      term.is(ExprKind::Product) && term[0].is(ExprKind::Integer) ? subtracted_by(term[0]) : Expr();
   if (!factor) return {};
   std::vector<Expr> factors = term->operands;
   factors[0] = factor;
   if (factor.is_integer(1)) factors.erase(factors.begin());
   return factors.size() == 1 ? factors[0] : term.with_operands(std::move(factors));
+}
+
+/// The int32 that an int64 is made from, which C widens by itself beside another int64; else
+/// `expr`.
+Expr unwidened(const Expr& expr) {
+  if (expr->type != int64) return expr;
+  if (expr.is(ExprKind::Cast) && expr[0]->type == int32) return expr[0];
+  const bool is_small =
+      expr.is(ExprKind::Integer) && expr->integer > INT32_MIN && expr->integer <= INT32_MAX;
+  return is_small ? expr.with_type(int32) : expr;
+}
+
+/// The operands of an operator that groups from the left. One of the first two stays as it is.
+std::vector<Expr> unwidened(std::vector<Expr> operands) {
+  const bool keeps_first =
+      unwidened(operands[0]).same_node(operands[0]) ||
+      (operands[0].is(ExprKind::Integer) && !unwidened(operands[1]).same_node(operands[1]));
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (i != (keeps_first ? 0 : 1)) operands[i] = unwidened(operands[i]);
+  }
+  return operands;
 }
 
 }  // namespace
@@ -99,16 +120,18 @@ Expr verbatim(const std::string& text, const DType& type) {
   return Expr({.kind = ExprKind::Variable, .name = text, .type = type, .integer = 1});
 }
 
-Expr converted(const Expr& value, const DType& type) {
-  return convert(strong(value), type);
-}
+Expr converted(const Expr& value, const DType& type) { return convert(strong(value), type); }
 
 std::string ExprPrinter::operation_name(const Expr& expr) {
   return expr.is(ExprKind::Call) ? expr->name.str() : std::string(spelling_of(expr->kind).name);
 }
 
-std::string ExprPrinter::bound(const Expr& expr, Binding needed) {
-  return print_as(expr, !symbols_.reads_data(expr)).operand(needed);
+std::string ExprPrinter::index(const Expr& expr, Binding needed) {
+  return print_as(unwidened(expr), true).operand(needed);
+}
+
+std::string ExprPrinter::bound(const Expr& expr) {
+  return symbols_.reads_data(expr) ? value(expr) : index(expr);
 }
 
 Phrase ExprPrinter::print_as(const Expr& expr, bool is_index) {
@@ -138,11 +161,13 @@ Phrase ExprPrinter::print(const Expr& expr) {
     default:
       break;
   }
-  if (is_index_ && !passes_on_index(expr) && (!expr.is(ExprKind::Cast) || symbols_.reads_data(expr))) {
+  if (is_index_ && !passes_on_index(expr) &&
+      (!expr.is(ExprKind::Cast) || symbols_.reads_data(expr))) {
     return print_as(expr, false);
   }
   if (expr.is(ExprKind::Call)) return call(expr);
-  const bool by_lanes = expr[0]->type.is_vector() || (expr->type.is_vector() && expr.is(ExprKind::Cast));
+  const bool by_lanes =
+      expr[0]->type.is_vector() || (expr->type.is_vector() && expr.is(ExprKind::Cast));
   return by_lanes ? vector_operation(expr) : operation(expr);
 }
 
@@ -193,10 +218,12 @@ Phrase ExprPrinter::operation(const Expr& expr) {
     default:
       break;
   }
-  if (expr->kind >= ExprKind::Less && expr->kind <= ExprKind::NotEqual) return infix(expr, Binding::Comparison);
+  if (expr->kind >= ExprKind::Less && expr->kind <= ExprKind::NotEqual)
+    return infix(expr, Binding::Comparison);
   if (std::optional<Phrase> phrase = by_constant(expr)) return *std::move(phrase);
   if (type.is_vector()) return lane_by_lane(expr);
-  if (expr.is(ExprKind::Quotient) || expr.is(ExprKind::Residue)) return infix(expr, Binding::Multiplicative);
+  if (expr.is(ExprKind::Quotient) || expr.is(ExprKind::Residue))
+    return infix(expr, Binding::Multiplicative);
   return by_recipe(expr);
 }
 
@@ -211,7 +238,8 @@ Phrase ExprPrinter::arithmetic(const Expr& expr) {
 Phrase ExprPrinter::term(const Expr& expr, const DType& working) {
   if (expr->type == working) return print(expr);
   if (is_ring_operation(expr)) return chain(expr, working);
-  return expr.is(ExprKind::Integer) ? literal(converted(expr, working)) : cast(print(expr), working);
+  return expr.is(ExprKind::Integer) ? literal(converted(expr, working))
+                                    : cast(print(expr), working);
 }
 
 Phrase ExprPrinter::chain(const Expr& expr, const DType& working) {
@@ -219,11 +247,20 @@ Phrase ExprPrinter::chain(const Expr& expr, const DType& working) {
     return {"-" + term(expr[0], working).operand(Binding::Postfix), Binding::Unary};
   }
   const Binding binding = expr.is(ExprKind::Sum) ? Binding::Additive : Binding::Multiplicative;
-  std::string text = term(expr[0], working).operand(binding);
-  for (size_t i = 1; i < expr->operands.size(); ++i) {
-    const Expr subtracted = expr.is(ExprKind::Sum) ? subtracted_by(expr[i]) : Expr();
-    text += subtracted ? " - " : spelling_of(expr->kind).symbol;
-    text += term(subtracted ? subtracted : expr[i], working).operand(tighter(binding));
+  std::vector<Expr> terms = expr->operands;
+  std::vector<bool> subtracts(terms.size());
+  for (size_t i = 1; i < terms.size() && expr.is(ExprKind::Sum); ++i) {
+    const Expr subtracted = subtracted_by(terms[i]);
+    subtracts[i] = static_cast<bool>(subtracted);
+    if (subtracted) terms[i] = subtracted;
+  }
+  const bool is_plain = working == expr->type;
+  if (working == int64 && terms.size() > 1) terms = unwidened(std::move(terms));
+  std::string text;
+  for (size_t i = 0; i < terms.size(); ++i) {
+    if (i > 0) text += subtracts[i] ? " - " : spelling_of(expr->kind).symbol;
+    text += (is_plain ? print(terms[i]) : term(terms[i], working))
+                .operand(i > 0 ? tighter(binding) : binding);
   }
   return {std::move(text), binding};
 }
@@ -233,11 +270,12 @@ Phrase ExprPrinter::infix(const Expr& expr, Binding binding) {
   if (binding == Binding::Comparison) needed = Binding::Additive;
   if (binding == Binding::Bitwise) needed = Binding::Unary;
   std::string text;
-  for (const Expr& operand : expr->operands) {
+  const bool widens = expr[0]->type == int64 && expr->operands.size() > 1;
+  for (const Expr& operand : widens ? unwidened(expr->operands) : expr->operands) {
     if (!text.empty()) text += spelling_of(expr->kind).symbol;
     text += print(operand).operand(needed);
   }
-  // In C, `&` binds more loosely than a comparison, whose operands are additive for that reason.
+
   return {std::move(text), binding};
 }
 
@@ -249,7 +287,7 @@ std::optional<Phrase> ExprPrinter::by_constant(const Expr& expr) {
   const int64_t n = constant->integer;
   const auto with = [&](Phrase left, const char* symbol, int64_t right) {
     return Phrase{std::move(left).operand(Binding::Unary) + symbol +
-                      print(converted(Expr::integer(right, type.element()), type))
+                      print(unwidened(converted(Expr::integer(right, type.element()), type)))
                           .operand(Binding::Unary),
                   Binding::Bitwise};
   };
@@ -258,8 +296,8 @@ std::optional<Phrase> ExprPrinter::by_constant(const Expr& expr) {
     if (expr.is(ExprKind::ShiftRight)) return narrowed(with(print(expr[0]), " >> ", n), type);
     if (type.kind == DType::Kind::UInt) return narrowed(with(print(expr[0]), " << ", n), type);
     const DType bits = unsigned_like(type);
-    return cast(operation(Expr::make(
-                    ExprKind::ShiftLeft, {converted(expr[0], bits), converted(constant, bits)}, bits)),
+    return cast(operation(Expr::make(ExprKind::ShiftLeft,
+                                     {converted(expr[0], bits), converted(constant, bits)}, bits)),
                 type);
   }
   const bool divides = expr.is(ExprKind::FloorDivide) || expr.is(ExprKind::Quotient);
@@ -268,23 +306,27 @@ std::optional<Phrase> ExprPrinter::by_constant(const Expr& expr) {
                             : with(print(expr[0]), " & ", n - 1),
                     type);
   }
-  if (n == 0 || (type.kind == DType::Kind::Int && (expr.is(ExprKind::FloorDivide) || expr.is(ExprKind::Remainder)))) {
+  if (n == 0 || (type.kind == DType::Kind::Int &&
+                 (expr.is(ExprKind::FloorDivide) || expr.is(ExprKind::Remainder)))) {
     return std::nullopt;
   }
-  return narrowed(infix(Expr::make(divides ? ExprKind::Quotient : ExprKind::Residue, expr->operands, type),
-                        Binding::Multiplicative),
-                  type);
+  return narrowed(
+      infix(Expr::make(divides ? ExprKind::Quotient : ExprKind::Residue, expr->operands, type),
+            Binding::Multiplicative),
+      type);
 }
 
 Phrase ExprPrinter::by_recipe(const Expr& expr) {
   const DType& type = expr->operands.back()->type;
   const std::string name = operation_name(expr);
-  if (expr.is(ExprKind::Call) || expr.is(ExprKind::Negate)) return {library_.call(name, type, arguments(expr))};
-  std::string text = print(expr[0]).text;
+  if (expr.is(ExprKind::Call) || expr.is(ExprKind::Negate))
+    return {library_.call(name, type, arguments(expr))};
+  std::string text = print(unwidened(expr[0])).text;
   for (size_t i = 1; i < expr->operands.size(); ++i) {
     const bool subtracts = expr.is(ExprKind::Sum) && expr[i].is(ExprKind::Negate);
-    text = library_.call(subtracts ? "sub" : name, type,
-                         {std::move(text), print(subtracts ? expr[i][0] : expr[i]).text});
+    text =
+        library_.call(subtracts ? "sub" : name, type,
+                      {std::move(text), print(subtracts ? expr[i][0] : unwidened(expr[i])).text});
   }
   return {std::move(text)};
 }
@@ -327,8 +369,9 @@ Phrase ExprPrinter::call(const Expr& expr) {
                 fmt::format("{} has no function '{}'", dialect_.name, expr->name),
                 {.span = expr->span, .fix = "use the C or CUDA target"});
   }
-  return {by_recipe(expr).text, library_.has(expr->name.str(), type) ? Binding::Unary
-                                                                     : Binding::Postfix};
+  return {by_recipe(expr).text, builtin != nullptr && builtin->family == Builtin::Family::Bessel
+                                    ? Binding::Unary
+                                    : Binding::Postfix};
 }
 
 Phrase ExprPrinter::convert(const Expr& expr, const DType& type) {
@@ -339,7 +382,8 @@ Phrase ExprPrinter::convert(const Expr& expr, const DType& type) {
     return convert(verbatim(single, float32), type);
   }
   if (type.is_bool()) {
-    return operation(Expr::make(ExprKind::NotEqual, {expr, converted(Expr::integer(0, int32), from)}, type));
+    return operation(
+        Expr::make(ExprKind::NotEqual, {expr, converted(Expr::integer(0, int32), from)}, type));
   }
   if (type == float16) {
     const DType wide = from.bits > 16 && from != float32 ? float64 : float32;

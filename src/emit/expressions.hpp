@@ -41,11 +41,9 @@ class ExprPrinter {
   /// Integers wrap around.
   [[nodiscard]] std::string value(const Expr& expr) { return print_as(expr, false).text; }
   /// Its sums and products are taken not to overflow.
-  [[nodiscard]] std::string index(const Expr& expr, Binding needed) {
-    return print_as(expr, true).operand(needed);
-  }
+  [[nodiscard]] std::string index(const Expr& expr, Binding needed = Binding::Conditional);
   /// For a bound or condition: an index, unless it reads data.
-  [[nodiscard]] std::string bound(const Expr& expr, Binding needed = Binding::Conditional);
+  [[nodiscard]] std::string bound(const Expr& expr);
   /// An assignment, without the semicolon.
   [[nodiscard]] std::string store(const Expr& target, const Expr& value);
   [[nodiscard]] std::string address(const Expr& target);

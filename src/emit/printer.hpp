@@ -17,8 +17,8 @@ class Printer {
 
  private:
   // emit.cpp
-  void print_table(const Storage& table);
-  void print_function(const Function& function);
+  [[nodiscard]] std::string print_table(const Storage& table);
+  [[nodiscard]] GeneratedCode::DeviceFunction print_function(const Function& function);
   [[nodiscard]] std::string declare_parameter(const Parameter& parameter);
   [[nodiscard]] std::string entry_point(const Function& function);
 
@@ -33,7 +33,7 @@ class Printer {
   void print_threads(const Node& node);
   void print_code(const Statement& statement);
   void declare(const Storage& storage);
-  void declare_index(Name name, const DType& type, int64_t factor);
+  void declare_index(Name name, const DType& type);
   [[nodiscard]] std::string declarator(const Storage& storage, const Symbol& symbol);
 
   // assignments.cpp

@@ -1,7 +1,7 @@
 // Scopes, declarations and control flow.
 
 #include <algorithm>
-#include <numeric>
+
 #include <utility>
 
 #include "emit/printer.hpp"
@@ -82,9 +82,7 @@ void Printer::print_body(const std::vector<Node>& body) {
     if (is_constant_node(node)) {
       constants.push_back({&node, lines_.size(), symbols_.size()});
       lines_.emplace_back();
-      const bool is_let = node.kind == Node::Kind::Let;
-      declare_index(node.name, node.type.is_known() ? node.type : node.value->type,
-                    is_let ? symbols_.factor_of(node.value) : 1);
+      declare_index(node.name, node.type);
     } else if (node.kind == Node::Kind::Block && body.size() == 1) {
       print_scope(node);
     } else {
@@ -100,12 +98,14 @@ void Printer::print_body(const std::vector<Node>& body) {
 }
 
 void Printer::print_constant(const Node& node, size_t slot) {
-  const DType& type = node.type.is_known() ? node.type : node.value->type;
-  std::string text = "const " + library_.type(type) + " " + identifiers_.variable(node.name) + " = ";
+  const DType& type = node.type;
+  std::string text =
+      "const " + library_.type(type) + " " + identifiers_.variable(node.name) + " = ";
   if (node.kind == Node::Kind::Let) {
     text += exprs_.bound(converted(node.value, type));
   } else {
-    text += (node.index.is_local() ? dialect_.lane_index : dialect_.group_index).at(node.index.axis);
+    text +=
+        (node.index.is_local() ? dialect_.lane_index : dialect_.group_index).at(node.index.axis);
   }
   lines_[slot] = std::string(2 * depth_, ' ') + text + ";\n";
 }
@@ -134,7 +134,8 @@ void Printer::print_node(const Node& node) {
     case Node::Kind::Threads:
       return print_threads(node);
     default: {
-      const auto text = node.memory == Scope::Local ? dialect_.local_barrier : dialect_.global_barrier;
+      const auto text =
+          node.memory == Scope::Local ? dialect_.local_barrier : dialect_.global_barrier;
       if (!text.empty()) line(text);
     }
   }
@@ -164,15 +165,18 @@ void Printer::print_scope(const Node& node) {
   symbols_.keep(outer);
 }
 
-void Printer::declare_index(Name name, const DType& type, int64_t factor) {
-  symbols_.declare(
-      name, {.text = identifiers_.variable(name), .type = type, .is_index = true, .alignment = factor});
+void Printer::declare_index(Name name, const DType& type) {
+  symbols_.declare(name, {.text = identifiers_.variable(name), .type = type, .is_index = true});
 }
 
 std::string Printer::declarator(const Storage& storage, const Symbol& symbol) {
   std::string text = library_.type(storage.type) + " " + symbol.text;
   if (storage.size) text += "[" + std::to_string(evaluate(storage.size).value()) + "]";
-  if (symbol.alignment > 1) text += fmt::format(fmt::runtime(dialect_.aligned), symbol.alignment);
+  if (storage.alignment > 1) {
+    // It may not be below a vector's own.
+    const int64_t least = storage.type.is_vector() ? storage.type.size() : 1;
+    text += fmt::format(fmt::runtime(dialect_.aligned), std::max(storage.alignment, least));
+  }
   return text;
 }
 
@@ -181,24 +185,21 @@ void Printer::declare(const Storage& storage) {
                 .type = storage.type,
                 .space = storage.space,
                 .is_array = storage.size || !storage.alias_of.empty(),
-                .alignment = std::max<int64_t>(storage.alignment, 1)};
+                .is_aligned = storage.alignment >= 16};
   const std::string type = library_.type(storage.type);
   if (!storage.alias_of.empty()) {
     const Symbol& base = symbols_.use(storage.alias_of);
     symbol.space = base.space;
-    symbol.alignment = base.alignment;
+
     line(fmt::format("{0}{1} *{2} = ({0}{1} *){3};", library_.qualifier(base.space), type,
                      symbol.text, base.text));
   } else if (storage.on_heap) {
-    const int64_t step = std::max<int64_t>(symbol.alignment, 64);
-    line(fmt::format("{0} *{1}{2} = ({0} *)aligned_alloc({3}, (sizeof({0}) * {4} + {5}) / {3} * {3});",
-                     type, dialect_.unaliased, symbol.text, step,
-                     exprs_.bound(storage.size, Binding::Unary), step - 1));
+    const int64_t step = std::max<int64_t>(storage.alignment, 64);
+    line(fmt::format(
+        "{0} *{1}{2} = ({0} *)aligned_alloc({3}, (sizeof({0}) * {4} + {5}) / {3} * {3});", type,
+        dialect_.unaliased, symbol.text, step, exprs_.index(storage.size, Binding::Unary),
+        step - 1));
   } else {
-    // An explicit alignment may not be below the type's own.
-    if (symbol.alignment > 1 && storage.type.is_vector()) {
-      symbol.alignment = std::max(symbol.alignment, storage.type.size());
-    }
     const bool is_local = storage.space == AddressSpace::Local;
     line(std::string(is_local ? dialect_.local_storage : "") + declarator(storage, symbol) + ";");
   }
@@ -219,15 +220,19 @@ void Printer::print_if(const Node& node) {
 void Printer::print_loop_hint(const Node& loop) {
   using Style = Node::LoopStyle;
   if (loop.style == Style::Shared) {
-    line(loop.collapse > 1 ? fmt::format("#pragma omp for schedule(static) collapse({})", loop.collapse)
-                           : "#pragma omp for schedule(static)");
+    line(loop.collapse > 1
+             ? fmt::format("#pragma omp for schedule(static) collapse({})", loop.collapse)
+             : "#pragma omp for schedule(static)");
   } else if (loop.style == Style::Unrolled) {
     if (loop.unroll == 0 && !dialect_.unroll_wholly.empty()) return line(dialect_.unroll_wholly);
     constexpr int64_t usual_copies = 8;
     constexpr int64_t most_copies = 65534;
     const auto span = evaluate(loop.last - loop.value);
-    const int64_t copies = loop.unroll > 0 ? loop.unroll : span ? *span / loop.step + 1 : usual_copies;
-    line(fmt::format(fmt::runtime(dialect_.unroll_by), std::clamp<int64_t>(copies, 1, most_copies)));
+    const int64_t copies = loop.unroll > 0 ? loop.unroll
+                           : span          ? *span / loop.step + 1
+                                           : usual_copies;
+    line(
+        fmt::format(fmt::runtime(dialect_.unroll_by), std::clamp<int64_t>(copies, 1, most_copies)));
   } else if (loop.style == Style::Independent && !dialect_.independent_loop.empty()) {
     const bool stays_scalar = any_inner_node(loop, [](const Node& inner) {
       return inner.style == Style::Independent || inner.kind == Node::Kind::Code ||
@@ -246,7 +251,7 @@ void Printer::print_loop(const Node& loop) {
   header += loop.step == 1 ? "++" + name : fmt::format("{} += {}", name, loop.step);
   open(header + ")");
   const size_t outer = symbols_.size();
-  declare_index(loop.name, loop.type, std::gcd(symbols_.factor_of(loop.value), loop.step));
+  declare_index(loop.name, loop.type);
   print_scope(loop);
   symbols_.keep(outer);
   close();
@@ -264,7 +269,8 @@ void Printer::print_threads(const Node& node) {
 
 void Printer::print_code(const Statement& statement) {
   library_.require(dialect_.foreign_needs);
-  std::vector<Name> names = (read_names(statement) | written_names(statement) | statement.within).list();
+  std::vector<Name> names =
+      (read_names(statement) | written_names(statement) | statement.within).list();
   for (const auto& binding : statement.code_bindings) names.push_back(binding.first);
   for (const Variable& argument : kernel_.arguments) names.push_back(argument.name);
   std::erase_if(names, [&](Name name) {

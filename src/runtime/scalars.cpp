@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "support/half.hpp"
 #include "support/text.hpp"
 
 namespace polyloom::runtime {
@@ -27,18 +28,6 @@ double from_half(uint16_t bits) {
   double magnitude = std::ldexp(fraction + (exponent > 0 ? 1024 : 0), std::max(exponent, 1) - 25);
   if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
   return bits >= 0x8000 ? -magnitude : magnitude;
-}
-
-uint16_t to_half(double value) {
-  const double magnitude = std::fabs(value);
-  int bits = std::isnan(value) ? 0x7E00 : 0x7C00;
-  if (magnitude < 65520) {
-    // A fraction that rounds up carries into the exponent, as it should.
-    const int exponent = magnitude < 0x1p-14 ? -14 : std::ilogb(magnitude);
-    const double fraction = std::nearbyint(std::ldexp(magnitude, 10 - exponent));
-    bits = (exponent + 14) * 1024 + static_cast<int>(fraction);
-  }
-  return static_cast<uint16_t>(bits + (std::signbit(value) ? 0x8000 : 0));
 }
 
 double load_real(int bits, const void* bytes, size_t index) {
