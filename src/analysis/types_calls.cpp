@@ -4,6 +4,7 @@
 
 #include "analysis/types.hpp"
 #include "analysis/types_annotator.hpp"
+#include "polyloom/custom_reduction.hpp"
 #include "support/text.hpp"
 
 namespace polyloom {
@@ -114,6 +115,8 @@ DType accumulated(const DType& type) {
 
 std::vector<DType> reduction_types(const Expr& reduction, std::vector<DType> types,
                                    const DType& index_type) {
+  if (const auto custom = find_custom_reduction(reduction->name))
+    return custom->result_types(types);
   const std::string& name = reduction->name.str();
   const bool locates = name == "argmin" || name == "argmax";
   const bool segmented = name.starts_with("segmented");
