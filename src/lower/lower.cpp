@@ -113,9 +113,18 @@ class Lowering {
     for (const Statement* statement : statements) {
       for (const Expr& target : statement->targets) written.insert(accessed(target)->name);
     }
+    // One of several launches takes only the arrays that it uses, which C statements do not tell.
+    std::unordered_set<Name, NameHash> used = written;
+    bool takes_all = is_one_launch_;
+    for (const Statement* statement : takes_all ? std::vector<const Statement*>{} : statements) {
+      for (const Name name : read_names(*statement)) used.insert(name);
+      takes_all = takes_all || statement->kind == Statement::Kind::Code;
+    }
     std::vector<Parameter> parameters;
     for (size_t i = 0; i < whole_arguments_.size(); ++i) {
       const Variable& part = tree_.kernel.arguments[i];
+      if (!takes_all && part.role != Variable::Role::Value && !used.contains(whole_arguments_[i]))
+        continue;
       parameters.push_back(
           {&part, part.name, storage_type(part), written.contains(whole_arguments_[i])});
     }

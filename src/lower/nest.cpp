@@ -26,6 +26,12 @@ struct NestContext {
   }
 };
 
+Affine simplified(const Affine& bound, const NestContext& context) {
+  return bound.has_floor() && bound.mentions_any(context.defined)
+             ? poly::simplify(bound, context.known)
+             : bound;
+}
+
 using BodyBuilder = std::function<std::vector<Nest>(const NestContext&)>;
 
 bool is_contradiction(const Conjunction& gist) {
@@ -320,12 +326,16 @@ class NestBuilder {
     loop.trip = trip_of(iname, constraints, context);
     if (loop.trip) {
       if (loop.trip->count == 0) return {};
+      loop.trip->first = simplified(loop.trip->first, context);
       const Affine step = Affine(iname) - loop.trip->first;
       const NestContext inner =
           context.with({at_least(step, 0), less_than(step, loop.trip->count)}, iname);
       loop.body = under(constraints, inner, header.build_body);
     } else {
       loop.bounds = poly::bounds_of(constraints, iname);
+      for (std::vector<Affine>* side : {&loop.bounds.lower, &loop.bounds.upper}) {
+        for (Affine& bound : *side) bound = simplified(bound, context);
+      }
       if (loop.bounds.lower.empty() || loop.bounds.upper.empty())
         refuse_unbounded(header, loop.bounds.lower.empty());
       Conjunction captured = constraints;
@@ -341,14 +351,17 @@ class NestBuilder {
     using enum LoopTag::Kind;
     const Iname* iname = kernel_.inames.find(name);
     const LoopTag tag = iname != nullptr ? iname->tag : LoopTag{};
-    if (tag.kind == Vector) {
-      // The lanes must line up with those of privatized temporaries.
-      const auto range = spaces_.range(name);
-      if (range && range->count.is_constant())
-        return FixedTrip{range->first, std::max<int64_t>(range->count.constant(), 0)};
-    }
     const bool is_unrolled = tag.kind == Unroll || tag.kind == Ilp || tag.kind == Vector;
-    auto trip = fixed_trip(name, constraints, context.known, is_unrolled);
+    std::optional<FixedTrip> whole;
+    if (const auto range = is_unrolled ? spaces_.range(name) : std::nullopt;
+        range && range->count.is_constant()) {
+      whole = FixedTrip{range->first, std::max<int64_t>(range->count.constant(), 0)};
+    }
+    // The lanes must line up with those of privatized temporaries.
+    if (whole && tag.kind == Vector) return whole;
+    auto trip = fixed_trip(name, constraints, context.known, is_unrolled && !whole);
+    // A fixed start gives privatized temporaries constant indices, which keeps them in registers.
+    if (whole && (!trip || whole->count <= trip->count)) return whole;
     if (is_unrolled && !trip) {
       throw Error(ErrorKind::StaticValue,
                   fmt::format("loop '{}' cannot run as '{}': its length has no constant bound",
