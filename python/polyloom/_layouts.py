@@ -90,3 +90,8 @@ def _dim_tag(layout: Fields, stride: Any) -> ArrayDimImplementationTag:
 def dim_tags_of(variable: Fields) -> tuple[ArrayDimImplementationTag, ...]:
     axes = zip(variable["axes"], _core.strides(variable), strict=True)
     return tuple(_dim_tag(axis.get("layout", {}), stride) for axis, stride in axes)
+
+
+def declared_dim_tags(variable: Fields) -> tuple[ArrayDimImplementationTag, ...]:
+    """Dense axes keep their levels, where `dim_tags_of` works out their strides."""
+    return tuple(_dim_tag(axis["layout"], axis["layout"]["stride"]) for axis in variable["axes"])

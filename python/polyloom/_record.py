@@ -32,7 +32,18 @@ def split_names(names: str | Iterable[Any] | None) -> list[str]:
     return [getattr(name, "name", name) for name in names or ()]
 
 
-class Record:
+class Keyed:
+    """Something that pytools' `KeyBuilder` can hash, by the `_key` of the moment."""
+
+    _key: Any
+    # The builder would leave its result here, where a copy or a change would make it stale.
+    _pytools_persistent_hash_digest = property(lambda self: None)
+
+    def update_persistent_hash(self, key_hash: Any, key_builder: Any) -> None:
+        key_builder.rec(key_hash, (type(self).__name__, self._key()))
+
+
+class Record(Keyed):
     """An immutable value that is compared, hashed and copied by the attributes in `_fields`."""
 
     _fields: ClassVar[tuple[str, ...]] = ()
@@ -79,10 +90,6 @@ class Record:
     def __repr__(self) -> str:
         shown = ", ".join(f"{name}={getattr(self, name)!r}" for name in self._fields)
         return f"{type(self).__name__}({shown})"
-
-    def update_persistent_hash(self, key_hash: Any, key_builder: Any) -> None:
-        """For pytools' `KeyBuilder`."""
-        key_builder.rec(key_hash, (type(self).__name__, self._key()))
 
 
 def _tag_set(tags: Any) -> frozenset[Any]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from polyloom import _core
 from polyloom._kernel import LoopKernel
-from polyloom._layouts import ArrayDimImplementationTag
+from polyloom._layouts import ArrayDimImplementationTag, declared_dim_tags
 from polyloom._record import Record, auto, unsupported
 from polyloom._statements import InstructionBase, Optional
 from polyloom._tags import UseStreamingStoreTag
@@ -60,6 +60,8 @@ def _constructor_arguments(record: Any) -> dict[str, Any]:
         # Unless they were declared, the directions go on following the statements.
         given |= {name: record._struct[name] for name in ("is_input", "is_output")}
         given["for_atomic"] = record._struct["for_atomic"] or None
+    if isinstance(record, ArrayBase):
+        given["dim_tags"] = declared_dim_tags(record._struct) or None
     return {name: value for name, value in given.items() if name == "shape" or not _is_unset(value)}
 
 

@@ -146,3 +146,6 @@ class Iname(Taggable, Record):
     _fields = ("name", "tags")
     name: str
     copy = Record.copy
+
+    def __init__(self, name: str, tags: Iterable[Any] = ()) -> None:
+        super().__init__(name, frozenset(tags))

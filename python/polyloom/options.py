@@ -3,7 +3,7 @@
 from typing import Any
 
 from polyloom import _core
-from polyloom._record import Fields
+from polyloom._record import Fields, Keyed
 from polyloom._transformations import TRANSFORMATIONS
 
 _RENAMED = {
@@ -25,7 +25,7 @@ def options_to_core(options: Any) -> Fields:
     return fields
 
 
-class Options:
+class Options(Keyed):
     """Options by name. Changing one affects only the kernels that are made from them later."""
 
     def __init__(self, **values: Any) -> None:
@@ -48,10 +48,10 @@ class Options:
         return isinstance(other, Options) and options_to_core(self) == options_to_core(other)
 
     def __hash__(self) -> int:
-        return hash(repr(options_to_core(self)))
+        return hash(self._key())
 
-    def update_persistent_hash(self, key_hash: Any, key_builder: Any) -> None:
-        key_builder.rec(key_hash, repr(options_to_core(self)))
+    def _key(self) -> str:
+        return repr(options_to_core(self))
 
     def __repr__(self) -> str:
         return f"Options({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"

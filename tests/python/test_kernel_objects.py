@@ -150,6 +150,11 @@ def test_equal_parts_hash_alike_and_survive_pickling_and_copying():
         assert parts.count(part) == 1
 
 
+def test_a_copy_does_not_inherit_the_persistent_key():
+    array = lp.GlobalArg("a", np.float32, "n")
+    assert KeyBuilder()(array) != KeyBuilder()(array.copy(name="b"))
+
+
 def test_any_difference_makes_kernels_unequal():
     variants = [
         row_sums(),
