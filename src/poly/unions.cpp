@@ -3,6 +3,7 @@
 #include "poly/integers.hpp"
 #include "poly/isl.hpp"
 #include "poly/sets.hpp"
+#include "poly/unions.hpp"
 #include "polyloom/error.hpp"
 #include "support/text.hpp"
 
@@ -96,6 +97,14 @@ Set intersect(const Set& a, const Set& b) {
       Conjunction both = left & right;
       if (!is_empty(both)) add_part(result, std::move(both));
     }
+  }
+  return result;
+}
+
+Set project_union(const Set& set, const NameSet& variables) {
+  Set result;
+  for (const Conjunction& part : set) {
+    for (Conjunction& image : project_out(part, variables)) add_part(result, std::move(image));
   }
   return result;
 }
