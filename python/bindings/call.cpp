@@ -6,14 +6,9 @@ namespace polyloom::python {
 namespace {
 
 Global split_parts = {helpers, "split_parts"};
-Global join_parts = {helpers, "join_parts"};
 Global image_layout = {helpers, "image_layout"};
 Global empty_opencl = {helpers, "empty_opencl"};
 Global to_numpy = {helpers, "to_numpy"};
-
-size_t count_parts(const Slot& slot) {
-  return static_cast<size_t>(ArrayView{.shape = slot.part_counts}.size());
-}
 
 }  // namespace
 
@@ -25,9 +20,9 @@ CallSite::CallSite(Executor for_kernel, nb::object queue)
     const auto position = static_cast<int64_t>(i);
     // Keywords in source are interned, and then found by their address alone.
     slots[nb::steal(PyUnicode_InternFromString(all[i].name.str().c_str()))] = position;
-    if (i > 0 && all[i].variable == all[i - 1].variable) continue;
-    if (all[i].part.size() > 0) slots[to_python(all[i].variable)] = -position - 1;
-    if (all[i].is_output) outputs.push_back({to_python(all[i].variable), i});
+    if (all[i].is_output) outputs.push_back({to_python(all[i].name), i});
+    const bool is_first = i == 0 || all[i].variable != all[i - 1].variable;
+    if (is_first && all[i].part.size() > 0) slots[to_python(all[i].variable)] = -position - 1;
   }
 }
 
@@ -73,7 +68,13 @@ void PythonCall::take_option(nb::handle name, nb::handle value) {
 
 void PythonCall::take_parts(size_t first_slot, nb::handle parts) {
   const Slot& first = slots_[first_slot];
-  const nb::object listed = split_parts(first.variable, parts, to_tuple(first.part_counts));
+  nb::list counts;
+  size_t separate = 0;
+  for (const Axis& axis : site_.executor.kernel().arguments.at(first.variable).axes) {
+    const bool is_separate = axis.layout.kind == AxisLayout::Kind::Separate;
+    counts.append(is_separate ? to_python(first.part_counts[separate++]) : nb::none());
+  }
+  const nb::object listed = split_parts(first.variable, parts, counts);
   size_t slot = first_slot;
   for (const nb::handle part : listed) take_argument(slot++, part);
 }
@@ -195,13 +196,13 @@ nb::object PythonCall::run() {
   if (site_.executor.kernel().options.return_dict) {
     const nb::dict outputs;
     for (const CallSite::Output& output : site_.outputs) {
-      outputs[output.name] = result_of(output.first_slot);
+      outputs[output.name] = result_of(output.slot);
     }
     return nb::make_tuple(published, outputs);
   }
   const auto outputs = nb::steal(PyTuple_New(static_cast<Py_ssize_t>(site_.outputs.size())));
   for (size_t i = 0; i < site_.outputs.size(); ++i) {
-    PyTuple_SET_ITEM(outputs.ptr(), i, result_of(site_.outputs[i].first_slot).release().ptr());
+    PyTuple_SET_ITEM(outputs.ptr(), i, result_of(site_.outputs[i].slot).release().ptr());
   }
   return nb::make_tuple(published, outputs);
 }
@@ -217,19 +218,12 @@ nb::object PythonCall::publish(const Event& event) {
   return published;
 }
 
-nb::object PythonCall::result_of(size_t first_slot) const {
-  const auto result = [&](size_t slot) {
-    const Held& held = held_[slot];
-    if (!out_host_.value_or(false) || held.origin == Origin::Host || held.origin == Origin::Image) {
-      return held.object;
-    }
-    return to_numpy(held.object, queue_ ? queue_ : nb::none());
-  };
-  const Slot& first = slots_[first_slot];
-  if (first.part.size() == 0) return result(first_slot);
-  nb::list parts;
-  for (size_t i = 0; i < count_parts(first); ++i) parts.append(result(first_slot + i));
-  return join_parts(parts, to_tuple(first.part_counts));
+nb::object PythonCall::result_of(size_t slot) const {
+  const Held& held = held_[slot];
+  if (!out_host_.value_or(false) || held.origin == Origin::Host || held.origin == Origin::Image) {
+    return held.object;
+  }
+  return to_numpy(held.object, queue_ ? queue_ : nb::none());
 }
 
 }  // namespace polyloom::python

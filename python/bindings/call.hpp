@@ -17,7 +17,7 @@ struct CallSite {
 
   struct Output {
     nb::object name;
-    size_t first_slot = 0;
+    size_t slot = 0;
   };
   std::vector<Output> outputs;
   std::vector<std::pair<DType, nb::object>> dtypes;  ///< Of each slot's latest allocation.
@@ -56,7 +56,7 @@ class PythonCall final : private Allocator {
   std::optional<ArrayView> temporary(int64_t bytes) override;
 
   [[nodiscard]] nb::object publish(const Event& event);
-  [[nodiscard]] nb::object result_of(size_t first_slot) const;
+  [[nodiscard]] nb::object result_of(size_t slot) const;
 
   CallSite& site_;
   const std::vector<Slot>& slots_;

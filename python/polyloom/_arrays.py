@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -71,25 +72,24 @@ def image_layout(image: Any) -> Any:
     return np.broadcast_to(np.zeros((), dtype), (*shape, channels) if channels > 1 else shape)
 
 
-def split_parts(name: str, parts: Any, counts: Dims) -> list[Any]:
-    """The arrays of an argument with separate axes, from an object array or nested lists."""
-    arrays = [parts]
-    for count in counts:
-        for outer in arrays:
-            is_listing = isinstance(outer, list | tuple) or getattr(outer, "dtype", None) == "O"
-            if not is_listing or len(outer) != count:
-                raise ArgumentValueError(
-                    f"'{name}' has separate axes, so it must be an object array of shape {counts}"
-                )
+def split_parts(name: str, whole: Any, counts: list[int | None]) -> list[Any]:
+    """The arrays of an argument with separate axes, from one array or from nested sequences.
+
+    *counts* has the length of each separate axis, and None for the others.
+    """
+    separate = tuple(count for count in counts if count is not None)
+    refusal = f"'{name}' has separate axes, so it must hold {' x '.join(map(str, separate))} arrays"
+    if getattr(whole, "dtype", "O") != "O" and whole.ndim == len(counts):
+        if any(count not in (None, extent) for count, extent in zip(counts, whole.shape)):
+            raise ArgumentValueError(refusal)
+        indices = ([slice(None)] if count is None else range(count) for count in counts)
+        return [whole[(*index, ...)] for index in product(*indices)]
+    arrays = [whole]
+    for count in separate:
+        if not all(hasattr(outer, "__len__") and len(outer) == count for outer in arrays):
+            raise ArgumentValueError(refusal)
         arrays = [inner for outer in arrays for inner in outer]
     return arrays
-
-
-def join_parts(parts: list[Any], counts: Dims) -> Any:
-    joined = np.empty(len(parts), object)
-    for i, part in enumerate(parts):
-        joined[i] = part
-    return joined.reshape(counts)
 
 
 def torch_stream(ordinal: int) -> Any:

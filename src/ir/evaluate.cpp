@@ -15,6 +15,20 @@ std::optional<int64_t> integer_power(int64_t base, int64_t exponent) {
   return result;
 }
 
+std::optional<int64_t> apply_operator(const Expr& expr, int64_t a) {
+  if (expr.is(ExprKind::Negate)) return apply_operator(ExprKind::Product, a, -1);
+  if (expr.is(ExprKind::BitNot)) return ~a;
+  if (expr.is(ExprKind::Not)) return a == 0;
+  if (!expr.is(ExprKind::Cast)) return a;
+  const DType& type = expr->type;
+  if (!type.is_integer() || type.is_vector()) return std::nullopt;
+  const int64_t beyond = a >> std::min(type.bits - (type.kind == DType::Kind::Int ? 1 : 0), 63);
+  const bool fits = beyond == 0 || (beyond == -1 && type.kind == DType::Kind::Int);
+  return fits ? std::optional(a) : std::nullopt;
+}
+
+}  // namespace
+
 std::optional<int64_t> apply_operator(ExprKind kind, int64_t a, int64_t b) {
   using enum ExprKind;
   int64_t result = 0;
@@ -65,20 +79,6 @@ std::optional<int64_t> apply_operator(ExprKind kind, int64_t a, int64_t b) {
       return std::nullopt;
   }
 }
-
-std::optional<int64_t> apply_operator(const Expr& expr, int64_t a) {
-  if (expr.is(ExprKind::Negate)) return apply_operator(ExprKind::Product, a, -1);
-  if (expr.is(ExprKind::BitNot)) return ~a;
-  if (expr.is(ExprKind::Not)) return a == 0;
-  if (!expr.is(ExprKind::Cast)) return a;
-  const DType& type = expr->type;
-  if (!type.is_integer() || type.is_vector()) return std::nullopt;
-  const int64_t beyond = a >> std::min(type.bits - (type.kind == DType::Kind::Int ? 1 : 0), 63);
-  const bool fits = beyond == 0 || (beyond == -1 && type.kind == DType::Kind::Int);
-  return fits ? std::optional(a) : std::nullopt;
-}
-
-}  // namespace
 
 std::optional<int64_t> evaluate(const Expr& expr, const NameMap<int64_t>& values) {
   using enum ExprKind;

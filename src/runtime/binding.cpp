@@ -12,6 +12,10 @@ namespace {
 /// What `CallPromises::small_arrays` stays below.
 constexpr int64_t small_limit = int64_t{1} << 30U;
 
+[[noreturn]] void throw_shapeless(const ArrayPlan& array) {
+  throw_missing(array.name(), "it has no shape, so it cannot be allocated");
+}
+
 }  // namespace
 
 Binding::Binding(const Plan& plan, std::span<const CallArgument> arguments, Arena& arena)
@@ -66,7 +70,10 @@ bool Binding::solve(const Equation& equation, bool even_if_doubtful) {
   if (view == nullptr) return false;
   const Formula* formula = &array.offset;
   int64_t actual = view->offset;
-  if (equation.kind != Equation::Kind::Offset) {
+  if (equation.kind == Equation::Kind::Count) {
+    formula = &array.count;
+    actual = view->size() * array.unit;
+  } else if (equation.kind != Equation::Kind::Offset) {
     if (view->shape.size() != array.axes.size()) return false;
     const AxisPlan& axis = array.axes[equation.axis];
     const int64_t extent = view->shape[equation.axis];
@@ -106,6 +113,7 @@ void Binding::choose_layout(const ArrayPlan& array) {
     if (origins_[cell] == unknown) set(cell, value, by_default);
   };
   const ArrayView* view = given(array);
+  if (view == nullptr && array.is_shapeless) throw_shapeless(array);
   if (view != nullptr && view->data != nullptr && view->shape.size() != array.axes.size() &&
       !array.is_shapeless) {
     check_shape(array, *view);  // The wrong rank is why sizes are left open.
@@ -141,7 +149,7 @@ ArrayView Binding::layout(const ArrayPlan& array) const {
   ArrayView view = {.type = array.variable->type};
   const auto has_extent = [](const AxisPlan& axis) { return static_cast<bool>(axis.extent); };
   if (array.is_shapeless || !std::all_of(array.axes.begin(), array.axes.end(), has_extent)) {
-    throw_missing(array.name(), "it has no shape, so it cannot be allocated");
+    throw_shapeless(array);
   }
   for (const AxisPlan& axis : array.axes) {
     view.shape.push_back(std::max<int64_t>(axis.extent(values_), 0));

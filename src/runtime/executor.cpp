@@ -176,7 +176,7 @@ std::vector<CallArgument> Executor::describe(const NamedArguments& arguments,
     if (bound[value.slot].index() == 0) described[value.slot] = size;
   }
   for (const ArrayPlan& array : plan.arrays) {
-    const bool is_open = array.variable->shape != Variable::Shape::Known ||
+    const bool is_open = array.is_shapeless || array.variable->shape != Variable::Shape::Known ||
                          std::any_of(array.axes.begin(), array.axes.end(),
                                      [](const AxisPlan& axis) { return !axis.extent; });
     if (!is_open || binding.given(array) == nullptr) described[array.slot] = binding.layout(array);

@@ -22,10 +22,6 @@ int degree_in(const Expr& expr, Name variable) {
   return keeps_degree || degree == 0 ? std::min(degree, 2) : 2;
 }
 
-std::optional<int64_t> apply_operator(ExprKind kind, int64_t a, int64_t b) {
-  return evaluate(Expr::make(kind, {Expr::integer(a), Expr::integer(b)}));
-}
-
 }  // namespace
 
 Formula::Formula(const Expr& expr, const NameMap<size_t>& numbers) {

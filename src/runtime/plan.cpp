@@ -61,23 +61,26 @@ class PlanBuilder {
     if (!slot) {
       throw Error(ErrorKind::Internal, fmt::format("no argument stands for '{}'", variable.name));
     }
+    const Name count = signature_.count_of(variable.name);
     ArrayPlan array = {
         .variable = &variable,
         .cell = cells_.at(variable.name),
         .slot = *slot,
         .is_written = signature_.slots()[*slot].is_written,
         .is_image = variable.role == Variable::Role::Image,
-        .is_shapeless = variable.shape != Variable::Shape::Known && variable.axes.empty(),
+        .is_shapeless =
+            !count.empty() || (variable.shape != Variable::Shape::Known && variable.axes.empty()),
         .element_size = variable.type.size(),
         .unit = storage_type(variable).size(),
         .alignment = alignment_of(variable),
+        .count = count.empty() ? Formula() : Formula(Expr::variable(count), integers_),
         .offset = Formula(variable.offset, integers_)};
     const auto add_equation = [&](Equation::Kind kind, size_t axis, const Formula& formula) {
       if (!formula.variables().empty())
         plan_.equations.push_back({kind, plan_.arrays.size(), axis});
     };
     const std::vector<Expr> strides = strides_of(variable);
-    for (size_t i = 0; i < variable.axes.size(); ++i) {
+    for (size_t i = 0; !array.is_shapeless && i < variable.axes.size(); ++i) {
       const AxisLayout::Kind kind = variable.axes[i].layout.kind;
       array.axes.push_back({Formula(variable.axes[i].extent, integers_),
                             Formula(strides[i], integers_), kind == AxisLayout::Kind::Vector});
@@ -87,6 +90,7 @@ class PlanBuilder {
       }
     }
     add_equation(Equation::Kind::Offset, 0, array.offset);
+    add_equation(Equation::Kind::Count, 0, array.count);
     plan_.arrays.push_back(std::move(array));
   }
 

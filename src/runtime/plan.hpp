@@ -34,6 +34,7 @@ struct ArrayPlan {
   int64_t unit = 0;  ///< The bytes of an element, or of a vector if there is a vector axis.
   int64_t alignment = 0;
   std::vector<AxisPlan> axes = {};
+  Formula count = {};  ///< Of the elements, if it is shapeless and the kernel asks.
   Formula offset = {};
 
   [[nodiscard]] Name name() const { return variable->name; }
@@ -47,9 +48,9 @@ struct TemporaryPlan {
   int64_t alignment = 0;
 };
 
-/// An extent, stride or offset of an array, from which a size may be solved.
+/// An extent, stride, offset or element count of an array, from which a size may be solved.
 struct Equation {
-  enum class Kind : uint8_t { Extent, Stride, Offset };
+  enum class Kind : uint8_t { Extent, Stride, Offset, Count };
   Kind kind = Kind::Extent;
   size_t array = 0;
   size_t axis = 0;

@@ -1,5 +1,6 @@
 #include "runtime/signature.hpp"
 
+#include "analysis/rules.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
 #include "polyloom/directions.hpp"
@@ -25,6 +26,27 @@ DType type_of_weak(const Scalar& scalar, std::span<const CallArgument> arguments
   if (!scalar.type.is_float() && !scalar.type.is_complex()) return scalar.type;
   if (!has_only_single_precision(arguments)) return scalar.type;
   return scalar.type.is_float() ? float32 : complex64;
+}
+
+/// Arrays without a shape are given a size of their own, so that their bounds can be checked.
+NameMap<Name> name_counts(const Kernel& kernel) {
+  NameMap<Name> counts;
+  for (const Variable& variable : kernel.arguments) {
+    if (variable.role == Variable::Role::Array && variable.shape == Variable::Shape::Unknown &&
+        variable.axes.empty() && !variable.offset) {
+      counts[variable.name] = kernel.fresh_name(variable.name.str() + "_size");
+    }
+  }
+  if (counts.empty()) return counts;
+  const Kernel expanded = expand_rules(kernel);
+  for (const Statement& statement : expanded.statements) {
+    for_each_expr(statement, [&](const Expr& expr) {
+      for_each_node(expr, [&](const Expr& node) {
+        if (node.is_access() && node->operands.size() != 1) counts.erase(node->name);
+      });
+    });
+  }
+  return counts;
 }
 
 }  // namespace
@@ -55,7 +77,7 @@ void throw_missing(Name argument, const std::string& why) {
               {.label = why});
 }
 
-Signature::Signature(const Kernel& kernel) {
+Signature::Signature(const Kernel& kernel) : counts_(name_counts(kernel)) {
   const std::vector<Direction> directions = argument_directions(kernel);
   const NameSet sizes = size_names(kernel);
   for (size_t i = 0; i < directions.size(); ++i) {
@@ -104,6 +126,11 @@ std::optional<size_t> Signature::find(Name name) const {
   return found == positions_.end() ? std::nullopt : std::optional(found->second);
 }
 
+Name Signature::count_of(Name array) const {
+  const auto found = counts_.find(array);
+  return found == counts_.end() ? Name() : found->second;
+}
+
 void Signature::check_kinds(std::span<const CallArgument> arguments) const {
   for (size_t i = 0; i < slots_.size(); ++i) {
     const Slot& slot = slots_[i];
@@ -147,7 +174,17 @@ Kernel Signature::specialize(Kernel kernel, const std::vector<Choice>& choices,
                              bool wide_indices) const {
   if (wide_indices) kernel.index_type = int64;
   for (size_t i = 0; i < slots_.size(); ++i) {
+    const Name count = count_of(slots_[i].variable);
+    if (!count.empty()) {
+      kernel.arguments.put(
+          {.name = count, .role = Variable::Role::Value, .type = kernel.index_type});
+      kernel.assumptions.push_back(at_least(Affine(count), 0));
+    }
     kernel.arguments.edit(slots_[i].variable, [&](Variable& variable) {
+      if (!count.empty()) {
+        variable.shape = Variable::Shape::Known;
+        variable.axes = dense_axes({Expr::variable(count)});
+      }
       if (!variable.type.is_known()) variable.type = choices[i].type;
       if (choices[i].has_offset && !variable.offset) variable.auto_offset = true;
       if (slots_[i].is_size &&

@@ -26,6 +26,9 @@ class Signature {
   [[nodiscard]] const std::vector<Slot>& slots() const { return slots_; }
   [[nodiscard]] std::optional<size_t> find(Name name) const;
 
+  /// The size that stands for the number of elements of an array without a shape; else empty.
+  [[nodiscard]] Name count_of(Name array) const;
+
   /// Throws if an argument is a number for an array, or the reverse, or a missing input.
   void check_kinds(std::span<const CallArgument> arguments) const;
   [[nodiscard]] Choice choice(size_t slot, std::span<const CallArgument> arguments,
@@ -39,6 +42,7 @@ class Signature {
 
   std::vector<Slot> slots_;
   NameMap<size_t> positions_;
+  NameMap<Name> counts_;
 };
 
 /// The names that the domains, shapes, strides and offsets of a kernel mention.

@@ -135,6 +135,18 @@ def test_a_bound_that_depends_on_a_parameter_is_checked_at_the_call():
     assert_array_equal(memory, [1] * 8 + [0] * 8)
 
 
+def test_an_array_without_a_shape_must_hold_what_is_accessed(run):
+    declared = [lp.GlobalArg("x,y", np.float64, shape=None), ...]
+    knl = lp.make_kernel(VECTOR, "y[i] = x[2*i]", declared)
+    x, y = numbers(3, 3), np.zeros(6)
+    with pytest.raises(ValueError, match=r"(?s)keeps x\[2\*i\] inside 'x'.*n = 6"):
+        run(knl, x=x, y=y, n=6)
+    with pytest.raises(TypeError, match="(?s)'y' is missing.*no shape"):
+        run(knl, x=x, n=5)
+    assert not y.any()
+    assert_array_equal(run(knl, x=x, y=y, n=5)[0], [*x.flat[::2], 0])
+
+
 def test_empty_ranges_do_nothing(run):
     declared = [lp.GlobalArg("x,y", np.float64, shape="n"), ...]
     knl = lp.make_kernel("{[i]: 0<=i<n-3}", "y[i] = x[i+3]", declared)
@@ -162,6 +174,16 @@ def test_outputs_are_allocated_in_the_declared_order(run):
     (y,) = run(lp.make_kernel(MATRIX, "y[i,j] = 10*i + j", declared), n=2, m=3)
     assert y.flags.f_contiguous
     assert_array_equal(y, [[0, 1, 2], [10, 11, 12]])
+
+
+def test_separate_axes_come_as_a_sequence_or_one_array_and_return_as_parts(run):
+    knl = lp.make_kernel("{[i,j]: 0<=i<n and 0<=j<2}", "y[i,j] = x[i,j] + j")
+    knl = lp.tag_inames(lp.tag_array_axes(knl, "x,y", "c,sep"), "j:unr")
+    x = np.asfortranarray(numbers(5, 2))
+    for given in x, list(x.T):
+        assert_array_equal(run(knl, x=given), (x + [0, 1]).T)
+    with pytest.raises(ValueError, match="'x'.*must hold 2 arrays"):
+        run(knl, x=numbers(5, 3))
 
 
 def test_a_misaligned_array_gives_the_right_result(scale):
