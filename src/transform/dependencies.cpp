@@ -59,6 +59,16 @@ void redirect_dependencies(Kernel& kernel, const NameMap<NameSet>& replacements)
   }
 }
 
+void leave_loops(Statement& statement, const NameSet& loops) {
+  statement.within = statement.within - loops;
+  std::erase_if(statement.origin, [&](const Origin& loop) {
+    return loop.value.mentions_any(loops) && !loop.value.mentions_any(statement.within);
+  });
+  for (Origin& loop : statement.origin) {
+    for (const Name iname : loops) loop.value = loop.value.substitute(iname, 0);
+  }
+}
+
 void remove_statements(Kernel& kernel, const NameSet& ids) {
   const std::unordered_set<Name, NameHash> removed(ids.begin(), ids.end());
   const auto is_removed = [&](Name id) { return removed.contains(id); };

@@ -11,6 +11,9 @@ void add_dependencies(Kernel& kernel, const NameSet& statements, const NameSet& 
 /// The keys need no longer be statements.
 void redirect_dependencies(Kernel& kernel, const NameMap<NameSet>& replacements);
 
+/// Takes a statement out of `loops`. Verification still holds it to the order of its others.
+void leave_loops(Statement& statement, const NameSet& loops);
+
 /// Removes statements. What depended on one now depends on what that one depended on.
 void remove_statements(Kernel& kernel, const NameSet& ids);
 

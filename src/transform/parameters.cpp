@@ -39,7 +39,7 @@ Expr literal_for(const Kernel& kernel, const Variable& argument, const Expr& val
     refuse(fmt::format("cannot fix '{}' to {}: it is {}", argument.name, to_string(value),
                        to_string(type)));
   }
-  if (!argument.type.is_known() || value->type == type) return value;
+  if (!type.is_known() || value->type == type) return value;
   if (whole && type.is_integer()) return Expr::integer(*whole, type);
   if (whole && type.is_float()) return Expr::real(static_cast<double>(*whole), type);
   return value.is(ExprKind::Real) && type.is_float() ? Expr::real(value->real, type)

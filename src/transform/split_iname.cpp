@@ -57,20 +57,48 @@ Reindexing tiling(Name iname, std::vector<Iname> parts, int64_t length, const Af
 
 [[noreturn]] void refuse_chunks(Name iname, const std::string& reason, const Span& span = {}) {
   refuse(fmt::format("cannot chunk '{}': its length is not constant, and {}", iname, reason),
-         {.span = span, .fix = "use split_iname, or fix_parameters first"});
+         {.span = span, .fix = "use split_iname, or first fix_parameters or assume"});
+}
+
+void require_within_bounds(const Kernel& kernel, const IterationSpaces& spaces,
+                           const Access& access, Name iname) {
+  const Variable& array = *kernel.find_variable(access.expr->name);
+  if (array.shape != Variable::Shape::Known) return;
+  for (size_t axis = 0; axis < access.indices.size(); ++axis) {
+    const std::optional<Affine>& index = access.indices[axis];
+    const bool is_flat = access.expr.is(ExprKind::Linear);
+    const Expr length = is_flat ? storage_size(array) : array.axes[axis].extent;
+    const Expr base = is_flat ? Expr() : array.axes[axis].base;
+    const auto extent = length ? to_affine(length) : std::nullopt;
+    const auto first = base ? to_affine(base) : Affine(0);
+    if (!index || !index->mentions(iname) || !extent || !first) continue;
+    const Conjunction inside{at_least(*index, *first), less_than(*index, *first + *extent)};
+    for (const Conjunction& points : points_of(access, kernel, spaces)) {
+      if (!access.condition_is_exact || poly::implies(points, inside)) continue;
+      refuse_chunks(iname,
+                    fmt::format("{} may fall outside '{}'", to_string(access.expr), array.name),
+                    access.expr->span);
+    }
+  }
 }
 
 /// Indices that use a chunked loop of unknown length are not affine, so this is the last chance to
-/// see that iterations conflict.
-void require_independent_iterations(const Kernel& kernel, Name iname) {
+/// see that they leave their arrays or that iterations conflict.
+void require_safe_accesses(const Kernel& kernel, const Selection& selection, Name iname) {
   const Kernel expanded = expand_rules(kernel);
   const IterationSpaces spaces(expanded);
   std::vector<Access> accesses;
   std::unordered_set<Name, NameHash> indexed;
-  for (const Statement& statement : expanded.statements) {
-    if (!statement.within.contains(iname)) continue;
-    for (Access& access : accesses_of(expanded, spaces, statement)) {
-      if (mentions(access.expr, iname)) indexed.insert(access.expr->name);
+  for (size_t i = 0; i < expanded.statements.size(); ++i) {
+    if (!selection.contains(i)) continue;
+    for (Access& access : accesses_of(expanded, spaces, expanded.statements[i])) {
+      if (!access.inames.contains(iname)) continue;
+      if (mentions(access.expr, iname)) {
+        indexed.insert(access.expr->name);
+        if (kernel.options.enforce_array_bounds) {
+          require_within_bounds(expanded, spaces, access, iname);
+        }
+      }
       accesses.push_back(std::move(access));
     }
   }
@@ -80,6 +108,25 @@ void require_independent_iterations(const Kernel& kernel, Name iname) {
                   fmt::format("two iterations may touch one element of '{}'", shared->expr->name),
                   shared->expr->span);
   }
+}
+
+/// Records that `iname` ran in the order of the pair (`outer`, `inner`).
+Kernel with_chunked_origins(const Kernel& kernel, const Selection& selection, Name iname,
+                            Name outer, Name inner) {
+  constexpr int64_t beyond_any_chunk = int64_t{1} << 32U;
+  const bool is_whole = selection.is_everything();
+  return edit_selected(kernel, selection, [&](Statement& statement) {
+    std::vector<Origin> origin;
+    for (const Origin& loop : statement.origin) {
+      if (is_whole && loop.value == Affine(iname)) {
+        origin.insert(origin.end(), {{outer, Affine(outer)}, {inner, Affine(inner)}});
+      } else {
+        const Affine rank = Affine(outer) * beyond_any_chunk + Affine(inner);
+        origin.push_back({loop.iname, loop.value.substitute(iname, rank)});
+      }
+    }
+    statement.origin = std::move(origin);
+  });
 }
 
 void require_plain_range(const Kernel& kernel, Name iname, const IterationSpaces::Range& range) {
@@ -116,7 +163,7 @@ Kernel chunk_iname(const Kernel& kernel, Name iname, int64_t count, const SplitO
                    std::move(selection));
   }
   require_plain_range(kernel, iname, *range);
-  require_independent_iterations(kernel, iname);
+  require_safe_accesses(kernel, selection, iname);
 
   // Dealing the iterations out in turn gives chunks of the right sizes and an affine domain. The
   // statements number the same points chunk by chunk.
@@ -127,13 +174,8 @@ Kernel chunk_iname(const Kernel& kernel, Name iname, int64_t count, const SplitO
   const Expr index = to_expr(range->first + inner) +
                      to_expr(outer) * to_expr(floor_div(range->count, count)) +
                      longer_chunks_before;
-  const Kernel ordered = edit_selected(kernel, selection, [&](Statement& statement) {
-    // The order of the index is that of the pair (outer, inner).
-    constexpr int64_t beyond_any_chunk = int64_t{1} << 32U;
-    for (Origin& loop : statement.origin) {
-      loop.value = loop.value.substitute(iname, outer * beyond_any_chunk + inner);
-    }
-  });
+  const Kernel ordered =
+      with_chunked_origins(kernel, selection, iname, parts[0].name, parts[1].name);
   return reindex(ordered,
                  {.replaced = {{iname, range->first + inner * count + outer, index}},
                   .added = std::move(parts),

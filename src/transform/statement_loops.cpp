@@ -5,6 +5,7 @@
 #include "ir/walk.hpp"
 #include "polyloom/transform/nesting.hpp"
 #include "support/text.hpp"
+#include "transform/dependencies.hpp"
 #include "transform/selection.hpp"
 
 namespace polyloom {
@@ -56,9 +57,7 @@ Kernel remove_inames_from_insn(const Kernel& kernel, const NameSet& inames, cons
                          quoted_list(used.list())),
              {.span = statement.span});
     });
-    statement.within = statement.within - left;
-    // Its runs no longer stand for those of the kernel as written.
-    statement.origin.clear();
+    leave_loops(statement, left);
   });
 }
 

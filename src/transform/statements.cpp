@@ -72,7 +72,8 @@ Kernel map_instructions(const Kernel& kernel, const Match& match,
     const Statement& old = kernel.statements[i];
     Statement& changed = mapped.emplace_back(i, change(old)).second;
     for (const Name iname : changed.within) require_iname(kernel, iname);
-    changed.origin = changed.within.includes(old.within) ? old.origin : std::vector<Origin>();
+    changed.origin = old.origin;
+    leave_loops(changed, old.within - changed.within);
     if (changed.name != old.name) new_ids[old.name] = {changed.name};
   }
   put_at_positions(result.statements, std::move(mapped));

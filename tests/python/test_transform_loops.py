@@ -121,7 +121,7 @@ def test_a_tagged_loop_is_split_only_on_request(run_c):
 
 
 def test_chunks_cover_a_loop_of_any_length(run):
-    knl = lp.chunk_iname(visits("{[i]: 2<=i<n}"), "i", 3, outer_tag="g.0")
+    knl = lp.chunk_iname(visits("{[i]: 2<=i<n}", assumptions="n < 50"), "i", 3, outer_tag="g.0")
     for n in [0, 3, 4, 5, 12, 13]:
         assert visited(run, knl, n=n) == list(range(2, n))
 
@@ -132,6 +132,23 @@ def test_a_recurrence_is_chunked_only_if_its_length_is_constant(run_c):
     knl = lp.chunk_iname(lp.fix_parameters(prefix_sums(), n=11), "i", 3)
     s = np.arange(33.0).reshape(3, 11)
     np.testing.assert_array_equal(run_c(knl, s=s.copy())[0], s.cumsum(axis=1))
+
+
+def test_chunks_of_unknown_length_run_in_order(run_c):
+    knl = lp.make_kernel("{[i]: 0<=i<n}", "number[0] = 10*number[0] + digits[i]")
+    arrays = {"number": np.zeros(1, np.int64), "digits": np.arange(1, 9)}
+    assert run_c(lp.chunk_iname(knl, "i", 3), **arrays)[0] == 12345678
+    with pytest.raises(RaceError):
+        run_c(lp.chunk_iname(knl, "i", 3, outer_tag="g.0"), **arrays)
+
+
+def test_chunks_do_not_hide_an_access_outside_its_array():
+    def shift(domain):
+        return lp.make_kernel(domain, "y[i] = x[i+1]", [lp.GlobalArg("x,y", shape="n"), ...])
+
+    with pytest.raises(TransformError, match="may fall outside 'x'"):
+        lp.chunk_iname(shift("{[i]: 0<=i<n}"), "i", 3)
+    assert inames_of(lp.chunk_iname(shift("{[i]: 0<=i<n-1}"), "i", 3)) == {"i_outer", "i_inner"}
 
 
 def test_joined_loops_run_in_the_same_order(run_c):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import polyloom as lp
-from polyloom.diagnostic import TransformError, VariableAccessNotOrdered
+from polyloom.diagnostic import RaceError, TransformError, VariableAccessNotOrdered
 
 X = np.arange(1.0, 9.0)
 
@@ -77,6 +77,14 @@ def test_a_statement_runs_once_per_iteration_of_an_added_loop(run_c):
     np.testing.assert_array_equal(run_c(once, y=X.copy())[0], 2 * X)
     with pytest.raises(TransformError, match="out of 'i', which it uses"):
         lp.remove_inames_from_insn(repeated, {"i"}, "writes:y")
+
+
+def test_a_statement_that_leaves_one_loop_is_still_held_to_the_order_of_another(run_c):
+    knl = lp.make_kernel("{[i,j]: 0<=i<7 and 0<=j<3}", "y[i+1] = y[i] + y[i+1] {inames=j}")
+    knl = lp.remove_inames_from_insn(knl, {"j"}, "writes:y")
+    np.testing.assert_array_equal(run_c(knl, y=X.copy())[0], X.cumsum())
+    with pytest.raises(RaceError):
+        run_c(lp.affine_map_inames(knl, "i", "k", "k = 6 - i"), y=X.copy())
 
 
 def test_a_statement_gets_the_hardware_axes_that_it_lacks(run):
@@ -190,6 +198,11 @@ def test_fixed_parameters_leave_bounds_shapes_and_values(run_c):
         ("y", (8,)),
     ]
     np.testing.assert_array_equal(run_c(fixed, x=X)[0], 0.5 * X[::-1] + 8)
+
+
+def test_a_fixed_size_keeps_its_type(run_c):
+    knl = lp.fix_parameters(lp.make_kernel("{[i]: 0<=i<n}", "y[i] = n*x[i]"), n=2)
+    assert run_c(knl, x=np.int8([100, -100]))[0].tolist() == [200, -200]
 
 
 @pytest.mark.parametrize(
