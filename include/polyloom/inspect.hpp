@@ -23,6 +23,9 @@ struct StatementNames {
 /// The same for each statement of a kernel, in order, with rules expanded.
 [[nodiscard]] std::vector<StatementNames> names_in(const Kernel& kernel);
 
+/// `expr` with each use of one of the kernel's rules replaced by the rule's body.
+[[nodiscard]] Expr with_rules_expanded(const Expr& expr, const Kernel& kernel);
+
 /// The names that domains use but that are not inames: arguments and temporaries.
 [[nodiscard]] NameSet domain_parameters(const Kernel& kernel);
 

@@ -29,6 +29,17 @@ void bind_parts(nb::module_& core) {
   core.def("matches", [](nb::handle match, const Kernel& kernel, nb::handle statement) {
     return convert<Match>(match).matches(kernel, convert<Statement>(statement));
   });
+  core.def("stack_matches",
+           [](nb::handle levels, const Kernel& kernel, nb::handle statement, nb::handle frames) {
+             std::vector<StackMatch::Frame> stack;
+             for (const nb::handle frame : frames)
+               stack.push_back({convert<Name>(frame[0]), convert<NameSet>(frame[1])});
+             const StackMatch match{convert<decltype(StackMatch::levels)>(levels)};
+             return match.matches(kernel, convert<Statement>(statement), stack);
+           });
+  core.def("expand_rules", [](nb::handle expr, const Kernel& kernel) {
+    return to_python(with_rules_expanded(convert<Expr>(expr), kernel));
+  });
 }
 
 void bind_queries(nb::module_& core) {
@@ -114,6 +125,14 @@ void bind_pipeline(nb::module_& core) {
       "linearize", [](const Kernel& kernel) { return linearize(kernel); }, WithoutGil());
   nb::class_<GeneratedCode>(core, "GeneratedCode")
       .def("device_code", [](const GeneratedCode& self) { return to_python(self.device_code); })
+      .def("functions",
+           [](const GeneratedCode& self) {
+             nb::list all;
+             for (const auto& [name, declaration, body] : self.functions) {
+               all.append(nb::make_tuple(name, to_python(declaration), to_python(body)));
+             }
+             return all;
+           })
       .def("host_steps", [](const GeneratedCode& self) { return host_to_python(self.host); });
   core.def(
       "generate_code",

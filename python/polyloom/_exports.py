@@ -23,9 +23,10 @@ _NAMES = {
     "_memoize": "clear_in_mem_caches memoize_on_disk",
     "_nodes": "LinearSubscript Reduction TaggedVariable TypeCast",
     "_pipeline": """CodeGenerationResult GeneratedProgram find_most_recent_global_barrier
-        generate_code generate_code_v2 generate_loop_schedules get_global_barrier_order
-        get_one_linearized_kernel get_one_scheduled_kernel get_subkernel_to_insn_id_map
-        get_subkernels infer_arg_descr linearize preprocess_kernel preprocess_program""",
+        generate_body generate_code generate_code_v2 generate_header generate_loop_schedules
+        get_global_barrier_order get_one_linearized_kernel get_one_scheduled_kernel
+        get_subkernel_to_insn_id_map get_subkernels infer_arg_descr linearize preprocess_kernel
+        preprocess_program""",
     "_record": "auto",
     "_reductions": """AllReductionOperation AnyReductionOperation ArgMaxReductionOperation
         ArgMinReductionOperation MaxReductionOperation MinReductionOperation

@@ -106,9 +106,11 @@ def find_most_recent_global_barrier(kernel: Any, insn_id: str) -> str | None:
 
 
 class GeneratedProgram(Record):
-    """One device function."""
+    """One device function, as text: a `declaration` without a semicolon, and a `body` in braces."""
 
-    _fields = ("name",)
+    _fields = ("name", "declaration", "body")
+    declaration: str
+    body: str
     is_device_program = True
 
 
@@ -121,11 +123,6 @@ def _host_lines(steps: list[Any], indent: str = "") -> Iterator[str]:
         else:
             arguments, groups, lanes = (", ".join(map(str, each)) for each in details)
             yield f"{indent}launch {function}({arguments}) on ({groups}) groups of ({lanes}) lanes"
-
-
-def _launched(steps: list[Any]) -> Iterator[str]:
-    for step in steps:
-        yield from _launched(step[-1]) if step[0] is None else [step[0]]
 
 
 class CodeGenerationResult:
@@ -150,7 +147,7 @@ class CodeGenerationResult:
 
     @property
     def device_programs(self) -> list[GeneratedProgram]:
-        return [GeneratedProgram(name) for name in dict.fromkeys(_launched(self._steps))]
+        return [GeneratedProgram(*parts) for each in self._generated for parts in each.functions()]
 
     def __str__(self) -> str:
         return self.device_code()
@@ -165,3 +162,20 @@ def generate_code_v2(t_unit: Any) -> CodeGenerationResult:
 def generate_code(kernel: Any, device: Any = None) -> tuple[str, None]:
     """The older spelling of ``generate_code_v2(kernel).device_code()``, as the first of a pair."""
     return generate_code_v2(kernel).device_code(), None
+
+
+def generate_header(kernel: Any, codegen_result: CodeGenerationResult | None = None) -> list[str]:
+    """The declaration of each device function."""
+    functions = (codegen_result or generate_code_v2(kernel)).device_programs
+    return [f"{function.declaration};" for function in functions]
+
+
+def generate_body(kernel: Any) -> str:
+    """The body of a kernel's only device function, with its braces."""
+    functions = generate_code_v2(kernel).device_programs
+    if len(functions) != 1:
+        raise LoopyError(
+            f"the kernel has {len(functions)} device functions, so no single body\n"
+            "  fix: read generate_code_v2(kernel).device_programs"
+        )
+    return functions[0].body.strip()

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from polyloom import _core
-from polyloom._record import to_islpy, to_pymbolic
+from polyloom._record import Record, to_islpy, to_pymbolic
 from polyloom._variables import AddressSpace, ArrayArg, ValueArg
 from polyloom.diagnostic import LoopyError, StaticValueFindingError
 
@@ -26,9 +26,14 @@ def _name_generator(taken: Iterable[str]) -> Any:
     return UniqueNameGenerator(set(taken))
 
 
+class InameBounds(Record):
+    _fields = ("lower_bound_pw_aff", "upper_bound_pw_aff", "size")
+
+
 class KernelQueries:
     _kernel: Any
     args: Any
+    assumptions: Any
     inames: Any
     instructions: Any
     substitutions: Any
@@ -85,6 +90,29 @@ class KernelQueries:
     def all_insn_inames(self) -> dict[str, Names]:
         return {statement.id: statement.within_inames for statement in self.instructions}
 
+    def all_referenced_inames(self) -> Names:
+        return frozenset().union(*self.all_insn_inames().values())
+
+    def all_group_names(self) -> Names:
+        return frozenset().union(*(s.groups | s.conflicts_with_groups for s in self.instructions))
+
+    def get_nosync_set(self, insn_id: str, scope: str) -> Names:
+        pairs = self.id_to_insn[insn_id].no_sync_with
+        return frozenset(id for id, waived in pairs if waived in (scope, "any"))
+
+    def get_temporary_to_base_storage_map(self) -> dict[str, str]:
+        temporaries = self.temporary_variables.items()
+        return {name: each.base_storage for name, each in temporaries if each.base_storage}
+
+    @property
+    def scalar_loop_args(self) -> list[str]:
+        parameters = self.all_params()
+        return [arg.name for arg in self.args if arg.name in parameters]
+
+    @property
+    def isl_context(self) -> Any:
+        return self.assumptions.get_ctx()
+
     def iname_to_insns(self) -> dict[str, set[str]]:
         return {iname: set() for iname in self.inames} | _invert(self.all_insn_inames().items())
 
@@ -139,6 +167,15 @@ class KernelQueries:
     def get_inames_domain(self, inames: str | Iterable[str]) -> Any:
         """The points at which a statement within `inames` runs, as an islpy set."""
         return to_islpy(_core.domain_around(self._kernel, inames))
+
+    def get_iname_bounds(self, iname: str) -> InameBounds:
+        """Its least and greatest values and their span, as islpy functions of the parameters."""
+        import islpy
+
+        values = islpy.Set.from_basic_set(self.get_inames_domain([iname]))
+        values = values.intersect_params(self.assumptions)
+        lower, upper = values.dim_min(0).coalesce(), values.dim_max(0).coalesce()
+        return InameBounds(lower, upper, upper - lower + 1)
 
     def get_constant_iname_length(self, iname: str) -> int:
         length = to_pymbolic(_core.iname_length(self._kernel, iname))

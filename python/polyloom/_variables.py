@@ -1,12 +1,19 @@
 """Arguments and temporaries. Each holds the fields of a C++ `Variable`, and reads from them."""
 
 import enum
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
 from polyloom import _core
-from polyloom._layouts import axes_with_tags, dim_tags_of, expressions, stride_tags
+from polyloom._layouts import (
+    VectorArrayDimTag,
+    axes_with_tags,
+    dim_tags_of,
+    expressions,
+    stride_tags,
+)
 from polyloom._record import Fields, Record, Taggable, auto, split_names, to_pymbolic
 from polyloom._tags import tags_from_core, tags_to_core
 from polyloom.diagnostic import ArgumentValueError, LoopyError
@@ -95,6 +102,21 @@ class _Variable(Taggable, Record):
     @property
     def tags(self) -> frozenset[Any]:
         return tags_from_core(self._struct.get("tags", ()))
+
+    def map_exprs(self, mapper: Callable[[Any], Any]) -> Any:
+        """Applies `mapper` to its extents, base indices, offset and declared strides."""
+
+        def mapped(fields: Fields, *names: str) -> Fields:
+            given = {name: fields[name] for name in names if fields.get(name) is not None}
+            return fields | {name: _core.expr(mapper(to_pymbolic(e))) for name, e in given.items()}
+
+        axes = [
+            mapped(axis, "extent", "base") | {"layout": mapped(axis.get("layout", {}), "stride")}
+            for axis in self._struct.get("axes", ())
+        ]
+        result = self.copy()
+        result._struct = mapped(self._struct, "offset") | {"axes": axes}
+        return result
 
     def _as_value(self) -> tuple[str, Any]:
         return "variable", self._struct
@@ -249,6 +271,13 @@ class ArrayBase(_Variable):
 
     def num_user_axes(self) -> int:
         return len(self._struct.get("axes", ()))
+
+    def vector_size(self, target: Any = None) -> int:
+        """The lanes that one stored vector takes up; 1 if there is no vector axis."""
+        for tag, lanes in zip(self.dim_tags or (), self._per_axis("extent"), strict=True):
+            if isinstance(tag, VectorArrayDimTag):
+                return 1 << int(lanes - 1).bit_length()
+        return 1
 
 
 class ArrayArg(ArrayBase, KernelArgument):

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 from polyloom import _core
 from polyloom._record import Fields, Record
+from polyloom._tags import tags_to_core
 
 
 class MatchExpressionBase(Record):
@@ -102,6 +103,12 @@ class StackMatch(Record):
 
     def _as_value(self) -> tuple[str, Any]:
         return "stack", [level and level._to_core() for level in self.levels]
+
+    def __call__(self, kernel: Any, statement: Any, rule_stack: Any) -> bool:
+        """`rule_stack` has a name and tags for each rule that the use lies in, outermost first."""
+        frames = [(name, tags_to_core(tags)) for name, tags in rule_stack]
+        _, levels = self._as_value()
+        return bool(_core.stack_matches(levels, kernel._kernel, statement._struct, frames))
 
 
 def match_from_core(fields: Fields) -> MatchExpressionBase:

@@ -2,16 +2,20 @@
 
 from typing import Any
 
-from pymbolic.mapper import CombineMapper as _Combine
-from pymbolic.mapper import IdentityMapper as _Identity
-from pymbolic.mapper import WalkMapper as _Walk
-from pymbolic.mapper.dependency import DependencyMapper as _Dependency
-from pymbolic.mapper.stringifier import StringifyMapper as _Stringify
-from pymbolic.mapper.substitutor import SubstitutionMapper as _Substitution
-from pymbolic.primitives import Variable
-
 from polyloom import _core
 from polyloom._expressions import from_core
+from polyloom._mappers import (
+    CombineMapper,
+    DependencyMapper,
+    IdentityMapper,
+    IdentityMapperMixin,
+    StringifyMapper,
+    SubstitutionMapper,
+    WalkMapper,
+    WalkMapperMixin,
+    flatten,
+    get_dependencies,
+)
 from polyloom._nodes import (
     LinearSubscript,
     LoopyExpressionBase,
@@ -21,134 +25,48 @@ from polyloom._nodes import (
     TypeCast,
 )
 from polyloom._record import missing_name
+from polyloom._rule_mappers import (
+    ExpansionState,
+    RuleAwareIdentityMapper,
+    RuleAwareSubstitutionMapper,
+    SubstitutionRuleExpander,
+    SubstitutionRuleMappingContext,
+)
 
 __all__ = [
     "CombineMapper",
     "DependencyMapper",
+    "ExpansionState",
     "IdentityMapper",
     "IdentityMapperMixin",
     "LinearSubscript",
     "LoopyExpressionBase",
     "Reduction",
+    "RuleAwareIdentityMapper",
+    "RuleAwareSubstitutionMapper",
     "StringifyMapper",
     "SubArrayRef",
     "SubstitutionMapper",
+    "SubstitutionRuleExpander",
+    "SubstitutionRuleMappingContext",
     "TaggedVariable",
     "TypeCast",
     "UncachedIdentityMapper",
     "UncachedWalkMapper",
     "WalkMapper",
     "WalkMapperMixin",
+    "flatten",
     "get_dependencies",
     "parse",
 ]
-
-
-def parse(expr_str: str) -> Any:
-    """Text in the kernel language, as a pymbolic expression."""
-    return from_core(_core.expr(expr_str))
-
-
-def _children(expr: Any) -> tuple[Any, ...]:
-    match expr:
-        case LinearSubscript():
-            return expr.aggregate, expr.index
-        case Reduction():
-            return (expr.expr,)
-        case TypeCast():
-            return (expr.child,)
-    return expr.swept_inames, expr.subscript
-
-
-class IdentityMapperMixin:
-    rec: Any
-
-    def map_tagged_variable(self, expr: TaggedVariable, *args: Any, **kwargs: Any) -> Any:
-        return expr
-
-    def map_linear_subscript(self, expr: Any, *args: Any, **kwargs: Any) -> Any:
-        return type(expr)(*(self.rec(child, *args, **kwargs) for child in _children(expr)))
-
-    map_sub_array_ref = map_linear_subscript
-
-    def map_reduction(self, expr: Reduction, *args: Any, **kwargs: Any) -> Any:
-        inames = [self.rec(Variable(iname), *args, **kwargs) for iname in expr.inames]
-        values = self.rec(expr.expr, *args, **kwargs)
-        return Reduction(expr.operation, inames, values, expr.allow_simultaneous)
-
-    def map_type_cast(self, expr: TypeCast, *args: Any, **kwargs: Any) -> Any:
-        return TypeCast(expr.type, self.rec(expr.child, *args, **kwargs))
-
-
-class IdentityMapper(IdentityMapperMixin, _Identity):
-    """Rebuilds an expression. Override a ``map_...`` method to change nodes of that kind."""
-
-
-class SubstitutionMapper(IdentityMapperMixin, _Substitution):
-    """Replaces each variable or subscript for which its function returns an expression."""
-
-
-class WalkMapperMixin:
-    rec: Any
-    visit: Any
-    post_visit: Any
-    map_variable: Any
-
-    def map_tagged_variable(self, expr: TaggedVariable, *args: Any, **kwargs: Any) -> None:
-        self.map_variable(expr, *args, **kwargs)
-
-    def map_reduction(self, expr: Any, *args: Any, **kwargs: Any) -> None:
-        if self.visit(expr, *args, **kwargs):
-            for child in _children(expr):
-                self.rec(child, *args, **kwargs)
-            self.post_visit(expr, *args, **kwargs)
-
-    map_linear_subscript = map_type_cast = map_sub_array_ref = map_reduction
-
-
-class WalkMapper(WalkMapperMixin, _Walk):
-    """Visits each node of an expression."""
-
 
 UncachedIdentityMapper = IdentityMapper
 UncachedWalkMapper = WalkMapper
 
 
-class CombineMapper(_Combine):
-    """Folds an expression with `combine`, which a subclass defines, as it does the leaves."""
-
-    def map_tagged_variable(self, expr: TaggedVariable, *args: Any, **kwargs: Any) -> Any:
-        return self.map_variable(expr, *args, **kwargs)
-
-    def map_reduction(self, expr: Any, *args: Any, **kwargs: Any) -> Any:
-        return self.combine([self.rec(child, *args, **kwargs) for child in _children(expr)])
-
-    map_linear_subscript = map_type_cast = map_sub_array_ref = map_reduction
-
-
-class DependencyMapper(CombineMapper, _Dependency):
-    """The variables that an expression uses. Functions and the inames that it binds are not."""
-
-    def map_call(self, expr: Any, *args: Any, **kwargs: Any) -> Any:
-        return self.rec(expr.parameters, *args, **kwargs)
-
-    def map_reduction(self, expr: Reduction, *args: Any, **kwargs: Any) -> Any:
-        return self.rec(expr.expr, *args, **kwargs) - set(map(Variable, expr.inames))
-
-    def map_sub_array_ref(self, expr: SubArrayRef, *args: Any, **kwargs: Any) -> Any:
-        return self.rec(expr.subscript, *args, **kwargs) - set(expr.swept_inames)
-
-
-class StringifyMapper(_Stringify):
-    def map_reduction(self, expr: Any, *args: Any, **kwargs: Any) -> str:
-        return str(_core.expr(expr))
-
-    map_tagged_variable = map_linear_subscript = map_type_cast = map_sub_array_ref = map_reduction
-
-
-def get_dependencies(expr: Any) -> frozenset[str]:
-    """The names of the variables in an expression, or in a tuple of them."""
-    return frozenset(variable.name for variable in DependencyMapper(composite_leaves=False)(expr))
+def parse(expr_str: str) -> Any:
+    """Text in the kernel language, as a pymbolic expression."""
+    return from_core(_core.expr(expr_str))
 
 
 def __getattr__(name: str) -> Any:

@@ -59,6 +59,10 @@ std::vector<StatementNames> names_in(const Kernel& kernel) {
   return names;
 }
 
+Expr with_rules_expanded(const Expr& expr, const Kernel& kernel) {
+  return expand_rules(expr, kernel.rules);
+}
+
 NameSet domain_parameters(const Kernel& kernel) {
   std::vector<Name> parameters;
   for (const Domain& domain : kernel.domains) {

@@ -148,6 +148,34 @@ def test_mappers_reach_into_the_languages_own_nodes():
     assert parse(str(tree.children[0])) == tree.children[0]
 
 
+def test_a_rule_aware_mapper_changes_only_the_uses_that_match(run_c):
+    knl = lp.make_kernel(
+        "{[i]: 0<=i<3}",
+        """
+        scaled(k) := b*k
+        shifted(a) := scaled(a + 1) + a
+        y[i] = shifted(i) + 100*shifted$marked(i)  {id=first}
+        z[i] = shifted$marked(i) + a
+        """,
+    ).default_entrypoint
+    rules = symbolic.SubstitutionRuleMappingContext(knl.substitutions, knl.get_var_name_generator())
+    within = lp.match.parse_stack_match("id:first > tag:marked > ...")
+    mapper = symbolic.RuleAwareSubstitutionMapper(rules, {a: 50, b: 7}.get, within)
+
+    mapped = rules.finish_kernel(mapper.map_kernel(knl, within))
+    y_found, z_found = run_c(mapped, a=np.int32(5), b=np.int32(2))
+
+    k = np.arange(3)
+    assert mapped.substitutions.keys() == {"scaled", "scaled_0", "shifted", "shifted_0"}
+    np.testing.assert_array_equal(y_found, 2 * (k + 1) + k + 100 * (7 * (k + 1) + k))
+    np.testing.assert_array_equal(z_found, 2 * (k + 1) + k + 5)
+
+
+def test_rules_expand_in_a_tree():
+    rules = {"twice": lp.SubstitutionRule("twice", "k", "2*x[k]")}
+    assert symbolic.SubstitutionRuleExpander(rules)(parse("twice(j) + 1")) == parse("2*x[j] + 1")
+
+
 @pytest.mark.parametrize(
     ("tree", "message"),
     [

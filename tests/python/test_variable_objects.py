@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import polyloom as lp
-from polyloom.symbolic import parse
+from polyloom.symbolic import SubstitutionMapper, parse
 
 
 def strides_of(array):
@@ -50,6 +50,13 @@ def test_a_copy_changes_only_what_it_names():
     assert (wider.offset, wider.dim_names) == (lp.auto, ("row", "col"))
     assert wider != array
     assert wider.copy(dtype="int8") == array
+
+
+def test_mapping_a_shape_moves_the_strides_with_it():
+    array = lp.GlobalArg("a", shape="3, n", offset="n").map_exprs(
+        SubstitutionMapper({parse("n"): 5}.get)
+    )
+    assert (array.shape, strides_of(array), array.offset) == ((3, 5), (5, 1), 5)
 
 
 def test_a_kernel_says_which_way_its_arguments_go():

@@ -1,0 +1,128 @@
+"""pymbolic's mappers, taught the kernel language's own nodes."""
+
+from typing import Any
+
+from pymbolic.mapper import CombineMapper as _Combine
+from pymbolic.mapper import IdentityMapper as _Identity
+from pymbolic.mapper import WalkMapper as _Walk
+from pymbolic.mapper.dependency import DependencyMapper as _Dependency
+from pymbolic.mapper.flattener import FlattenMapper as _Flatten
+from pymbolic.mapper.stringifier import StringifyMapper as _Stringify
+from pymbolic.mapper.substitutor import SubstitutionMapper as _Substitution
+from pymbolic.primitives import Variable
+
+from polyloom import _core
+from polyloom._nodes import (
+    LinearSubscript,
+    Reduction,
+    SubArrayRef,
+    TaggedVariable,
+    TypeCast,
+)
+
+
+def _children(expr: Any) -> tuple[Any, ...]:
+    match expr:
+        case LinearSubscript():
+            return expr.aggregate, expr.index
+        case Reduction():
+            return (expr.expr,)
+        case TypeCast():
+            return (expr.child,)
+    return expr.swept_inames, expr.subscript
+
+
+class IdentityMapperMixin:
+    rec: Any
+
+    def map_tagged_variable(self, expr: TaggedVariable, *args: Any, **kwargs: Any) -> Any:
+        return expr
+
+    def map_linear_subscript(self, expr: Any, *args: Any, **kwargs: Any) -> Any:
+        return type(expr)(*(self.rec(child, *args, **kwargs) for child in _children(expr)))
+
+    map_sub_array_ref = map_linear_subscript
+
+    def map_reduction(self, expr: Reduction, *args: Any, **kwargs: Any) -> Any:
+        inames = [self.rec(Variable(iname), *args, **kwargs) for iname in expr.inames]
+        values = self.rec(expr.expr, *args, **kwargs)
+        return Reduction(expr.operation, inames, values, expr.allow_simultaneous)
+
+    def map_type_cast(self, expr: TypeCast, *args: Any, **kwargs: Any) -> Any:
+        return TypeCast(expr.type, self.rec(expr.child, *args, **kwargs))
+
+
+class IdentityMapper(IdentityMapperMixin, _Identity):
+    """Rebuilds an expression. Override a ``map_...`` method to change nodes of that kind."""
+
+
+class SubstitutionMapper(IdentityMapperMixin, _Substitution):
+    """Replaces each variable or subscript for which its function returns an expression."""
+
+
+class WalkMapperMixin:
+    rec: Any
+    visit: Any
+    post_visit: Any
+    map_variable: Any
+
+    def map_tagged_variable(self, expr: TaggedVariable, *args: Any, **kwargs: Any) -> None:
+        self.map_variable(expr, *args, **kwargs)
+
+    def map_reduction(self, expr: Any, *args: Any, **kwargs: Any) -> None:
+        if self.visit(expr, *args, **kwargs):
+            for child in _children(expr):
+                self.rec(child, *args, **kwargs)
+            self.post_visit(expr, *args, **kwargs)
+
+    map_linear_subscript = map_type_cast = map_sub_array_ref = map_reduction
+
+
+class WalkMapper(WalkMapperMixin, _Walk):
+    """Visits each node of an expression."""
+
+
+class _FlattenMapper(IdentityMapperMixin, _Flatten):
+    pass
+
+
+class CombineMapper(_Combine):
+    """Folds an expression with `combine`, which a subclass defines, as it does the leaves."""
+
+    def map_tagged_variable(self, expr: TaggedVariable, *args: Any, **kwargs: Any) -> Any:
+        return self.map_variable(expr, *args, **kwargs)
+
+    def map_reduction(self, expr: Any, *args: Any, **kwargs: Any) -> Any:
+        return self.combine([self.rec(child, *args, **kwargs) for child in _children(expr)])
+
+    map_linear_subscript = map_type_cast = map_sub_array_ref = map_reduction
+
+
+class DependencyMapper(CombineMapper, _Dependency):
+    """The variables that an expression uses. Functions and the inames that it binds are not."""
+
+    def map_call(self, expr: Any, *args: Any, **kwargs: Any) -> Any:
+        return self.rec(expr.parameters, *args, **kwargs)
+
+    def map_reduction(self, expr: Reduction, *args: Any, **kwargs: Any) -> Any:
+        return self.rec(expr.expr, *args, **kwargs) - set(map(Variable, expr.inames))
+
+    def map_sub_array_ref(self, expr: SubArrayRef, *args: Any, **kwargs: Any) -> Any:
+        return self.rec(expr.subscript, *args, **kwargs) - set(expr.swept_inames)
+
+
+class StringifyMapper(_Stringify):
+    def map_reduction(self, expr: Any, *args: Any, **kwargs: Any) -> str:
+        return str(_core.expr(expr))
+
+    map_tagged_variable = map_linear_subscript = map_type_cast = map_sub_array_ref = map_reduction
+
+
+def get_dependencies(expr: Any) -> frozenset[str]:
+    """The names of the variables in an expression, or in a tuple of them."""
+    return frozenset(variable.name for variable in DependencyMapper(composite_leaves=False)(expr))
+
+
+def flatten(expr: Any) -> Any:
+    """Merges nested sums and products, and drops terms of 0 and factors of 1."""
+    return _FlattenMapper()(expr)
