@@ -10,6 +10,10 @@ namespace polyloom {
 /// as the known types and functions decide. Untyped size parameters become `index_type`.
 [[nodiscard]] Kernel infer_types(Kernel kernel);
 
+/// The same when no call can give more types: what is computed only from itself and literals gets
+/// their type, and anything else that is still untyped is an error.
+[[nodiscard]] Kernel complete_types(Kernel kernel);
+
 /// Throws an error that names the variables still without a type, and how to give them one.
 void require_types(const Kernel& kernel);
 

@@ -4,6 +4,7 @@
 
 #include "analysis/types.hpp"
 #include "analysis/types_annotator.hpp"
+#include "analysis/weak_arguments.hpp"
 #include "support/text.hpp"
 
 namespace polyloom {
@@ -14,6 +15,15 @@ Typed widened_for_indexing(Typed value) {
   if (value.weak || !(type.is_integer() || type.is_bool())) return value;
   const bool wide = type.bits == 64 || type.element() == uint32;
   return strong(convert(value, (wide ? int64 : int32).with_lanes(type.lanes)));
+}
+
+Typed read_of(Expr access, const Variable* variable) {
+  if (variable == nullptr || !access->type.is_number() || !has_tag(*variable, weak_tag)) {
+    return strong(std::move(access));
+  }
+  Typed value = weak_value(std::move(access));
+  if (has_tag(*variable, non_negative_tag)) value.low = 0;
+  return value;
 }
 
 /// The lane that "x" or "s0" names, or -1.
@@ -126,8 +136,9 @@ Typed Annotator::access(const Expr& expr) const {
   if (!type.is_known() && declared_ != nullptr) {
     if (const auto found = declared_->find(name); found != declared_->end()) type = found->second;
   }
+  const Variable* variable = kernel_.find_variable(name);
   if (!type.is_known()) {
-    if (const Variable* variable = kernel_.find_variable(name)) {
+    if (variable != nullptr) {
       type = variable->type;
     } else if (kernel_.inames.contains(name)) {
       type = kernel_.index_type;
@@ -135,7 +146,7 @@ Typed Annotator::access(const Expr& expr) const {
       return symbol(expr);
     }
   }
-  if (purpose_ != Purpose::Code) return {expr.with_type(type), type};
+  if (purpose_ != Purpose::Code) return read_of(expr.with_type(type), variable);
   if (!type.is_known()) {
     throw Error(ErrorKind::TypeInference, fmt::format("the type of '{}' is not known", name),
                 {.span = expr->span, .fix = "give it one with add_dtypes"});
@@ -146,7 +157,7 @@ Typed Annotator::access(const Expr& expr) const {
   for (const Expr& operand : expr->operands) {
     indices.push_back(index(operand, expr.is(ExprKind::Linear) ? Use::Offset : Use::Index));
   }
-  return strong(typed_node(expr->kind, expr, std::move(indices), type, name));
+  return read_of(typed_node(expr->kind, expr, std::move(indices), type, name), variable);
 }
 
 Typed Annotator::symbol(const Expr& expr) const {

@@ -45,7 +45,8 @@ void type_size_parameters(Kernel& kernel) {
 /// `total = 0.0` and `total = total + x[i]` give `total` the type of `x`.
 class TypeSolver {
  public:
-  explicit TypeSolver(Kernel& kernel) : kernel_(kernel) {
+  TypeSolver(Kernel& kernel, bool is_last_chance)
+      : kernel_(kernel), is_last_chance_(is_last_chance) {
     for (const Statement& statement : kernel.statements) add_writer(statement);
     for (size_t id = 0; id < writers_.size(); ++id) note_reads(writers_[id].value, id);
   }
@@ -171,7 +172,7 @@ class TypeSolver {
     for (const size_t id : members) {
       const auto entry = provisional_.extract(unknowns_[id].name);
       const Typed& value = entry.mapped();
-      if (!resolved || (seeded && value.weak)) continue;
+      if (!resolved || (seeded && value.weak && !is_last_chance_)) continue;
       Variable variable = *kernel_.find_variable(entry.key());
       variable.type = value.expr->type;
       kernel_.put_variable(std::move(variable));
@@ -237,6 +238,7 @@ class TypeSolver {
   }
 
   Kernel& kernel_;
+  bool is_last_chance_;
   NameMap<size_t> ids_;
   std::vector<Unknown> unknowns_;
   std::vector<Writer> writers_;
@@ -273,7 +275,15 @@ void blame_statements(const Kernel& kernel) {
 Kernel infer_types(Kernel kernel) {
   if (untyped_names(kernel).empty()) return kernel;
   type_size_parameters(kernel);
-  TypeSolver(kernel).solve();
+  TypeSolver(kernel, false).solve();
+  return kernel;
+}
+
+Kernel complete_types(Kernel kernel) {
+  if (untyped_names(kernel).empty()) return kernel;
+  type_size_parameters(kernel);
+  TypeSolver(kernel, true).solve();
+  require_types(kernel);
   return kernel;
 }
 

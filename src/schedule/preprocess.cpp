@@ -12,8 +12,8 @@
 namespace polyloom {
 
 Kernel preprocess(const Program& program, Name entrypoint) {
-  Kernel kernel = infer_types(infer_shapes(expand_rules(inline_callees(program, entrypoint))));
-  require_types(kernel);
+  Kernel kernel = complete_types(infer_shapes(expand_rules(inline_callees(program, entrypoint))));
+
   kernel = assign_automatic_axes(std::move(kernel));
   kernel = guard_unproved(std::move(kernel));  // May untag a loop, so before any tag is acted on.
   kernel = realize_reduction(kernel);
