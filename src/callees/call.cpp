@@ -173,6 +173,30 @@ Statement Caller::beside(const Statement& call, const std::string& id) {
   return statement;
 }
 
+Expr Caller::store_ahead(Statement& call, const std::string& base, const Expr& value,
+                         const DType& type) {
+  Expr holder = Expr::variable(fresh_name(base));
+  after.temporaries.put({.name = holder->name, .role = Variable::Role::Temporary, .type = type});
+  Statement store = beside(call, holder->name.str());
+  store.targets = {holder};
+  store.value = value;
+  call.depends_on.insert(store.name);
+  after.statements.put(std::move(store));
+  return holder;
+}
+
+/// Each of the statements that replace a call tests its conditions, which the call may change.
+Statement Caller::with_settled_conditions(Statement call) {
+  const NameSet written = written_names(call);
+  const auto may_change = [&](const Expr& test) { return free_names(test).intersects(written); };
+  if (std::none_of(call.predicates.begin(), call.predicates.end(), may_change)) return call;
+  std::vector<Expr> tests = std::exchange(call.predicates, {});
+  tests.push_back(Expr::truth(true));
+  const Expr all = Expr::make(ExprKind::And, std::move(tests));
+  call.predicates = {store_ahead(call, call.value->name.str() + "_runs", all, boolean)};
+  return call;
+}
+
 Kernel Caller::replace_calls(const std::function<bool(Name)>& chosen,
                              const std::function<void(const Statement&)>& replace) {
   const auto is_call = [&](const Expr& node) {
@@ -196,7 +220,7 @@ Kernel Caller::replace_calls(const std::function<bool(Name)>& chosen,
       after.statements.put(before.statements.at(statement.name));
       continue;
     }
-    replace(statement);
+    replace(with_settled_conditions(statement));
     std::vector<Name> ids;
     for (size_t i = first; i < after.statements.size(); ++i)
       ids.push_back(after.statements[i].name);

@@ -48,6 +48,9 @@ class Caller {
   /// A statement with the loops, conditions, dependencies and attributes of `call`.
   [[nodiscard]] Statement beside(const Statement& call, const std::string& id);
 
+  /// Computes `value` once into a new temporary, which it returns, and makes `call` wait for that.
+  Expr store_ahead(Statement& call, const std::string& base, const Expr& value, const DType& type);
+
   /// Keeps each statement, except that `replace` adds those that stand for a call of a kernel that
   /// is `chosen`. The result takes and returns the same arguments, and has no inames that only the
   /// replaced calls swept.
@@ -59,6 +62,7 @@ class Caller {
   Kernel after;
 
  private:
+  [[nodiscard]] Statement with_settled_conditions(Statement call);
   [[nodiscard]] Part part_of(const Expr& given, const Statement& call,
                              const Variable& parameter) const;
 

@@ -33,7 +33,6 @@ class Inliner {
              {.span = call_.span, .fix = "mark the callee's updates"});
     }
     const std::vector<Passed> arguments = caller_.bind(call_, callee_);
-    freeze_conditions();
     for (const Passed& passed : arguments) passed.value ? pass_value(passed) : pass_part(passed);
     for (const Passed& passed : arguments) check_fit(passed, fit);
     add_temporaries();
@@ -49,29 +48,6 @@ class Inliner {
 
   [[nodiscard]] bool may_change(const Expr& expr) const {
     return free_names(expr).intersects(written_);
-  }
-
-  /// Computes `value` once, ahead of the callee's statements.
-  Expr stored(Name own, const Expr& value, const DType& type) {
-    Expr holder = Expr::variable(fresh_name(own));
-    kernel_.temporaries.put(
-        {.name = holder->name, .role = Variable::Role::Temporary, .type = type});
-    Statement store = caller_.beside(call_, holder->name.str());
-    store.targets = {holder};
-    store.value = value;
-    call_.depends_on.insert(store.name);
-    kernel_.statements.put(std::move(store));
-    return holder;
-  }
-
-  void freeze_conditions() {
-    std::vector<Expr>& tests = call_.predicates;
-    if (std::none_of(tests.begin(), tests.end(),
-                     [&](const Expr& test) { return may_change(test); }))
-      return;
-    std::vector<Expr> all = std::exchange(tests, {});
-    all.push_back(Expr::truth(true));
-    tests = {stored("runs", Expr::make(ExprKind::And, std::move(all)), boolean)};
   }
 
   [[nodiscard]] bool is_named_by_code(Name parameter) const {
@@ -101,7 +77,8 @@ class Inliner {
     if (is_at_hand && !may_change(given) && !is_named_by_code(parameter.name)) {
       value = {converted(given, parameter.type), given, given};
     } else {
-      const Expr holder = stored(parameter.name, given, parameter.type);
+      const Expr holder =
+          caller_.store_ahead(call_, prefix_ + parameter.name.str(), given, parameter.type);
       value = {holder, holder, given};
     }
   }

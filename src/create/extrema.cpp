@@ -19,7 +19,8 @@ bool has_candidate(const Kernel& kernel, const Expr& expr) {
 /// `taken` are the names that have a value here already.
 Expr with_reductions(const Kernel& kernel, const Expr& expr, const NameSet& taken) {
   Expr result = expr;
-  if (may_reduce(kernel, expr) && !taken.contains(expr[0]->name)) {
+  if (may_reduce(kernel, expr) && !taken.contains(expr[0]->name) &&
+      mentions(expand_rules(expr[1], kernel.rules), expr[0]->name)) {
     result = Expr({.kind = ExprKind::Reduction,
                    .name = expr.is(ExprKind::Minimum) ? "min" : "max",
                    .operands = {expr[1]},

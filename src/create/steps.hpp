@@ -35,7 +35,7 @@ void check_forms(const Kernel& kernel, const syntax::Body& body);
 /// block.
 void check_meanings(const Drafts& drafts, const std::vector<Uses>& uses);
 
-/// Turns `min(i, ...)` and `max(i, ...)` into reductions where nothing else makes `i` a loop.
+/// Turns `min(i, a[i])` and `max(i, a[i])` into reductions where nothing else makes `i` a loop.
 void resolve_extrema(Kernel& kernel, Drafts& drafts);
 
 /// Enters the declared arguments and temporaries. Returns the arguments' names in order.

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "parse/literal.hpp"
+#include "polyloom/custom_reduction.hpp"
 #include "support/text.hpp"
 
 namespace polyloom {
@@ -12,6 +13,17 @@ namespace {
 
 bool is_operator_word(std::string_view word) {
   return word == "and" || word == "or" || word == "not" || word == "else" || word == "elif";
+}
+
+bool is_built_in_reduction(std::string_view word) {
+  return is_reduction_word(word) || word == "min" || word == "max" || word == "segmented(sum)" ||
+         word == "segmented(product)";
+}
+
+/// Only a type's own name converts, so that a rule or kernel may be named "double".
+std::optional<DType> type_called(std::string_view word) {
+  const std::optional<DType> type = find_dtype(word);
+  return type && type->is_known() && to_string(*type) == word ? type : std::nullopt;
 }
 
 [[noreturn]] void refuse_call(const ExprNode& node, const Span& span, std::string_view form) {
@@ -30,7 +42,7 @@ void resolve_special_call(ExprNode& node, const Span& span) {
     node.kind = word == "min" ? ExprKind::Minimum : ExprKind::Maximum;
   } else if (is_reduction_word(word)) {
     refuse_call(node, span, "i, a[i]");
-  } else if (const auto type = find_dtype(word); type && to_string(*type) == word) {
+  } else if (const std::optional<DType> type = type_called(word)) {
     if (node.operands.size() != 1) refuse_call(node, span, "value");
     node =
         typed_literal(node.operands[0], *type)
@@ -42,6 +54,11 @@ void resolve_special_call(ExprNode& node, const Span& span) {
 }
 
 }  // namespace
+
+bool is_special_call(std::string_view word) {
+  return is_built_in_reduction(word) || word == "if" || word == "cast" || word == "reduce" ||
+         word == "simul_reduce" || type_called(word).has_value();
+}
 
 const Infix* find_infix(const Token& token) {
   if (token.text.empty()) return nullptr;
@@ -246,11 +263,17 @@ std::optional<std::vector<Name>> ExprParser::reduced_inames(bool needs_list) {
 }
 
 Name ExprParser::reduction_operation() {
+  const Token first = lexer_.peek();
   Name operation = lexer_.name("a reduction such as 'sum'");
   if (lexer_.at("(")) {
     const Token open = lexer_.next();
     operation = fmt::format("{}({})", operation, lexer_.name("a reduction such as 'sum'"));
     lexer_.close(open);
+  }
+  if (!is_built_in_reduction(operation.str()) && !find_custom_reduction(operation)) {
+    lexer_.fail_at(first, fmt::format("unknown reduction '{}'", operation),
+                   suggest(operation, {"sum", "product", "min", "max", "any", "all", "argmin",
+                                       "argmax", "segmented(sum)", "segmented(product)"}));
   }
   lexer_.expect(",");
   return operation;
@@ -266,8 +289,10 @@ Expr ExprParser::call(ExprNode node, uint32_t begin) {
     node.name = reduction_operation();
     inames = reduced_inames(false);
     if (!inames) lexer_.fail_expected("the inames to reduce over, then a comma");
-  } else if (is_reduction_word(word) || word == "min" || word == "max") {
+  } else if (is_built_in_reduction(word)) {
     inames = reduced_inames(!is_reduction_word(word));
+  } else if (find_custom_reduction(node.name)) {
+    inames = reduced_inames(false);
   } else if (word == "cast") {
     node = {.kind = ExprKind::Cast, .type = type()};
     lexer_.expect(",");

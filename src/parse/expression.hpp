@@ -11,6 +11,9 @@ namespace polyloom::syntax {
 /// The infix operator that a token spells, or null.
 [[nodiscard]] const Infix* find_infix(const Token& token);
 
+/// Whether `word(...)` is read as something other than a call.
+[[nodiscard]] bool is_special_call(std::string_view word);
+
 /// Reads expressions by precedence climbing. Sums and products are read in a loop, so only
 /// nesting is limited, not their length.
 class ExprParser {

@@ -56,7 +56,7 @@ std::optional<Rule> read_rule(Lexer& lexer, ExprParser& expressions) {
     lexer.return_to(start);
     return std::nullopt;
   }
-  if (is_reduction_word(name.text) || name.text == "min" || name.text == "max") {
+  if (!parameters.empty() && is_special_call(name.text)) {
     lexer.fail_at(name, fmt::format("'{}' is built in", name.text), "give the rule another name");
   }
   return Rule{name.text, std::move(parameters), expressions.expression()};

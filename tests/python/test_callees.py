@@ -1,0 +1,164 @@
+"""Kernels that call kernels."""
+
+import numpy as np
+import pytest
+
+import polyloom as lp
+from polyloom.diagnostic import LoopyError, LoopyIndexError
+
+ROWS = "{[r]: 0<=r<4}"
+MATRIX = np.arange(24.0).reshape(4, 6)
+
+
+def function(name, text, *declared, domain="{[i]: 0<=i<n}", **settings):
+    return lp.make_function(domain, text, [*declared, ...], name=name, **settings)
+
+
+def program(text, *callees, domain=ROWS, shape=(4, 6), **settings):
+    declared = [lp.GlobalArg("x,y", np.float64, shape=shape), ...]
+    return lp.merge([lp.make_kernel(domain, text, declared, **settings), *callees])
+
+
+def twice():
+    return function("twice", "b[i] = 2*a[i]")
+
+
+@pytest.fixture(params=["called", "inlined", "packed"])
+def finish(request):
+    def apply(unit, name):
+        if request.param == "inlined":
+            return lp.inline_callable_kernel(unit, name)
+        return lp.pack_and_unpack_args_for_call(unit, name) if request.param == "packed" else unit
+
+    return apply
+
+
+def test_a_callee_works_on_rows_and_columns(run, finish):
+    running = function("running", "b[i] = sum(j, a[j])", domain="{[i,j]: 0<=i<n and 0<=j<=i}")
+    unit = program("y[:, c] = running(x[:, c], 4)", running, domain="{[c]: 0<=c<6}")
+    unit = lp.tag_inames(unit, "c:g.0")
+    np.testing.assert_array_equal(run(finish(unit, "running"), x=MATRIX)[0], MATRIX.cumsum(0))
+
+
+@pytest.mark.parametrize("written", [":", "1:5", "1::2", "::-1", "4:0:-3", ":4:3", "2:2"])
+def test_a_slice_has_pythons_elements(run_c, written):
+    part = eval(f"np.s_[{written}]")
+    count = len(range(6)[part])
+    unit = program(f"y[r, 0:{count}] = twice(x[r, {written}], {count})", twice())
+    expected = np.zeros((4, 6))
+    expected[:, :count] = 2 * MATRIX[:, part]
+    np.testing.assert_array_equal(run_c(unit, x=MATRIX, y=np.zeros((4, 6)))[0], expected)
+
+
+def test_a_part_with_other_axes_is_read_in_c_order(run_c, finish):
+    ramp = function("ramp", "b[i] = a[i] + 100*i")
+    transpose = function("transpose", "b[j,i] = a[i,j]", domain="{[i,j]: 0<=i<2 and 0<=j<3}")
+    unit = finish(program("y = ramp(x, 24)", ramp, domain=[]), "ramp")
+    np.testing.assert_array_equal(run_c(unit, x=MATRIX)[0], 101 * MATRIX)
+    unit = finish(program("y[r, :] = transpose(x[r, :])", transpose), "transpose")
+    expected = MATRIX.reshape(4, 2, 3).transpose(0, 2, 1).reshape(4, 6)
+    np.testing.assert_array_equal(run_c(unit, x=MATRIX)[0], expected)
+
+
+def test_a_sweep_counts_from_its_lower_bound(run_c, finish):
+    unit = program(
+        "[k]: y[r, k] = twice([k]: x[r, k], 6 - r)", twice(), domain="{[r,k]: 0<=r<4 and r<=k<6}"
+    )
+    (y,) = run_c(finish(unit, "twice"), x=MATRIX, y=np.zeros((4, 6)))
+    np.testing.assert_array_equal(y, np.triu(2 * MATRIX))
+
+
+def test_a_scalar_is_taken_before_the_callee_changes_it(run_c, finish):
+    divide = function("divide", "a[i] = a[i]/by")
+    unit = program("x[r, :] = divide(x[r, :], x[r, 1], 6) {if=x[r, 2] > 5}", divide)
+    expected = np.where(MATRIX[:, 2:3] > 5, MATRIX / MATRIX[:, 1:2], MATRIX)
+    np.testing.assert_allclose(
+        run_c(finish(unit, "divide"), x=MATRIX.copy(), y=MATRIX)[0], expected
+    )
+
+
+def test_a_scalar_is_converted_to_the_declared_type(run_c):
+    fill = function("fill", "b[i] = value", lp.ValueArg("value", np.int32))
+    unit = program("y[r, :] = fill(scale, 6)", fill)
+    np.testing.assert_array_equal(
+        run_c(unit, x=MATRIX, scale=np.float64(2.75))[0], np.full((4, 6), 2)
+    )
+
+
+def test_calls_nest_repeat_and_keep_their_order(run):
+    stats = function("stats", "<> total = sum(i, a[i])\nmean = total/n\npeak = max(i, a[i])")
+    spread = function(
+        "spread",
+        "<> mean, <> peak = stats([i]: a[i], n)\nb[i] = (a[i] - mean)/peak",
+    )
+    text = "y[r, :] = spread(x[r, :], 6)\ny[r, 0:3] = twice(x[r, 3:], 3)\ny[r, 5] = y[r, 0]"
+    unit = program(text, stats, spread, twice(), seq_dependencies=True)
+    expected = (MATRIX - MATRIX.mean(1, keepdims=True)) / MATRIX.max(1, keepdims=True)
+    expected[:, :3] = 2 * MATRIX[:, 3:]
+    expected[:, 5] = expected[:, 0]
+    np.testing.assert_allclose(run(unit, x=MATRIX, y=np.zeros((4, 6)))[0], expected)
+
+
+def test_inlined_loops_can_be_transformed(run):
+    unit = lp.inline_callable_kernel(program("y[r, :] = twice(x[r, :], 6)", twice()), "twice")
+    assert list(unit.callables_table) == ["loopy_kernel"]
+    assert unit.default_entrypoint.all_inames() == {"r", "twic_i"}
+    unit = lp.tag_inames(unit, "r:g.0, twic_i:l.0")
+    np.testing.assert_array_equal(run(unit, x=MATRIX)[0], 2 * MATRIX)
+
+
+def test_a_recurrence_in_a_callee_stays_sequential(run_c):
+    scan = function("scan", "a[i + 1] = a[i] + a[i + 1]")
+    text = "x[r, :] = scan(x[r, :], 5)"
+    (x,) = run_c(lp.tag_inames(program(text, scan), "r:g.0"), x=MATRIX.copy(), y=MATRIX)
+    np.testing.assert_array_equal(x, MATRIX.cumsum(1))
+    with pytest.raises(LoopyError, match="cannot run in parallel"):
+        lp.generate_code_v2(program(text, lp.tag_inames(scan, "i:l.0")))
+
+
+def test_c_code_in_a_callee_sees_its_own_names(run_c):
+    code = lp.CInstruction("i", "b[i] = a[i] + n;", read_variables="a,n", assignees="b[i]")
+    shift = function(
+        "shift", [code], lp.GlobalArg("a,b", np.float64, shape="n"), lp.ValueArg("n", np.int32)
+    )
+    unit = program("y = shift(x, 6)", shift, domain=[], shape=6)
+    np.testing.assert_array_equal(run_c(unit, x=MATRIX[0])[0], MATRIX[0] + 6)
+
+
+def test_a_part_must_be_large_enough():
+    unit = program("y[r, :] = twice(x[r, :], count)", twice())
+    with pytest.raises(LoopyIndexError, match="uses count elements of 'a', but is given 6"):
+        lp.generate_code_v2(unit)
+    assert "count" in lp.generate_code_v2(lp.assume(unit, "count <= 6")).device_code()
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ("y[r, :] = twice(x[r, :])", r"call it as b = twice\(a, n\)"),
+        ("y[r, :] = twice(x[r, 0], 6)", "wants a part of an array"),
+        ("y[r, 0] = 1 + twice(r, 6)", "whole right side"),
+        ("y[r, :] = negate(x[r, :], 6)", "in place"),
+        ("y[r, :] = narrow(x[r, :], 6)", "'x' is float64, but 'narrow' wants float32"),
+        ("y[r, :] = ping(6)", "calls itself"),
+    ],
+)
+def test_a_wrong_call_is_refused(text, says):
+    callees = [
+        twice(),
+        function("negate", "a[i] = -a[i]"),
+        function("narrow", "b[i] = a[i]", lp.GlobalArg("a", np.float32, shape="n")),
+        function("ping", "[i]: b[i] = pong(n)"),
+        function("pong", "[i]: b[i] = ping(n)"),
+    ]
+    with pytest.raises(LoopyError, match=says):
+        lp.generate_code_v2(program(text, *callees))
+
+
+def test_renaming_lets_two_kernels_of_one_name_merge(run_c):
+    other = function("twice", "b[i] = a[i] + a[i] + 1")
+    unit = program("y[r, :] = twice(x[r, :], 6)", twice())
+    with pytest.raises(LoopyError, match="two different kernels"):
+        lp.merge([unit, other])
+    unit = lp.merge([lp.rename_callable(unit, "twice", "double"), other])
+    np.testing.assert_array_equal(run_c(unit, x=MATRIX)[0], 2 * MATRIX)
