@@ -31,7 +31,8 @@ PythonCall::PythonCall(CallSite& site)
       slots_(site.executor.slots()),
       arena_(stack_, sizeof stack_),
       arguments_(slots_.size(), &arena_),
-      held_(slots_.size(), &arena_) {
+      held_(slots_.size(), &arena_),
+      events_(&arena_) {
   take_queue(site.default_queue);
 }
 
@@ -100,7 +101,7 @@ bool PythonCall::view_argument(size_t slot) {
   if (is_opencl_array(object)) {
     origin = Origin::OpenCL;
     view_opencl(object, view);
-    append_events(object, events_);
+    for (const nb::handle event : events_of(object)) events_.push_back(nb::borrow(event));
     if (!queue_) take_queue(nb::getattr(object, "queue"));
   } else if (tensors_.take(object, view)) {
     origin = Origin::Tensor;
@@ -212,7 +213,7 @@ nb::object PythonCall::publish(const Event& event) {
   nb::object published = wrap_event(event.get());
   for (size_t slot = 0; slot < held_.size(); ++slot) {
     if (held_[slot].origin == Origin::OpenCL && slots_[slot].is_written) {
-      add_event(held_[slot].object, published);
+      add_event(held_[slot].object, published, events_);
     }
   }
   return published;

@@ -69,7 +69,7 @@ class PythonCall final : private Allocator {
   nb::object queue_;
   nb::handle allocator_;
   std::optional<bool> out_host_;
-  std::vector<nb::object> events_;
+  std::pmr::vector<nb::object> events_;
   Tensors tensors_;
   std::vector<nb::object> temporaries_;
 };

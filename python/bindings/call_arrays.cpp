@@ -1,5 +1,7 @@
 #include "call_arrays.hpp"
 
+#include <algorithm>
+
 #include "lookup.hpp"
 
 namespace polyloom::python {
@@ -27,6 +29,8 @@ struct NumpyArray {
 };
 
 constexpr unsigned numpy_writeable = 0x400;
+
+Global opencl_event = {"pyopencl", "Event"};
 
 void take_dtype(nb::handle dtype, DType& type) {
   using enum DType::Kind;
@@ -125,20 +129,27 @@ void view_opencl(nb::handle array, ArrayView& view) {
   take_layout(array, view);
 }
 
-void append_events(nb::handle array, std::vector<nb::object>& events) {
-  static Attribute pending = {"events"};
-  for (const nb::handle event : nb::list(pending(array))) events.push_back(nb::borrow(event));
-}
-
-void add_event(nb::handle array, nb::handle event) {
-  static Attribute method = {"add_event"};
-  method.call(array, event);
+nb::list events_of(nb::handle array) {
+  static Attribute events = {"events"};
+  return nb::cast<nb::list>(events(array));
 }
 
 nb::object wrap_event(void* event) {
-  static Global type = {"pyopencl", "Event"};
   static Attribute from_int_ptr = {"from_int_ptr"};
-  return from_int_ptr(type.get())(reinterpret_cast<intptr_t>(event));
+  return from_int_ptr(opencl_event.get())(reinterpret_cast<intptr_t>(event));
+}
+
+void add_event(nb::handle array, nb::handle event, std::span<const nb::object> awaited) {
+  nb::list pending = events_of(array);
+  for (size_t i = pending.size(); i-- > 0;) {
+    const nb::handle old = PyList_GET_ITEM(pending.ptr(), i);
+    const auto is_old = [&](const nb::object& other) { return other.is(old); };
+    // Freeing the subclass that guards a host buffer would block.
+    if (old.type().is(opencl_event.get()) && std::any_of(awaited.begin(), awaited.end(), is_old)) {
+      nb::del(pending[i]);
+    }
+  }
+  pending.append(event);
 }
 
 bool take_host_argument(nb::object& object, CallArgument& argument) {

@@ -39,9 +39,11 @@ void view_opencl_memory(nb::handle memory, ArrayView& view);
 
 /// The `int_ptr` of a pyopencl object.
 [[nodiscard]] void* opencl_handle(nb::handle object);
-/// Appends the events that a pyopencl array waits for.
-void append_events(nb::handle array, std::vector<nb::object>& events);
-void add_event(nb::handle array, nb::handle event);
+/// The pending events of a pyopencl array.
+[[nodiscard]] nb::list events_of(nb::handle array);
+/// `event` takes the place of those that it has `awaited`. pyopencl's own method would let the list
+/// grow, and then block.
+void add_event(nb::handle array, nb::handle event, std::span<const nb::object> awaited);
 /// A `pyopencl.Event` with a reference of its own to a `cl_event`.
 [[nodiscard]] nb::object wrap_event(void* event);
 [[nodiscard]] Device device_of_queue(nb::handle queue);

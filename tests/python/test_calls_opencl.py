@@ -1,5 +1,7 @@
 """Calls with pyopencl's queues, arrays, events and allocators."""
 
+import time
+
 import numpy as np
 import pyopencl as cl
 import pyopencl.array as cl_array
@@ -53,10 +55,25 @@ def test_a_call_waits_for_events_without_blocking(queue, double):
     x = cl_array.to_device(queue, X)
     gate = cl.UserEvent(queue.context)
     event, (y,) = double(queue, x=x, wait_for=[gate])
+    for _ in range(30):
+        event, _ = double(queue, x=x, y=y)
     was_waiting = event.command_execution_status > cl.command_execution_status.RUNNING
     gate.set_status(cl.command_execution_status.COMPLETE)
     assert was_waiting
     assert_array_equal(y.get(), 2 * X)
+
+
+def test_a_call_on_another_queue_waits_for_its_arrays(queue, double):
+    x = cl_array.to_device(queue, X)
+    y, z = cl_array.zeros_like(x), cl_array.zeros_like(x)
+    gate = cl.UserEvent(queue.context)
+    double(queue, x=x, y=y, wait_for=[gate])
+    other = cl.CommandQueue(queue.context)
+    double(other, x=y, y=z)
+    other.flush()
+    time.sleep(0.05)
+    gate.set_status(cl.command_execution_status.COMPLETE)
+    assert_array_equal(z.get(), 4 * X)
 
 
 @pytest.mark.parametrize(("source", "target"), [(0, 0), (3, 0), (0, 3), (1, 21)])
