@@ -27,7 +27,11 @@ def spread(knl, iname, width=4):
 def refusal(knl, error=RaceError):
     """The message. Generating code and `verify` must agree."""
     assert not lp.verify(knl).is_accepted
-    untyped = {arg.name: np.float64 for arg in knl.default_entrypoint.args if arg.dtype is None}
+    untyped = {
+        arg.name: np.int32 if isinstance(arg, lp.ValueArg) else np.float64
+        for arg in knl.default_entrypoint.args
+        if arg.dtype is None
+    }
     with pytest.raises(error) as raised:
         lp.generate_code_v2(lp.add_dtypes(knl, untyped))
     return str(raised.value)
@@ -194,7 +198,7 @@ def test_distribution_keeps_only_forward_dependences():
         knl = kernel("{[i]: 1<=i<n}", text, seq_dependencies=True)
         return lp.duplicate_inames(knl, "i", "id:second")
 
-    assert "keep 'first' and 'second' in one loop over 'i'" in refusal(distributed(-1))
+    assert "keep 'second' and 'first' in one loop over 'i'" in refusal(distributed(-1))
     assert is_proved(distributed(1))
 
 
@@ -230,12 +234,12 @@ def test_fused_kernels_may_not_overtake_each_other(run_c):
 
 @pytest.mark.parametrize("tag", ["g.0", "l.0", "ilp"])
 def test_a_temporary_may_not_carry_a_value_between_parallel_iterations(tag):
-    def tagged(value):
-        text = f"<> t = 0.0\nfor i\nt = {value}\nout[i] = t\nend"
+    def tagged(start):
+        text = f"{start}\nt = t + a[i]\nout[i] = t\nend"
         return lp.tag_inames(kernel("{[i]: 0<=i<8}", text, seq_dependencies=True), {"i": tag})
 
-    refusal(tagged("t + a[i]"))
-    assert is_proved(tagged("a[i]"))
+    refusal(tagged("<> t = 0.0\nfor i"))
+    assert is_proved(tagged("for i\n<> t = 0.0"))
 
 
 def test_a_private_value_cannot_leave_its_lane():

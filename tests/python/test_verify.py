@@ -113,7 +113,7 @@ def colliding():
 
 def test_an_update_through_indices_becomes_atomic(run):
     knl, data = scatter("+="), colliding()
-    assert verdicts(knl)["x[idx[i]]", True][0] == "unknown"
+    assert lp.verify(knl).accesses[-1].order == "unknown"
     assert_array_equal(run(knl, **data)[0], np.bincount(data["idx"], data["a"]))
 
 
@@ -127,7 +127,7 @@ def test_a_store_through_indices_stays_sequential(run_c):
 @pytest.mark.parametrize("operator", ["=", "+="])
 def test_distinct_indices_need_no_guard(operator):
     knl = lp.assume_distinct(scatter(operator), "idx")
-    assert verdicts(knl)["x[idx[i]]", True][0] == "proved"
+    assert lp.verify(knl).accesses[-1].order == "proved"
     code = lp.generate_code_v2(knl).device_code()
     assert "get_local_id" in code
     assert "atom" not in code

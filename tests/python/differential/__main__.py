@@ -1,9 +1,14 @@
-"""Runs a range of seeds, prints each failure and ends with the share of each outcome."""
+"""Runs a range of seeds, prints each failure and ends with the share of each outcome.
+
+Under Oclgrind, whatever that reports is a failure too.
+"""
 
 import argparse
+import os
 import re
 import signal
 import sys
+import tempfile
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -14,12 +19,18 @@ from differential.judge import Outcome, judge
 from differential.shrink import shrink
 
 _CPU_SECONDS_PER_CASE = 30
+_OCLGRIND_REPORT = re.compile(r"^.+\n\tKernel: (.*\n){1,16}", re.MULTILINE)
 
 
 def _judge_in_worker(case, targets):
     lp.set_caching_enabled(False)
     signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_PER_CASE)
-    return judge(case, targets)
+    with tempfile.TemporaryFile("w+") as errors:
+        os.dup2(errors.fileno(), sys.stderr.fileno())
+        outcome = judge(case, targets)
+        errors.seek(0)
+        report = _OCLGRIND_REPORT.search(errors.read())
+    return Outcome("broken", report[0]) if report else outcome
 
 
 class Worker:
@@ -43,7 +54,7 @@ def _symptom(outcome):
     if outcome.kind == "wrong":
         return f"wrong on {outcome.detail.split()[0].rstrip(':')}"
     first_line = outcome.detail.partition("\n")[0]
-    return f"{outcome.kind}: " + re.sub(r"'[^']*'|\w+\[.*\]|\d+", "_", first_line)
+    return f"{outcome.kind}: " + re.sub(r"'[^']*'|\w+\[.*\]|\d\w*", "_", first_line)
 
 
 def _arguments():

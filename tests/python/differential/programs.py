@@ -15,6 +15,7 @@ class Loop:
     length: int | None = None  # A constant bound on the trip count that the domain shows.
     stride: int = 1  # Only multiples of this are visited.
     is_ragged: bool = False  # `high` reads data, so the kernel keeps it in a temporary.
+    follows_data: bool = False  # It is ragged, or bounded by a loop that is.
 
     def constraints(self):
         high = f"{self.name}_end" if self.is_ragged else self.high
@@ -97,10 +98,9 @@ class Program:
         return list(found.values())
 
     def domains(self):
-        shared = [loop for loop in self.loops() if self.has_one_domain and not loop.is_ragged]
-        if any(loop.is_ragged for loop in self.loops()):
-            shared = []
-        groups = [shared] if shared else [[loop] for loop in self.loops()]
+        loops = self.loops()
+        is_one = loops and self.has_one_domain and not any(loop.is_ragged for loop in loops)
+        groups = [loops] if is_one else [[loop] for loop in loops]
         return [
             "{{[{}]: {}}}".format(
                 ",".join(loop.name for loop in group),

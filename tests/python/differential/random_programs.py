@@ -47,14 +47,17 @@ class ProgramDrawer:
             length = pick([1, 2, 3, 4, 4, 5, 6, 8])
             return Loop(name, str(low), str(low + length), low, low + length - 1, length)
         if outer and kind == "lower":
-            return Loop(name, "0", outer.name + pick(["", " + 1"]), 0, max(outer.most, 0))
+            high, most = outer.name + pick(["", " + 1"]), max(outer.most, 0)
+            return Loop(name, "0", high, 0, most, follows_data=outer.follows_data)
         if outer and kind == "upper":
-            return Loop(name, outer.name, size, outer.least, max(self.sizes[size], outer.least))
+            most = max(self.sizes[size], outer.least)
+            return Loop(name, outer.name, size, outer.least, most, follows_data=outer.follows_data)
         if outer and kind == "band":
-            return Loop(name, outer.name, f"{outer.name} + 3", outer.least, outer.most + 2)
+            band = outer.name, f"{outer.name} + 3", outer.least, outer.most + 2
+            return Loop(name, *band, follows_data=outer.follows_data)
         if outer and kind == "ragged" and may_be_ragged:
             high = self.access("lens", [self.plain_index(outer)])
-            return Loop(name, "0", high, 0, INDEX_ARRAYS["lens"], is_ragged=True)
+            return Loop(name, "0", high, 0, INDEX_ARRAYS["lens"], is_ragged=True, follows_data=True)
         high = size + pick(["", "", "", " - 1"])
         stride = pick([2, 3]) if kind == "strided" else 1
         return Loop(name, str(low), high, low, self.sizes[size] - 1, stride=stride)

@@ -74,7 +74,7 @@ class StepDrawer:
             tags += ["unr", "ilp", "ilp.seq"] + ["vec"] * 2 * ("vec" not in used)
         for kind, fits in [("g", True), ("l", length and self.lanes * length <= _MOST_LANES)]:
             free = [f"{kind}.{axis}" for axis in range(3) if f"{kind}.{axis}" not in used]
-            if fits and not iname.is_ragged:
+            if fits and (kind == "l" or not iname.is_ragged):
                 tags += free[:1] * (1 if iname.is_reduced and kind == "g" else 4)
         tag = self.pick(tags)
         if tag in ("unr", "ilp", "vec"):
