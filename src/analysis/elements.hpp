@@ -10,6 +10,10 @@ namespace polyloom {
 /// The tag of an array whose entries the user declares to be all different.
 inline constexpr const char* distinct_tag = "distinct";
 
+/// The tag of a temporary that a transformation made, and fills before each read in the same
+/// iteration of the loops around all its accesses.
+inline constexpr const char* staged_tag = "staged";
+
 /// One subscript. A flattened one, `i*n + j` with `0 <= j < n`, has the digits `j` and `i`.
 struct Subscript {
   std::vector<Affine> digits;

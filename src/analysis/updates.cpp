@@ -57,6 +57,16 @@ NameSet inames_behind(const Kernel& kernel, const Elements& elements, const Stat
         if (constraint.value.mentions(name)) follow(constraint.value.variables());
       }
     }
+    // Short of a race, all who share memory find the same value there at one time.
+    const Variable* variable = kernel.find_variable(name);
+    if (variable == nullptr || !variable->is_temporary()) continue;
+    if (variable->space == AddressSpace::Global) continue;
+    if (variable->space == AddressSpace::Local) {
+      for (const Name iname : statement.within) {
+        if (kernel.inames.at(iname).tag.kind == LoopTag::Kind::Group) found.insert(iname);
+      }
+      continue;
+    }
     for (const Statement* writer : elements.writers(name)) {
       follow(read_names(*writer) | reduction_inames(*writer) | (writer->within - statement.within));
     }

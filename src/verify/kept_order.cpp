@@ -67,8 +67,11 @@ std::string fix_for_order(const Survey& survey, const Statement& a, const Statem
       original.push_back(iname);
   }
   if (original.size() > 1) {
-    return fmt::format("nest the loops as '{}', and do not tag the outer ones",
-                       join(original, ", "));
+    return fmt::format(
+        "nest the loops as '{}'{}", join(original, ", "),
+        survey.kernel.loop_priorities.empty()
+            ? ", and do not tag the outer ones"
+            : "; if the new order is the one meant, write 'for' blocks in that order");
   }
   return &a == &b ? "keep the original order of its iterations"
                   : fmt::format("keep '{}' and '{}' in separate loops", a.name, b.name);

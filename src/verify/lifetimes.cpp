@@ -108,7 +108,8 @@ class Coverage {
     const Instance writer = survey_.conflicts.instance(write, 1);
     NameSet same = loops_ | (survey_.spaces.bounding_temporaries(write.inames) &
                              survey_.spaces.bounding_temporaries(reader.site().inames));
-    for (const Expr& test : write.condition_is_exact ? std::vector<Expr>{} : write.statement->predicates) {
+    for (const Expr& test :
+         write.condition_is_exact ? std::vector<Expr>{} : write.statement->predicates) {
       same |= free_names(test) & write.inames & reader.site().inames;
     }
     const Conjunction together = all_equal(value_pairs(writer, reader, same.list()));
@@ -138,6 +139,28 @@ NameSet privatized_inames(const Site& site) {
   return inames & site.statement->within;
 }
 
+/// The most loops around all `sites` whose iterations each write what they read.
+NameSet self_contained_loops(const Survey& survey, const Sites& sites) {
+  NameSet loops = sites.front()->statement->within;
+  for (const Site* site : sites) {
+    if (site->statement->within != loops) loops = loops & site->statement->within;
+  }
+  const Tags& tags = sites.front()->variable->tags;
+  const bool is_staged = std::count(tags.begin(), tags.end(), Tag{staged_tag}) > 0;
+  const std::vector<Origin>& origin = sites.back()->statement->origin;
+  for (auto innermost = origin.rbegin(); !loops.empty(); ++innermost) {
+    if (are_outer_loops(sites, loops) &&
+        (is_staged || Coverage(survey, sites, loops).is_complete())) {
+      return loops;
+    }
+    innermost = std::find_if(innermost, origin.rend(),
+                             [&](const Origin& loop) { return loop.value.mentions_any(loops); });
+    if (innermost == origin.rend()) break;
+    loops = loops - innermost->value.variables();
+  }
+  return {};
+}
+
 }  // namespace
 
 bool replaces(const Site& write, const Site& read) {
@@ -149,12 +172,7 @@ bool replaces(const Site& write, const Site& read) {
 }
 
 NameSet independent_inames(const Survey& survey, const Sites& sites) {
-  NameSet loops = sites.front()->statement->within;
-  for (const Site* site : sites) {
-    if (site->statement->within != loops) loops = loops & site->statement->within;
-  }
-  if (loops.empty() || !are_outer_loops(sites, loops)) return {};
-  if (!Coverage(survey, sites, loops).is_complete()) return {};
+  const NameSet loops = self_contained_loops(survey, sites);
   const Site& site = *sites.front();
   const NameSet privatized = privatized_inames(site);
   NameSet independent = loops;
@@ -164,6 +182,12 @@ NameSet independent_inames(const Survey& survey, const Sites& sites) {
         privatized.contains(iname) || (tag.is_hardware() && is_replicated(*site.variable, tag));
     if (tag.is_concurrent() && !has_copies) independent.erase(iname);
   }
+  // Inside a loop that is not among them, their iterations take turns with the one copy.
+  const std::vector<Name>& nest = survey.timeline.block(*site.statement).loops;
+  const auto is_listed = [&](Name iname) { return loops.contains(iname); };
+  std::for_each(std::find_if_not(nest.begin(), nest.end(), is_listed), nest.end(), [&](Name iname) {
+    if (!privatized.contains(iname)) independent.erase(iname);
+  });
   return independent;
 }
 

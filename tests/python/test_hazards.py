@@ -98,17 +98,13 @@ def test_joined_loops_visit_the_same_points(run_c):
     assert_array_equal(run_c(lp.join_inames(knl, ["i", "j"], "flat"), a=np.zeros((6, 6)))[0], want)
 
 
-def test_only_an_elementwise_kernel_may_write_over_its_input(run_c):
-    a = numbers(24)
-    with pytest.raises(lp.LoopyError, match="overlap|share"):
-        run_c(kernel("{[i]: 0<=i<n}", "out[i] = a[n-1-i]"), a=a, out=a)
-    doubling = kernel("{[i]: 0<=i<n}", "out[i] = 2*a[i]")
-    with pytest.raises(lp.LoopyError, match="overlap|share"):
-        run_c(doubling, a=a[:-1], out=a[1:])
-    assert_array_equal(a, numbers(24))
-
-    run_c(doubling, a=a, out=a)
-    assert_array_equal(a, 2 * numbers(24))
+@pytest.mark.parametrize(("index", "order"), [("i", 1), ("n-1-i", -1)])
+def test_an_input_that_overlaps_an_output_is_read_as_it_was(index, order, run_c):
+    knl = kernel("{[i]: 0<=i<n}", f"out[i] = 2*a[{index}]")
+    for source, target in [(slice(None), slice(None)), (slice(-1), slice(1, None))]:
+        a = numbers(24)
+        run_c(knl, a=a[source], out=a[target])
+        assert_array_equal(a[target], 2 * numbers(24)[source][::order])
 
 
 def test_offsets_pass_two_to_the_31(run_c):

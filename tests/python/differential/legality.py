@@ -19,7 +19,10 @@ class Lockstep:
         self.inames = inames
         self.places = places
         self.updates = {each.id for each, _ in program.statements() if each.operator != "="}
-        self.copies = {name: self._copying_loops(name, spaces.get(name, "PRIVATE")) for name in program.temporaries}
+        self.copies = {
+            name: self._copying_loops(name, spaces.get(name, "PRIVATE"))
+            for name in program.temporaries
+        }
 
     def _copying_loops(self, temporary, space):
         """The concurrent loops that have a copy of `temporary` for each iteration."""
@@ -46,7 +49,7 @@ class Lockstep:
         return [self._value(at, *instance) if isinstance(at, str) else at for at in place]
 
     def _effects(self, machine, moments, copies, is_simultaneous=False):
-        """The arrays at the end, and what each execution stores, unless it is a partial sum."""
+        """The arrays at the end, and what each execution stores or adds."""
         memories, stored = {}, {}
 
         def compute(instance):
@@ -58,8 +61,7 @@ class Lockstep:
                     is_array = self.program.temporaries[name]
                     machine.names[name] = memory if is_array else memory.get(name, _GARBAGE)
             memory, key, value = machine.compute(*instance)
-            if instance[0] not in self.updates:
-                stored[instance] = value
+            stored[instance] = value - memory[key] if instance[0] in self.updates else value
             return (own.get(key, memory) if memory is machine.names else memory), key, value
 
         for moment in moments:
@@ -79,7 +81,11 @@ class Lockstep:
         try:
             return any(
                 self._effects(machine(), moments, self.copies, is_simultaneous) != want
-                for moments, is_simultaneous in [(forward, False), (backward, False), (forward, True)]
+                for moments, is_simultaneous in [
+                    (forward, False),
+                    (backward, False),
+                    (forward, True),
+                ]
             )
         except Meaningless:
             return True

@@ -167,7 +167,7 @@ class ProgramDrawer:
             return Expr(f"({{}} if {self.condition(loops)} else {{}})", operands(2))
         if kind == "integer" and self.dtype.startswith("int"):
             return Expr(self.random.choice(["3*{}//2", "({}) % 7", "-({})//-3"]), operands(1))
-        return Expr(self.random.choice(["{} + {}", "{} - {}", "{} - ({})"]), operands(2))
+        return Expr(self.random.choice(["{} + {}", "{} - 2*{}", "3*{} - ({})"]), operands(2))
 
     def assignment(self, target, loops, temporaries, operator="="):
         self.count += 1
