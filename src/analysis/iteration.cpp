@@ -195,7 +195,9 @@ Conjunction IterationSpaces::all_values_of(Name iname) const {
     return others;
   };
   const auto on_iname = [&](Conjunction constraints) {
-    std::erase_if(constraints, [&](const Constraint& c) { return !c.value.mentions(iname); });
+    std::erase_if(constraints, [&](const Constraint& c) {
+      return !c.value.mentions(iname) && !c.value.is_constant();
+    });
     return constraints;
   };
   const NameSet alone{iname};
@@ -215,7 +217,7 @@ Conjunction IterationSpaces::all_values_of(Name iname) const {
   if (nests.empty()) nests.push_back(alone);
   Set parts;
   for (const NameSet& nest : nests) {
-    const Conjunction& all = context(nest);
+    const Conjunction all = poly::remove_floors(context(nest));
     Conjunction part = on_iname(poly::shadow(all, others_in(all)));
     if (std::find(parts.begin(), parts.end(), part) == parts.end())
       parts.push_back(std::move(part));

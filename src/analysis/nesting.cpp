@@ -7,15 +7,19 @@
 namespace polyloom {
 namespace {
 
-/// Records that `outer` comes before `inner`, with all that follows from it, unless the opposite
-/// is already known. Returns whether it holds now.
-bool place_outside(NameMap<NameSet>& inside, Name outer, Name inner) {
+/// Records that `outer` comes before `inner`, with all that follows from it.
+void record_order(NameMap<NameSet>& inside, Name outer, Name inner) {
   const NameSet added = inside[inner] | NameSet{inner};
-  if (added.contains(outer)) return false;
   inside.try_emplace(outer);
   for (auto& [iname, below] : inside) {
     if (iname == outer || below.contains(outer)) below |= added;
   }
+}
+
+/// The same, unless the opposite is already known. Returns whether it holds.
+bool place_outside(NameMap<NameSet>& inside, Name outer, Name inner) {
+  if (inside[inner].contains(outer)) return false;
+  record_order(inside, outer, inner);
   return true;
 }
 
@@ -35,11 +39,7 @@ NestingOrder::NestingOrder(const Kernel& kernel) : kernel_(kernel) {
   }
   for (const std::vector<Name>& priority : kernel.loop_priorities) {
     for (size_t i = 1; i < priority.size(); ++i) {
-      if (place_outside(preferred_inside_, priority[i - 1], priority[i])) continue;
-      throw Error(ErrorKind::Unschedulable,
-                  fmt::format("the loop priorities put '{}' both outside and inside '{}'",
-                              priority[i - 1], priority[i]),
-                  {.fix = "drop one of the calls of prioritize_loops"});
+      record_order(preferred_inside_, priority[i - 1], priority[i]);
     }
   }
 }
@@ -68,6 +68,11 @@ std::vector<Name> NestingOrder::sorted(const NameSet& inames) const {
   };
   place_pairs([&](Name a, Name b) { return count(a) != count(b) && place_outside(inside, a, b); });
   place_pairs([&](Name a, Name b) {
+    if (count(a) == count(b) && is_preferred(a, b) && is_preferred(b, a)) {
+      throw Error(ErrorKind::Unschedulable,
+                  fmt::format("the loop priorities put '{}' both outside and inside '{}'", a, b),
+                  {.fix = "drop one of the calls of prioritize_loops"});
+    }
     return is_preferred(b, a) ? place_outside(inside, b, a)
                               : is_preferred(a, b) && place_outside(inside, a, b);
   });

@@ -11,10 +11,10 @@ namespace polyloom {
 /// `Kernel::inames`.
 class NestingOrder {
  public:
-  /// Throws if the priorities contradict each other.
   explicit NestingOrder(const Kernel& kernel);
 
-  /// The inames of one statement, outermost first.
+  /// The inames of one statement, outermost first. Throws if that is for the priorities to decide,
+  /// and they contradict each other.
   [[nodiscard]] std::vector<Name> sorted(const NameSet& inames) const;
 
  private:

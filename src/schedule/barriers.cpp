@@ -114,53 +114,12 @@ class BarrierPlacement {
     }
   }
 
-  /// The access with only those indices that tell lanes or groups apart. Many statements that each
-  /// stay in their lane's own row have one such pattern, which saves comparing them in pairs.
-  [[nodiscard]] Access pattern_of(Access access) const {
-    for (std::optional<Affine>& index : access.indices) {
-      const auto is_hardware = [&](Name iname) {
-        return kernel_.inames.at(iname).tag.is_hardware() && index->mentions(iname);
-      };
-      if (index && std::none_of(access.inames.begin(), access.inames.end(), is_hardware)) {
-        index.reset();
-      }
-    }
-    access.condition = {{}};
-    return access;
-  }
-
-  [[nodiscard]] bool may_be_shared(const AccessList& accesses) const {
-    constexpr size_t most_patterns = 16;
-    const auto target_space = [&](const Access& access) {
-      const auto& targets = access.statement->targets;
-      return targets.empty() ? AddressSpace::Auto
-                             : kernel_.find_variable(accessed(targets[0])->name)->space;
-    };
-    std::vector<Access> patterns;
-    for (const Access* access : accesses) {
-      const Access pattern = pattern_of(*access);
-      const auto is_same = [&](const Access& other) {
-        return other.expr->name == pattern.expr->name && other.expr->kind == pattern.expr->kind &&
-               other.indices == pattern.indices && other.inames == pattern.inames &&
-               target_space(other) == target_space(pattern);
-      };
-      if (std::any_of(patterns.begin(), patterns.end(), is_same)) continue;
-      patterns.push_back(pattern);
-      const auto meets = [&](const Access& other) {
-        return conflicts_.may_conflict(other, pattern, {{}, {}, scope_});
-      };
-      if (patterns.size() > most_patterns || std::any_of(patterns.begin(), patterns.end(), meets)) {
-        return true;
-      }
-    }
-    return false;
-  }
-
   void drop_unshared_memory() {
     std::erase_if(by_memory_, [&](const auto& entry) {
       const AccessList& accesses = entry.second;
       const bool is_lone = accesses.size() == 1 && !in_sequential_loop(*accesses[0]);
-      return is_lone || (memory_scope(*accesses[0]) == Scope::Global && !may_be_shared(accesses));
+      return is_lone || (memory_scope(*accesses[0]) == Scope::Global &&
+                         conflicts_.keep_to_themselves(accesses, scope_));
     });
     for (const auto& [memory, accesses] : by_memory_) {
       reaches_global_memory_ =

@@ -23,7 +23,11 @@ bool holds_reduction(const Statement& statement) {
 class Realizer {
  public:
   Realizer(const Kernel& kernel, const RealizeOptions& options)
-      : builder_(kernel), options_(options) {}
+      : builder_(kernel),
+        options_(options),
+        has_groups_(std::any_of(kernel.inames.begin(), kernel.inames.end(), [](const Iname& iname) {
+          return iname.tag.kind == LoopTag::Kind::Group;
+        })) {}
 
   Kernel run() && {
     const Table<Statement> originals = builder_.kernel.statements;
@@ -189,11 +193,12 @@ class Realizer {
         builder_.add_temporaries("acc_" + join(inames, "_"), types, AddressSpace::Private);
     // Starting late keeps the accumulator from living across a launch.
     const NameSet loops(inames);
-    const Computed neutral{ReductionOperation(reduction).neutral(types),
-                           builder_.dependencies_outside(reduction_inames(*builder_.host))};
+    const Computed neutral{
+        ReductionOperation(reduction).neutral(types),
+        has_groups_ ? builder_.dependencies_outside(reduction_inames(*builder_.host)) : NameSet{}};
     const Computed start =
-        builder_.assign(builder_.id_for(inames, "init"), place, elements_of(accumulators, {}),
-                        neutral, Reads::Accumulators);
+        builder_.assign(builder_.id_for(inames, "init"), {place.within, {}},
+                        elements_of(accumulators, {}), neutral, Reads::Accumulators);
     return builder_.accumulate(builder_.id_for(inames, "update"), place.inside(loops), reduction,
                                start, terms, Reads::Operands);
   }
@@ -204,6 +209,7 @@ class Realizer {
 
   ReductionBuilder builder_;
   const RealizeOptions& options_;
+  bool has_groups_;
 };
 
 }  // namespace

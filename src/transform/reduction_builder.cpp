@@ -82,8 +82,8 @@ Computed ReductionBuilder::assign(const std::string& id, const Place& place,
     if (reads == Reads::Operands) {
       statement.origin = host->origin;
       statement.depends_on |= host->depends_on;
-    } else if (!place.predicates.empty()) {
-      statement.depends_on |= dependencies_outside(reduction_inames(*host));
+    } else if (!place.predicates.empty() || !spaces.bounding_temporaries(place.within).empty()) {
+      statement.depends_on |= dependencies_outside(reduction_inames(*host) - place.within);
     }
     result.needs.insert(statement.name);
     added.push_back(std::move(statement));
