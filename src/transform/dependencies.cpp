@@ -33,7 +33,11 @@ void add_dependencies(Kernel& kernel, const NameSet& statements, const NameSet& 
 }
 
 void redirect_dependencies(Kernel& kernel, const NameMap<NameSet>& replacements) {
-  const auto is_replaced = [&](Name id) { return replacements.contains(id); };
+  // Comparing with one name is much quicker than hashing.
+  const Name only = replacements.size() == 1 ? replacements.begin()->first : Name();
+  const auto is_replaced = [&](Name id) {
+    return only.empty() ? replacements.contains(id) : id == only;
+  };
   const auto successors = [&](Name id) {
     return is_replaced(id) ? replacements.at(id) : NameSet{id};
   };
@@ -70,8 +74,7 @@ void leave_loops(Statement& statement, const NameSet& loops) {
 }
 
 void remove_statements(Kernel& kernel, const NameSet& ids) {
-  const std::unordered_set<Name, NameHash> removed(ids.begin(), ids.end());
-  const auto is_removed = [&](Name id) { return removed.contains(id); };
+  const auto is_removed = [&](Name id) { return ids.contains(id); };
   const Table<Statement> before = kernel.statements;
   const NameSet none;
   const auto through_removed = [&](Name id) -> const NameSet& {

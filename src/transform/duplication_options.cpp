@@ -10,21 +10,30 @@ namespace {
 /// The statements that are inside the same sequential loops.
 struct SharedNest {
   NameSet loops;
-  std::vector<std::string> matches;
+  std::vector<Name> statements;
 };
 using NestGroup = std::vector<SharedNest>;
 
 NestGroup sequential_nests(const Kernel& kernel) {
   NestGroup nests;
   std::unordered_map<NameSet, size_t, MemberHash> positions;
-  for (const Statement& statement : kernel.statements) {
-    NameSet loops = statement.within;
-    for (const Name iname : statement.within) {
+  const auto position_for = [&](const NameSet& within) {
+    NameSet loops = within;
+    for (const Name iname : within) {
       if (kernel.inames.at(iname).tag.is_concurrent()) loops.erase(iname);
     }
     const auto [entry, is_new] = positions.try_emplace(loops, nests.size());
     if (is_new) nests.push_back({std::move(loops), {}});
-    nests[entry->second].matches.push_back("id:" + statement.name.str());
+    return entry->second;
+  };
+  const NameSet* previous = nullptr;
+  size_t position = 0;
+  for (const Statement& statement : kernel.statements) {
+    if (previous == nullptr || *previous != statement.within) {
+      position = position_for(statement.within);
+    }
+    previous = &statement.within;
+    nests[position].statements.push_back(statement.name);
   }
   return nests;
 }
@@ -103,7 +112,8 @@ std::vector<DuplicationOption> get_iname_duplication_options(const Kernel& kerne
     for (const SharedNest& nest : tangle) loops |= nest.loops;
     for (const Name iname : loops) {
       std::vector<std::string> nests;
-      for (const size_t i : members[iname]) nests.push_back(join(tangle[i].matches, " or "));
+      for (const size_t i : members[iname])
+        nests.push_back("id:" + join(tangle[i].statements, " or id:"));
       add_duplication_options(iname, nests, options);
     }
   }

@@ -5,19 +5,16 @@
 #include "analysis/nesting.hpp"
 #include "ir/diagnostics.hpp"
 #include "support/text.hpp"
-#include "transform/selection.hpp"
+#include "transform/shared_loops.hpp"
 
 namespace polyloom {
 namespace {
 
 LoopTag first_free_axis(const Kernel& kernel, LoopTag::Kind kind, const Selection& selection) {
   std::vector<int> used;
-  for (size_t i = 0; i < kernel.statements.size(); ++i) {
-    if (!selection.contains(i)) continue;
-    for (const Name iname : loops_of(kernel, kernel.statements[i])) {
-      const LoopTag& tag = kernel.inames.at(iname).tag;
-      if (tag.kind == kind) used.push_back(tag.axis);
-    }
+  for (const Name iname : hardware_loops_of(kernel, selection)) {
+    const LoopTag& tag = kernel.inames.at(iname).tag;
+    if (tag.kind == kind) used.push_back(tag.axis);
   }
   LoopTag free{kind, 0};
   while (std::find(used.begin(), used.end(), free.axis) != used.end()) ++free.axis;
@@ -111,7 +108,9 @@ Kernel prioritize_loops(const Kernel& kernel, const std::vector<Name>& inames) {
   if (std::find(priorities.begin(), priorities.end(), inames) == priorities.end()) {
     priorities.push_back(inames);
   }
-  const NestingOrder checks_for_contradictions(Kernel{.loop_priorities = priorities});
+  if (priorities.size() > 1 || NameSet(inames).size() != inames.size()) {
+    const NestingOrder checks_for_contradictions(Kernel{.loop_priorities = priorities});
+  }
   return result;
 }
 

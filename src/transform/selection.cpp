@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cctype>
 
-#include "analysis/rules.hpp"
 #include "ir/diagnostics.hpp"
 #include "ir/walk.hpp"
 #include "support/text.hpp"
@@ -34,6 +33,16 @@ bool matches_at_any_depth(const Kernel& kernel, const StackMatch& match,
     found = found || some_use_matches(kernel, match, statement, expr, stack);
   });
   return found;
+}
+
+void add_bound_inames(const Expr& expr, const Table<Rule>& rules, NameSet& seen, NameSet& loops) {
+  for_each_node(expr, [&](const Expr& node) {
+    for (const Name iname : node->inames) loops.insert(iname);
+    const bool may_be_use = node.is(ExprKind::Call) || node.is(ExprKind::Variable);
+    const Rule* rule = may_be_use ? rules.find(node->name) : nullptr;
+    if (rule != nullptr && seen.insert(rule->name))
+      add_bound_inames(rule->body, rules, seen, loops);
+  });
 }
 
 bool names_one_statement(const Match& match) {
@@ -109,12 +118,9 @@ Kernel edit_selected(const Kernel& kernel, const Selection& selection,
 
 NameSet loops_of(const Kernel& kernel, const Statement& statement) {
   NameSet loops = statement.within;
-  for_each_expr(statement, [&](const Expr& expr) {
-    for_each_node(kernel.rules.empty() ? expr : expand_rules(expr, kernel.rules),
-                  [&](const Expr& node) {
-                    for (const Name iname : node->inames) loops.insert(iname);
-                  });
-  });
+  NameSet seen_rules;
+  for_each_expr(statement,
+                [&](const Expr& expr) { add_bound_inames(expr, kernel.rules, seen_rules, loops); });
   return loops;
 }
 

@@ -28,6 +28,21 @@ std::vector<NameSet> nests_of(const Kernel& kernel, const Statement& statement) 
   return nests;
 }
 
+NameSet hardware_loops_of(const Kernel& kernel, const Selection& selection) {
+  std::vector<Name> tagged;
+  for (const Iname& iname : kernel.inames) {
+    if (iname.tag.is_hardware() && iname.tag.kind != LoopTag::Kind::AutoLocal) {
+      tagged.push_back(iname.name);
+    }
+  }
+  const NameSet all(std::move(tagged));
+  NameSet found;
+  for (size_t i = 0; i < kernel.statements.size() && found.size() < all.size(); ++i) {
+    if (selection.contains(i)) found |= loops_of(kernel, kernel.statements[i]) & all;
+  }
+  return found;
+}
+
 bool are_same_points(const Set& a, const NameMap<Affine>& values, const Set& b,
                      const Conjunction& assumptions) {
   Set moved;

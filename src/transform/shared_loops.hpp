@@ -3,13 +3,16 @@
 #include <vector>
 
 #include "analysis/accesses.hpp"
-#include "polyloom/kernel.hpp"
+#include "transform/selection.hpp"
 
 namespace polyloom {
 
 /// The sets of loops that are open at once in a statement: its own loops first, then those around
 /// the operand of each reduction and sub-array.
 [[nodiscard]] std::vector<NameSet> nests_of(const Kernel& kernel, const Statement& statement);
+
+/// The loops on numbered hardware axes that selected statements are in or reduce over.
+[[nodiscard]] NameSet hardware_loops_of(const Kernel& kernel, const Selection& selection);
 
 /// Whether `a`, after the substitution `values`, and `b` hold the same points under `assumptions`.
 [[nodiscard]] bool are_same_points(const Set& a, const NameMap<Affine>& values, const Set& b,

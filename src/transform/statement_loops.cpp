@@ -6,7 +6,7 @@
 #include "polyloom/transform/nesting.hpp"
 #include "support/text.hpp"
 #include "transform/dependencies.hpp"
-#include "transform/selection.hpp"
+#include "transform/shared_loops.hpp"
 
 namespace polyloom {
 namespace {
@@ -14,14 +14,11 @@ namespace {
 /// The loops that statements use on each hardware axis.
 std::vector<std::pair<LoopTag, NameSet>> loops_by_axis(const Kernel& kernel) {
   std::vector<std::pair<LoopTag, NameSet>> axes;
-  for (const Statement& statement : kernel.statements) {
-    for (const Name iname : loops_of(kernel, statement)) {
-      const LoopTag& tag = kernel.inames.at(iname).tag;
-      if (!tag.is_hardware() || tag.kind == LoopTag::Kind::AutoLocal) continue;
-      const auto found = std::find_if(axes.begin(), axes.end(),
-                                      [&](const auto& axis) { return axis.first == tag; });
-      (found == axes.end() ? axes.emplace_back(tag, NameSet()) : *found).second.insert(iname);
-    }
+  for (const Name iname : hardware_loops_of(kernel, Selection(kernel))) {
+    const LoopTag& tag = kernel.inames.at(iname).tag;
+    const auto found =
+        std::find_if(axes.begin(), axes.end(), [&](const auto& axis) { return axis.first == tag; });
+    (found == axes.end() ? axes.emplace_back(tag, NameSet()) : *found).second.insert(iname);
   }
   return axes;
 }
@@ -69,6 +66,10 @@ Kernel add_inames_for_unused_hw_axes(const Kernel& kernel, const Match& within) 
   for (size_t i = 0; i < kernel.statements.size(); ++i) {
     const Statement& statement = kernel.statements[i];
     if (!selection.contains(i) || statement.kind == Statement::Kind::Barrier) continue;
+    const auto is_inside = [&](const auto& axis) {
+      return axis.second.intersects(statement.within);
+    };
+    if (std::all_of(axes.begin(), axes.end(), is_inside)) continue;
     const NameSet own = loops_of(kernel, statement);
     const bool has_automatic = std::any_of(own.begin(), own.end(), [&](Name iname) {
       return kernel.inames.at(iname).tag.kind == LoopTag::Kind::AutoLocal;
