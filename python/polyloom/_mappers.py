@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from pymbolic.mapper import CombineMapper as _Combine
+from pymbolic.mapper import CachedCombineMapper, CachedIdentityMapper, CachedWalkMapper
 from pymbolic.mapper import IdentityMapper as _Identity
 from pymbolic.mapper import WalkMapper as _Walk
-from pymbolic.mapper.dependency import DependencyMapper as _Dependency
+from pymbolic.mapper.dependency import CachedDependencyMapper
 from pymbolic.mapper.flattener import FlattenMapper as _Flatten
 from pymbolic.mapper.stringifier import StringifyMapper as _Stringify
-from pymbolic.mapper.substitutor import SubstitutionMapper as _Substitution
+from pymbolic.mapper.substitutor import CachedSubstitutionMapper
 from pymbolic.primitives import Variable
 
 from polyloom import _core
@@ -52,11 +52,21 @@ class IdentityMapperMixin:
         return TypeCast(expr.type, self.rec(expr.child, *args, **kwargs))
 
 
-class IdentityMapper(IdentityMapperMixin, _Identity):
+class _CachingByIdentity(IdentityMapperMixin):
+    def get_cache_key(self, expr: Any, *args: Any, **kwargs: Any) -> Any:
+        # Equal trees may mean different things: in Python, x + 1 equals x + 1.0.
+        return id(expr), expr, args, frozenset(kwargs.items())
+
+
+class UncachedIdentityMapper(IdentityMapperMixin, _Identity):
+    pass
+
+
+class IdentityMapper(_CachingByIdentity, CachedIdentityMapper):
     """Rebuilds an expression. Override a ``map_...`` method to change nodes of that kind."""
 
 
-class SubstitutionMapper(IdentityMapperMixin, _Substitution):
+class SubstitutionMapper(_CachingByIdentity, CachedSubstitutionMapper):
     """Replaces each variable or subscript for which its function returns an expression."""
 
 
@@ -78,16 +88,22 @@ class WalkMapperMixin:
     map_linear_subscript = map_type_cast = map_sub_array_ref = map_reduction
 
 
-class WalkMapper(WalkMapperMixin, _Walk):
-    """Visits each node of an expression."""
+class WalkMapper(WalkMapperMixin, CachedWalkMapper):
+    """Visits each distinct node of an expression once."""
+
+
+class UncachedWalkMapper(WalkMapperMixin, _Walk):
+    pass
 
 
 class _FlattenMapper(IdentityMapperMixin, _Flatten):
     pass
 
 
-class CombineMapper(_Combine):
-    """Folds an expression with `combine`, which a subclass defines, as it does the leaves."""
+class _CombineMapperMixin:
+    rec: Any
+    combine: Any
+    map_variable: Any
 
     def map_tagged_variable(self, expr: TaggedVariable, *args: Any, **kwargs: Any) -> Any:
         return self.map_variable(expr, *args, **kwargs)
@@ -98,7 +114,11 @@ class CombineMapper(_Combine):
     map_linear_subscript = map_type_cast = map_sub_array_ref = map_reduction
 
 
-class DependencyMapper(CombineMapper, _Dependency):
+class CombineMapper(_CombineMapperMixin, CachedCombineMapper):
+    """Folds an expression with `combine`, which a subclass defines, as it does the leaves."""
+
+
+class DependencyMapper(_CombineMapperMixin, CachedDependencyMapper):
     """The variables that an expression uses. Functions and the inames that it binds are not."""
 
     def map_call(self, expr: Any, *args: Any, **kwargs: Any) -> Any:

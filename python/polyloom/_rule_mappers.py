@@ -37,6 +37,10 @@ class ExpansionState(Record):
     stack: tuple[tuple[str, Any], ...]
     arg_context: Mapping[str, Any]
 
+    # Mappers cache by state, and hashing a whole kernel at each node would be slow.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
     @property
     def insn_id(self) -> str:
         return str(self.instruction.id)
@@ -60,7 +64,7 @@ class SubstitutionRuleMappingContext:
     def register_subst_rule(self, original_name: str, args: Any, body: Any) -> str:
         """Returns the name of this version of the rule."""
         versions = self._versions.setdefault(original_name, {})
-        key = (tuple(args), body)
+        key = (tuple(args), repr(body))
         if key not in versions:
             name = self.make_unique_var_name(original_name) if versions else original_name
             versions[key] = SubstitutionRule(name, args, body)

@@ -11,6 +11,8 @@ from polyloom._mappers import (
     IdentityMapperMixin,
     StringifyMapper,
     SubstitutionMapper,
+    UncachedIdentityMapper,
+    UncachedWalkMapper,
     WalkMapper,
     WalkMapperMixin,
     flatten,
@@ -59,9 +61,6 @@ __all__ = [
     "get_dependencies",
     "parse",
 ]
-
-UncachedIdentityMapper = IdentityMapper
-UncachedWalkMapper = WalkMapper
 
 
 def parse(expr_str: str) -> Any:

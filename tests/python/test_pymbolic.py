@@ -171,6 +171,11 @@ def test_a_rule_aware_mapper_changes_only_the_uses_that_match(run_c):
     np.testing.assert_array_equal(z_found, 2 * (k + 1) + k + 5)
 
 
+def test_a_mapper_does_not_mistake_an_integer_for_an_equal_float():
+    mapped = symbolic.SubstitutionMapper({a: b}.get)(parse("(a + 1)*(a + 1.0)"))
+    assert str(mapped) == "(b + 1)*(b + 1.0)"
+
+
 def test_rules_expand_in_a_tree():
     rules = {"twice": lp.SubstitutionRule("twice", "k", "2*x[k]")}
     assert symbolic.SubstitutionRuleExpander(rules)(parse("twice(j) + 1")) == parse("2*x[j] + 1")
