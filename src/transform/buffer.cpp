@@ -46,7 +46,9 @@ class BufferBuilder {
     buffer_ = kernel_.fresh_name(array_.name.str() + "_buf");
     lanes_.emplace(kernel_, spaces_, outer_, options_.space, loops_for(kernel_, "init"));
     redirect();
-    origin_ = share_order(result_, user_ids(), order_of_copies(), buffer_);
+    std::vector<Name> ids;
+    for (const Site& site : sites_) ids.push_back(site.statement->name);
+    origin_ = share_order(result_, NameSet(ids), order_of_copies(), buffer_);
     result_.put_variable(lanes_->temporary(buffer_, *footprint_, array_.type, options_.space));
     if (options_.init || writes_.size() < reaches_.size() || footprint_->depends_on_data()) {
       add_init();
@@ -83,6 +85,10 @@ class BufferBuilder {
   void collect() {
     for_each_occurrence(kernel_, {array_.name}, [&](const Expr& node, const Occurrence& place) {
       const Statement* statement = place.statement;
+      Access access{statement, place.resolve(kernel_, node), place.is_target, place.inames};
+      for (const Expr& index : access.expr->operands)
+        access.indices.push_back(elements_.affine(index));
+      sites_.push_back(elements_.site_of(std::move(access)));
       if (!is_selected(place)) {
         others_[statement->name] |= place.is_target;
         return;
@@ -91,12 +97,6 @@ class BufferBuilder {
       if (place.is_target) writes_.push_back(reaches_.back());
       if (users_.empty() || users_.back() != statement) users_.push_back(statement);
       loops_ |= place.inames;
-      const std::vector<Affine>& indices = reaches_.back().indices;
-      sites_.push_back(elements_.site_of({statement,
-                                          place.resolve(kernel_, node),
-                                          place.is_target,
-                                          place.inames,
-                                          {indices.begin(), indices.end()}}));
     });
     for (const Statement& statement : kernel_.statements) {
       if (statement.code_reads.contains(array_.name)) others_.try_emplace(statement.name, false);
@@ -132,10 +132,14 @@ class BufferBuilder {
   /// each element belongs to one iteration of the outer loops; else it must be that of the
   /// accesses.
   [[nodiscard]] std::vector<Affine> order_of_copies() const {
-    if (writes_.empty()) return {};
-    std::vector<const Site*> sites;
-    for (const Site& site : sites_) sites.push_back(&site);
     const NameSet sequential = sequential_inames(kernel_, outer_);
+    std::vector<const Site*> sites;
+    for (const Site& site : sites_) {
+      if (site.inames.intersects(sequential)) sites.push_back(&site);
+    }
+    if (std::none_of(sites.begin(), sites.end(), [](const Site* site) { return site->is_write; })) {
+      return {};
+    }
     std::vector<Affine> order;
     NameSet ordered;
     for (const Origin& loop : users_[0]->origin) {
@@ -195,9 +199,11 @@ class BufferBuilder {
         .dependencies_are_final = true,
         .origin = origin_,
         .span = users_[0]->span};
-    const NameSet reads = free_names(expand_rules(value, kernel_.rules)) |
-                          free_names(region.condition) | poly::variables_of(region.constraints) |
-                          spaces_.bounding_temporaries(outer_);
+    NameSet reads = free_names(expand_rules(value, kernel_.rules)) | free_names(region.condition) |
+                    poly::variables_of(region.constraints) | spaces_.bounding_temporaries(outer_);
+    statement.predicates =
+        guards_of_bounds(elements_, reads & spaces_.bounding_temporaries(loops_), reaches_);
+    for (const Expr& predicate : statement.predicates) reads |= free_names(predicate);
     for (const Name name : reads - NameSet{array_.name, buffer_}) {
       if (name.str().starts_with('@') || outer_.contains(name)) continue;
       require_variable(kernel_, name);
@@ -277,7 +283,7 @@ class BufferBuilder {
 
   std::vector<Reach> reaches_;
   std::vector<Reach> writes_;
-  std::vector<Site> sites_;
+  std::vector<Site> sites_;  ///< Of all accesses, selected or not.
   std::vector<const Statement*> users_;
   NameMap<bool> others_;  ///< The statements with unselected accesses, and whether they write.
   NameSet loops_;         ///< Around any of the accesses.

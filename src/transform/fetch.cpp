@@ -52,6 +52,7 @@ Variable merge_storage(const Variable& existing, const Variable& wanted) {
            {.fix = "choose another temporary_name"});
   };
   Variable merged = existing;
+  std::erase(merged.tags, Tag{staged_tag});
   if (existing.axes.size() != wanted.axes.size()) differ("number of axes");
   if (!existing.type.is_known()) merged.type = wanted.type;
   if (wanted.type.is_known() && wanted.type != merged.type) differ("type");
@@ -211,7 +212,8 @@ class FetchBuilder {
       const Affine& value = fetch.footprint->indices()[i];
       if (!index.argument) {
         swept[index.name] = to_expr(value);
-      } else if (fetch.group.reaches[0].indices[i] != value) {
+      } else if (fetch.group.reaches[0].indices[i] != value ||
+                 free_names(arguments[*index.argument]) != value.variables()) {
         arguments[*index.argument] = to_expr(value);
       }
     }
@@ -233,8 +235,9 @@ class FetchBuilder {
     }
     const AddressSpace space = options_.temporary_address_space;
     fetch.lanes.emplace(kernel_, spaces_, fetch.varying, space, inames);
-    const Variable temporary =
+    Variable temporary =
         fetch.lanes->temporary(fetch.temporary, *fetch.footprint, options_.dtype, space);
+    if (request_.stream.empty()) temporary.tags.push_back({staged_tag});
     result_.put_variable(existing != nullptr ? merge_storage(*existing, temporary) : temporary);
   }
 
@@ -259,6 +262,10 @@ class FetchBuilder {
     fetch.id = choose_id();
     // The loops come first, so that the temporary cannot take one of their names.
     Statement statement{.name = fetch.id, .value = value, .within = fetch.outer};
+    const NameSet bounds =
+        spaces_.bounding_temporaries(fetch.outer) |
+        (poly::variables_of(region.constraints) & spaces_.bounding_temporaries(sweep_));
+    statement.predicates = guards_of_bounds(order_.elements(), bounds, fetch.group.reaches);
     loop_over(result_, statement, footprint, region, inames, known);
     add_temporary(fetch, inames);
     std::vector<Expr> position;
@@ -276,8 +283,8 @@ class FetchBuilder {
     statement.dependencies_are_final = true;
     statement.span = fetch.group.uses[0].statement->span;
 
-    NameSet reads = free_names(expanded) | free_names(region.condition) |
-                    poly::variables_of(region.constraints);
+    NameSet reads = free_names(expanded) | poly::variables_of(region.constraints);
+    for (const Expr& predicate : statement.predicates) reads |= free_names(predicate);
     NameSet all_loops = fetch.outer;
     for_each_node(expanded, [&](const Expr& node) { all_loops |= NameSet(node->inames); });
     reads |= spaces_.bounding_temporaries(all_loops);

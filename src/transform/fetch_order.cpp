@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/instances.hpp"
+#include "analysis/nesting.hpp"
 #include "analysis/rules.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
@@ -10,27 +11,41 @@
 #include "support/text.hpp"
 #include "transform/enclosing_loops.hpp"
 #include "transform/selection.hpp"
+#include "transform/staging.hpp"
 
 namespace polyloom {
 namespace {
 
-/// The loops that order a write against a use, outermost first: those of the untransformed kernel,
-/// then any others that the two share.
-ValuePairs shared_order(const Kernel& kernel, const Instance& write, const Instance& read) {
-  const std::vector<Origin>& first = write.statement().origin;
-  const std::vector<Origin>& second = read.statement().origin;
+const Origin* find_origin(const Statement& statement, Name loop) {
+  const auto found = std::find_if(statement.origin.begin(), statement.origin.end(),
+                                  [&](const Origin& each) { return each.iname == loop; });
+  return found == statement.origin.end() ? nullptr : &*found;
+}
+
+/// The loops that order two accesses, outermost first: those of the untransformed kernel, then any
+/// others that the two share.
+ValuePairs shared_order(const Kernel& kernel, const Instance& first, const Instance& second) {
   ValuePairs order;
-  NameSet left = sequential_inames(kernel, write.site().inames & read.site().inames);
-  for (size_t i = 0; i < std::min(first.size(), second.size()); ++i) {
-    if (first[i].iname != second[i].iname) break;
-    order.emplace_back(write(first[i].value), read(second[i].value));
-    left = left - first[i].value.variables();
+  NameSet left = sequential_inames(kernel, first.site().inames & second.site().inames);
+  for (const Origin& loop : first.statement().origin) {
+    const Origin* other = find_origin(second.statement(), loop.iname);
+    if (other == nullptr) continue;
+    order.emplace_back(first(loop.value), second(other->value));
+    left = left - loop.value.variables();
   }
   std::vector<Name> others = left.list();
   std::sort(others.begin(), others.end(),
             [&](Name a, Name b) { return kernel.inames.position(a) < kernel.inames.position(b); });
-  for (auto& pair : value_pairs(write, read, others)) order.push_back(std::move(pair));
+  for (auto& pair : value_pairs(first, second, others)) order.push_back(std::move(pair));
   return order;
+}
+
+/// Whether a loop of the untransformed kernel around both has since been cut in two.
+bool are_distributed(const Statement& a, const Statement& b) {
+  return std::any_of(a.origin.begin(), a.origin.end(), [&](const Origin& loop) {
+    const Origin* other = find_origin(b, loop.iname);
+    return other != nullptr && other->value != loop.value;
+  });
 }
 
 std::string describe_iteration(const Instance& instance, const NameMap<int64_t>& values) {
@@ -42,8 +57,8 @@ std::string describe_iteration(const Instance& instance, const NameMap<int64_t>&
   return parts.empty() ? "" : " at " + join(parts, ", ");
 }
 
-[[noreturn]] void refuse_stale_read(const Kernel& kernel, const Instance& write,
-                                    const Instance& read, const Case& found) {
+[[noreturn]] void refuse_moved_read(const Kernel& kernel, const Instance& write,
+                                    const Instance& read, const Case& found, bool is_stale) {
   const NameMap<int64_t> values = poly::sample(found.constraints).value_or(NameMap<int64_t>());
   std::string label;
   for (const Name name : poly::variables_of(found.constraints)) {
@@ -55,32 +70,40 @@ std::string describe_iteration(const Instance& instance, const NameMap<int64_t>&
     const std::optional<int64_t> value = evaluate(index, values);
     return value ? Expr::integer(*value) : index;
   });
-  label += fmt::format("'{}' reads {}{}, which '{}' {} just before{}", read.statement().name,
+  label += fmt::format("'{}' reads {}{}, which '{}' {} {}{}", read.statement().name,
                        to_string(element), describe_iteration(read, values), write.statement().name,
-                       found.is_exact ? "writes" : "may write", describe_iteration(write, values));
-  refuse(fmt::format("'{}' cannot be read ahead: it is written between the fetch and its use",
-                     access->name),
+                       found.is_exact ? "writes" : "may write", is_stale ? "before" : "only later",
+                       describe_iteration(write, values));
+  refuse(fmt::format("'{}' cannot be read ahead: {}", access->name,
+                     is_stale ? "it is written between the fetch and its use"
+                              : "the fetch would see a write that its use does not"),
          {.span = access->span ? access->span : read.statement().span,
           .label = std::move(label),
           .fix = "sweep fewer loops, or fetch for other uses only, with within= or a $tag"});
 }
 
-/// The loops of the untransformed kernel that the fetch is in, if they account for all its own.
-std::vector<Origin> origin_of_fetch(const Kernel& kernel, const NameSet& fixed,
-                                    const std::vector<Use>& uses) {
+/// The loops of the untransformed kernel that the uses share with `writers`, if the fetch runs in
+/// each of them just as the uses do.
+std::optional<std::vector<Origin>> inherited_origin(const std::vector<const Statement*>& writers,
+                                                    const NameSet& fixed,
+                                                    const std::vector<Use>& uses) {
   std::vector<Origin> origin;
-  NameSet left = sequential_inames(kernel, fixed);
-  for (const Origin& loop : uses[0].statement->origin) {
-    const auto shares_it = [&](const Use& use) {
-      const std::vector<Origin>& own = use.statement->origin;
-      return own.size() > origin.size() && own[origin.size()] == loop &&
-             !loop.value.mentions_any(use.inames - fixed);
-    };
-    if (!std::all_of(uses.begin(), uses.end(), shares_it)) break;
-    origin.push_back(loop);
-    left = left - loop.value.variables();
+  for (const Use& use : uses) {
+    for (const Origin& loop : use.statement->origin) {
+      const auto has_it = [&](const Statement* writer) { return find_origin(*writer, loop.iname); };
+      const auto shares_it = [&](const Use& each) {
+        const Origin* own = find_origin(*each.statement, loop.iname);
+        return own != nullptr && *own == loop && !loop.value.mentions_any(each.inames - fixed);
+      };
+      if (std::find(origin.begin(), origin.end(), loop) != origin.end() ||
+          std::none_of(writers.begin(), writers.end(), has_it)) {
+        continue;
+      }
+      if (!std::all_of(uses.begin(), uses.end(), shares_it)) return std::nullopt;
+      origin.push_back(loop);
+    }
   }
-  return left.empty() ? origin : std::vector<Origin>();
+  return origin;
 }
 
 /// The scope in which `statement` waives synchronization with every one of the users.
@@ -145,13 +168,17 @@ bool FetchOrder::shares_only(const Statement& other, const NameSet& fixed,
   });
 }
 
-void FetchOrder::require_no_earlier_write(const Statement& writer, Name variable, const Use& use,
-                                          const NameSet& fixed) const {
+void FetchOrder::require_same_order(const Statement& writer, Name variable, const Use& use,
+                                    const Placement& placement, bool writes_first) const {
   const NameSet shared = writer.within & use.inames;
-  const NameSet same =
-      shared & fixed & (sequential_inames(kernel_, shared) | lanes_with_own_copy(writer, variable));
-  const bool comes_first = &writer != use.statement && leads_to(writer, *use.statement);
-  if (!comes_first && same == shared) return;
+  const NameSet own_copy = shared & placement.fixed & lanes_with_own_copy(writer, variable);
+  const NameSet loops = sequential_inames(kernel_, shared & placement.fixed);
+  const bool came_first = &writer != use.statement && leads_to(writer, *use.statement);
+  const bool may_swap = are_distributed(writer, *use.statement) ||
+                        (!writes_first && (came_first || (own_copy | loops) != shared));
+  std::vector<Name> new_order = placement.new_order;
+  std::erase_if(new_order, [&](Name loop) { return !loops.contains(loop); });
+  if (!may_swap && new_order.empty()) return;
 
   const auto sites_in = [&](const Statement& probe, const Statement& real, bool writes) {
     std::vector<Site> sites;
@@ -170,18 +197,28 @@ void FetchOrder::require_no_earlier_write(const Statement& writer, Name variable
     const Instance write(kernel_, spaces_, written, 1);
     for (const Site& site : reads) {
       const Instance read(kernel_, spaces_, site, 0);
-      const Set same_fetch{all_equal(value_pairs(write, read, same.list()))};
-      const Set earlier = precedes(shared_order(kernel_, write, read), comes_first);
-      if (const auto found = find_case(same_element(write, read), {same_fetch, earlier})) {
-        refuse_stale_read(kernel_, write, read, *found);
+      const std::vector<Case> cases = same_element(write, read);
+      for (const bool is_stale : {true, false}) {
+        const Instance& first = is_stale ? write : read;
+        const Instance& second = is_stale ? read : write;
+        Set swapped = precedes(value_pairs(second, first, new_order), false);
+        if (may_swap && is_stale != writes_first) {
+          swapped.push_back(all_equal(value_pairs(write, read, loops.list())));
+        }
+        const Set same_copy{all_equal(value_pairs(write, read, own_copy.list()))};
+        const Set ordered = precedes(shared_order(kernel_, first, second), came_first == is_stale);
+        if (const auto found = find_case(cases, {same_copy, swapped, ordered})) {
+          refuse_moved_read(kernel_, write, read, *found, is_stale);
+        }
       }
     }
   }
 }
 
 void FetchOrder::place_against(const Statement& writer, Name variable, Statement& fetch,
-                               const NameSet& fixed, const std::vector<Use>& uses,
+                               const Placement& placement, const std::vector<Use>& uses,
                                Kernel& result) const {
+  const NameSet& fixed = placement.fixed;
   const NameSet hidden = lanes_with_own_copy(writer, variable) - fixed;
   bool precedes_a_use = false;
   bool follows_a_use = false;
@@ -194,11 +231,12 @@ void FetchOrder::place_against(const Statement& writer, Name variable, Statement
     shares_a_loop = shares_a_loop || use.inames.intersects(writer.within - fixed);
     is_visible = is_visible && !use.inames.intersects(hidden);
   }
-  if (precedes_a_use && is_visible && shares_only(writer, fixed, uses)) {
+  const bool writes_first = precedes_a_use && is_visible && shares_only(writer, fixed, uses);
+  for (const Use& use : uses) require_same_order(writer, variable, use, placement, writes_first);
+  if (writes_first) {
     fetch.depends_on.insert(writer.name);
     return;
   }
-  for (const Use& use : uses) require_no_earlier_write(writer, variable, use, fixed);
   if (follows_a_use) return;
   if (precedes_a_use || shares_a_loop) {
     result.statements.edit(writer.name,
@@ -217,16 +255,38 @@ void FetchOrder::place_against(const Statement& writer, Name variable, Statement
 
 void FetchOrder::place(Statement& fetch, const NameSet& reads, const NameSet& fixed,
                        const std::vector<Use>& uses, Kernel& result) const {
-  bool is_written = false;
+  std::vector<const Statement*> writers;
   for (const Name variable : reads) {
-    if (kernel_.find_variable(variable) == nullptr) continue;
+    const Variable* read = kernel_.find_variable(variable);
+    if (read == nullptr) continue;
+    if (!read->base_storage.empty()) {
+      refuse(fmt::format("'{}' cannot be read ahead: it shares its storage", variable),
+             {.fix = "alias temporaries after prefetching"});
+    }
+    const std::vector<const Statement*>& own = elements_.writers(variable);
+    writers.insert(writers.end(), own.begin(), own.end());
+  }
+  if (writers.empty()) return;
+
+  // Verification has to see the fetch as the read that it replaces. If the fetch spans part of a
+  // loop that holds a writer, the order of its own loops is checked here and then put on record.
+  Placement placement{fixed};
+  if (std::optional<std::vector<Origin>> origin = inherited_origin(writers, fixed, uses)) {
+    fetch.origin = std::move(*origin);
+  } else {
+    const Kernel expanded = expand_rules(kernel_);
+    placement.new_order = NestingOrder(expanded).sorted(sequential_inames(kernel_, fixed));
+    std::vector<Name> ids;
+    for (const Statement* writer : writers) ids.push_back(writer->name);
+    for (const Use& use : uses) ids.push_back(use.statement->name);
+    const std::vector<Affine> order(placement.new_order.begin(), placement.new_order.end());
+    fetch.origin = share_order(result, NameSet(ids), order, fetch.name);
+  }
+  for (const Name variable : reads) {
     for (const Statement* writer : elements_.writers(variable)) {
-      place_against(*writer, variable, fetch, fixed, uses, result);
-      is_written = true;
+      place_against(*writer, variable, fetch, placement, uses, result);
     }
   }
-  if (!is_written) return;
-  fetch.origin = origin_of_fetch(kernel_, fixed, uses);
   fetch.groups = uses[0].statement->groups;
   fetch.conflicts_with_groups = uses[0].statement->conflicts_with_groups;
   for (const Use& use : uses) {

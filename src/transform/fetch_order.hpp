@@ -26,21 +26,28 @@ class FetchOrder {
   /// the temporary that it overwrites.
   void follow_barriers(Statement& fetch, const NameSet& fixed, const std::vector<Use>& uses) const;
 
-  /// Throws if the element that `use` reads of `variable` may be written by `writer` earlier in the
-  /// same iteration of the loops `fixed`.
-  void require_no_earlier_write(const Statement& writer, Name variable, const Use& use,
-                                const NameSet& fixed) const;
+  [[nodiscard]] const Elements& elements() const { return elements_; }
+
+ private:
+  struct Placement {
+    NameSet fixed;
+    /// The sequential ones, outermost first, unless verification knows their original order.
+    std::vector<Name> new_order = {};
+  };
 
   [[nodiscard]] bool leads_to(const Statement& earlier, const Statement& later) const {
     return reachability_.leads_to(earlier, later);
   }
-
- private:
+  /// Throws if the fetch and `use` may be on different sides of a write to the element they read.
+  /// With `writes_first`, the fetch follows `writer` in each iteration of the loops they share.
+  void require_same_order(const Statement& writer, Name variable, const Use& use,
+                          const Placement& placement, bool writes_first) const;
   [[nodiscard]] NameSet lanes_with_own_copy(const Statement& writer, Name variable) const;
   [[nodiscard]] bool shares_only(const Statement& other, const NameSet& fixed,
                                  const std::vector<Use>& uses) const;
-  void place_against(const Statement& writer, Name variable, Statement& fetch, const NameSet& fixed,
-                     const std::vector<Use>& uses, Kernel& result) const;
+  void place_against(const Statement& writer, Name variable, Statement& fetch,
+                     const Placement& placement, const std::vector<Use>& uses,
+                     Kernel& result) const;
 
   const Kernel& kernel_;
   const IterationSpaces& spaces_;

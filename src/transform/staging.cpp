@@ -16,6 +16,7 @@ using poly::operator&;
 /// What it takes for an expression to be evaluated safely.
 struct Demands {
   Conjunction bounds;
+  std::vector<Expr> tests;  ///< Bounds on indices that are not affine, innermost first.
   bool is_straight = true;  ///< Each access happens just once, so `bounds` are all needed.
   bool is_known = true;     ///< There are no other demands.
 };
@@ -38,7 +39,13 @@ Demands demands_of(const Kernel& kernel, const IterationSpaces& spaces, const Ex
       const Axis axis = i < array->axes.size() ? array->axes[i] : Axis{};
       const auto index = to_affine(axis.base ? node[i] - axis.base : node[i], admits);
       const auto extent = to_affine(axis.extent, admits);
-      demands.is_known = demands.is_known && index && extent;
+      demands.is_known = demands.is_known && extent;
+      if (extent && !index) {
+        const Expr offset = axis.base ? node[i] - axis.base : node[i];
+        demands.tests.insert(demands.tests.begin(),
+                             {Expr::make(GreaterEqual, {offset, Expr::integer(0)}),
+                              Expr::make(Less, {offset, axis.extent})});
+      }
       if (!index || !extent) continue;
       demands.bounds.push_back(at_least(*index, 0));
       demands.bounds.push_back(less_than(*index, *extent));
@@ -83,7 +90,9 @@ Region readable_region(const Kernel& kernel, const IterationSpaces& spaces,
   Conjunction hull = hull_over_axes(footprint, box);
   const Demands demands = demands_of(kernel, spaces, value);
   Conjunction clipped = hull;
-  bool is_safe = demands.is_straight && demands.is_known;
+  const bool is_affine = demands.is_known && demands.tests.empty();
+  bool is_safe =
+      demands.is_straight && (is_affine || (demands.is_known && footprint.depends_on_data()));
   for (size_t i = 0; is_safe && i < demands.bounds.size(); ++i) {
     const Constraint& bound = demands.bounds[i];
     const auto states_it = [&](const Constraint& c) { return poly::obviously_implies(c, bound); };
@@ -93,9 +102,29 @@ Region readable_region(const Kernel& kernel, const IterationSpaces& spaces,
     is_safe = footprint.always_meets(bound);
     clipped.push_back(bound);
   }
-  if (is_safe) return {std::move(clipped)};
-  Expr condition = footprint.exact_condition(reaches, hull & known, !demands.is_known);
+  if (is_safe)
+    return {std::move(clipped), is_affine ? Expr() : Expr::make(ExprKind::And, demands.tests)};
+  Expr condition = footprint.exact_condition(reaches, hull & known, !is_affine);
   return {std::move(hull), std::move(condition)};
+}
+
+std::vector<Expr> guards_of_bounds(const Elements& elements, const NameSet& bounds,
+                                   const std::vector<Reach>& reaches) {
+  std::vector<Expr> guards;
+  for (const Name bound : bounds) {
+    for (const Statement* writer : elements.writers(bound)) {
+      for (const Expr& predicate : writer->predicates) {
+        const auto has_it = [&](const Reach& reach) {
+          return std::count(reach.conditions.begin(), reach.conditions.end(), predicate) > 0;
+        };
+        if (std::all_of(reaches.begin(), reaches.end(), has_it) &&
+            std::count(guards.begin(), guards.end(), predicate) == 0) {
+          guards.push_back(predicate);
+        }
+      }
+    }
+  }
+  return guards;
 }
 
 void loop_over(Kernel& kernel, Statement& statement, const Footprint& footprint,
@@ -175,9 +204,16 @@ std::vector<Origin> share_order(Kernel& kernel, const NameSet& users,
   for (const Affine& value : values) {
     loops.push_back({fmt::format("{} of {}", to_string(value), label), value});
   }
-  for (const Name id : users) {
+  for (const Name id : loops.empty() ? NameSet() : users) {
     kernel.statements.edit(id, [&](Statement& user) {
-      user.origin.insert(user.origin.end(), loops.begin(), loops.end());
+      const NameSet own = loops_of(kernel, user);
+      for (const Origin& loop : loops) {
+        const auto is_foreign = [&](Name name) {
+          return kernel.inames.contains(name) && !own.contains(name);
+        };
+        const NameSet names = loop.value.variables();
+        if (std::none_of(names.begin(), names.end(), is_foreign)) user.origin.push_back(loop);
+      }
     });
   }
   return loops;

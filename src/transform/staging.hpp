@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "analysis/elements.hpp"
 #include "transform/footprint.hpp"
 
 /// What prefetching and buffering share: a temporary that mirrors a footprint, and loops over it.
@@ -26,6 +27,11 @@ struct Region {
                                      const Footprint& footprint, const std::vector<Reach>& reaches,
                                      const Expr& value, const Conjunction& known, bool box);
 
+/// The predicates under which the temporaries `bounds` are written, if all of `reaches` have them
+/// too. Elsewhere the loops that they bound must not run.
+[[nodiscard]] std::vector<Expr> guards_of_bounds(const Elements& elements, const NameSet& bounds,
+                                                 const std::vector<Reach>& reaches);
+
 /// Makes `statement`, which is written in the axes' variables, visit `region` with one of `inames`
 /// per axis. Those that `kernel` lacks go into a new domain.
 void loop_over(Kernel& kernel, Statement& statement, const Footprint& footprint,
@@ -46,7 +52,7 @@ struct LaneAxes {
 };
 
 /// The origin for a new statement that runs with `users` in the lexicographic order of `values`.
-/// The users' origins get the same loops, under names made from `label`.
+/// The users' origins get those of the loops that they run in, under names made from `label`.
 [[nodiscard]] std::vector<Origin> share_order(Kernel& kernel, const NameSet& users,
                                               const std::vector<Affine>& values, Name label);
 

@@ -161,6 +161,45 @@ def test_write_between_fetch_and_use_is_refused_with_a_witness(run):
     assert_array_equal(run(fetched(+1), x=x)[0], want)
 
 
+def test_fetch_does_not_hide_an_illegal_tiling(run):
+    def fetched(source):
+        knl = lp.make_kernel("{[i,j]: 1<=i<5 and 2<=j<8}", f"x[i,j] = x[{source}] + 1")
+        return lp.add_prefetch(lp.split_iname(knl, "j", 2), "x", "i,j_inner")
+
+    with pytest.raises(lp.LoopyError, match="cannot be read ahead"):
+        fetched("i-1,j+2")
+    x = whole(5, 8)
+    want = x.copy()
+    for j in range(2, 8):
+        want[1:, j] = want[:-1, j - 2] + 1
+    assert_array_equal(run(fetched("i-1,j-2"), x=x)[0], want)
+
+
+def test_fetch_in_a_computed_loop_runs_only_where_its_bound_is_set(run):
+    knl = lp.make_kernel(
+        ["{[i]: 0<=i<n}", "{[r]: 0<=r<count}"],
+        "for i\nif counts[i] < 6\n<> count = counts[i]\ny[i] = sum(r, x[r])\nend\nend",
+        [lp.GlobalArg("x", shape=(5,)), ...],
+    )
+    knl = lp.add_prefetch(knl, "x")
+
+    assert knl.default_entrypoint.id_to_insn["x_fetch_rule"].predicates
+    x, counts = whole(5), np.array([2, 10**9, 5], np.int32)
+    assert_array_equal(run(knl, x=x, counts=counts, y=np.zeros(3))[0], [sum(x[:2]), 0, sum(x)])
+
+
+def test_gather_that_data_guards_is_kept_inside_the_array(run):
+    knl = lp.make_kernel(
+        "{[i,k]: 0<=i<n and 0<=k<2}",
+        "y[i,k] = x[at[i]] if wanted[i,k] else 0",
+        [lp.GlobalArg("x", shape=(5,)), ...],
+    )
+    x, at = whole(5), np.array([4, -(10**9), 1], np.int32)
+    wanted = np.array([[1, 0], [0, 0], [1, 1]], np.int32)
+    (y,) = run(lp.add_prefetch(knl, "x"), x=x, at=at, wanted=wanted)
+    assert_array_equal(y, [[x[4], 0], [0, 0], [x[1], x[1]]])
+
+
 def test_fetch_stays_inside_the_loop_that_rewrites_its_array(run):
     knl = lp.make_kernel(
         "{[t,i,j]: 0<=t<3 and 0<=i,j<4}",

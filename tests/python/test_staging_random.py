@@ -4,7 +4,6 @@ import os
 import random
 
 import numpy as np
-import pytest
 from numpy.testing import assert_array_equal
 
 import polyloom as lp
@@ -48,8 +47,8 @@ def random_schedule(choose, knl, lanes):
     return knl, inames
 
 
-@pytest.mark.parametrize("seed", range(CASES))
-def test_staging_keeps_the_result_or_is_refused(run_c, seed):
+def is_accepted(run_c, seed):
+    """Checks the values if it is. A fetch of an array that is only read always must be."""
     choose = random.Random(seed).choice
     bounds, guard = choose(BOUNDS), choose(GUARDS)
     first = random_access(choose)
@@ -70,9 +69,14 @@ def test_staging_keeps_the_result_or_is_refused(run_c, seed):
     stage = lp.buffer_array if seed % 3 == 2 else lp.add_prefetch
     try:
         run_c(stage(knl, "x", sweep), x=x, y=y, w=w, n=7, m=5)
-    except lp.LoopyError as error:
-        if not in_place:
-            raise
-        pytest.skip(str(error).splitlines()[0])
-    assert_array_equal(x, want["x"])
-    assert_array_equal(y, want["y"])
+    except lp.LoopyError:
+        if in_place:
+            return False
+        raise
+    assert_array_equal(x, want["x"], f"seed {seed}")
+    assert_array_equal(y, want["y"], f"seed {seed}")
+    return True
+
+
+def test_staging_keeps_the_result_or_is_refused(run_c):
+    assert sum(is_accepted(run_c, seed) for seed in range(CASES)) > CASES / 2
