@@ -114,8 +114,7 @@ void Binding::choose_layout(const ArrayPlan& array) {
   };
   const ArrayView* view = given(array);
   if (view == nullptr && array.is_shapeless) throw_shapeless(array);
-  if (view != nullptr && view->data != nullptr && view->shape.size() != array.axes.size() &&
-      !array.is_shapeless) {
+  if (view != nullptr && view->shape.size() != array.axes.size() && !array.is_shapeless) {
     check_shape(array, *view);  // The wrong rank is why sizes are left open.
   }
   choose(array.offset, 0);

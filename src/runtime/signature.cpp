@@ -1,6 +1,7 @@
 #include "runtime/signature.hpp"
 
 #include "analysis/rules.hpp"
+#include "analysis/weak_arguments.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
 #include "polyloom/directions.hpp"
@@ -9,23 +10,12 @@
 namespace polyloom::runtime {
 namespace {
 
-/// NumPy lets a Python float take the precision of the arrays beside it.
-bool has_only_single_precision(std::span<const CallArgument> arguments) {
-  bool found = false;
-  for (const CallArgument& argument : arguments) {
-    const auto* array = std::get_if<ArrayView>(&argument);
-    if (array == nullptr || !(array->type.is_float() || array->type.is_complex())) continue;
-    if (array->type.bits > (array->type.is_complex() ? 64 : 32)) return false;
-    found = true;
-  }
-  return found;
-}
-
-DType type_of_weak(const Scalar& scalar, std::span<const CallArgument> arguments) {
-  if (scalar.type == int64) return std::in_range<int32_t>(scalar.integer) ? int32 : int64;
-  if (!scalar.type.is_float() && !scalar.type.is_complex()) return scalar.type;
-  if (!has_only_single_precision(arguments)) return scalar.type;
-  return scalar.type.is_float() ? float32 : complex64;
+/// It passes in full precision, and each use converts it as it would a literal.
+Choice weak_choice(const Scalar& scalar) {
+  return {
+      .type = scalar.type == int64 && std::in_range<int32_t>(scalar.integer) ? int32 : scalar.type,
+      .is_weak = true,
+      .is_non_negative = scalar.type == int64 && scalar.integer >= 0};
 }
 
 /// Arrays without a shape are given a size of their own, so that their bounds can be checked.
@@ -156,18 +146,18 @@ void Signature::check_kinds(std::span<const CallArgument> arguments) const {
   }
 }
 
-Choice Signature::choice(size_t slot, std::span<const CallArgument> arguments,
+Choice Signature::choice(size_t slot, const CallArgument& argument,
                          Target::Language language) const {
   const bool is_typed = slots_[slot].type.is_known();
-  if (const auto* array = std::get_if<ArrayView>(&arguments[slot])) {
+  if (const auto* array = std::get_if<ArrayView>(&argument)) {
     return {is_typed ? DType() : array->type, array->offset != 0 &&
                                                   language == Target::Language::OpenCL &&
                                                   array->memory != Memory::OpenCLShared};
   }
-  const auto* scalar = std::get_if<Scalar>(&arguments[slot]);
+  const auto* scalar = std::get_if<Scalar>(&argument);
   if (is_typed || scalar == nullptr) return {};
   if (slots_[slot].is_size && (scalar->is_weak || !scalar->type.is_integer())) return {};
-  return {scalar->is_weak ? type_of_weak(*scalar, arguments) : scalar->type};
+  return scalar->is_weak && !scalar->type.is_bool() ? weak_choice(*scalar) : Choice{scalar->type};
 }
 
 Kernel Signature::specialize(Kernel kernel, const std::vector<Choice>& choices,
@@ -186,6 +176,8 @@ Kernel Signature::specialize(Kernel kernel, const std::vector<Choice>& choices,
         variable.axes = dense_axes({Expr::variable(count)});
       }
       if (!variable.type.is_known()) variable.type = choices[i].type;
+      if (choices[i].is_weak) variable.tags.push_back(weak_tag);
+      if (choices[i].is_non_negative) variable.tags.push_back(non_negative_tag);
       if (choices[i].has_offset && !variable.offset) variable.auto_offset = true;
       if (slots_[i].is_size &&
           (!variable.type.is_known() || (wide_indices && variable.type == int32))) {

@@ -15,6 +15,8 @@ struct Needs {
 struct Choice {
   DType type = {};
   bool has_offset = false;  ///< It starts inside an OpenCL buffer, which takes no arithmetic.
+  bool is_weak = false;
+  bool is_non_negative = false;
   friend bool operator==(const Choice&, const Choice&) = default;
 };
 
@@ -31,7 +33,7 @@ class Signature {
 
   /// Throws if an argument is a number for an array, or the reverse, or a missing input.
   void check_kinds(std::span<const CallArgument> arguments) const;
-  [[nodiscard]] Choice choice(size_t slot, std::span<const CallArgument> arguments,
+  [[nodiscard]] Choice choice(size_t slot, const CallArgument& argument,
                               Target::Language language) const;
   /// `kernel` with the choices, one per slot, entered in its arguments.
   [[nodiscard]] Kernel specialize(Kernel kernel, const std::vector<Choice>& choices,

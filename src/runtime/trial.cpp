@@ -135,7 +135,6 @@ const CallArgument* Trial::find_given(Name name) const {
   return nullptr;
 }
 
-/// A declared array is hinted at by its type alone, so that a weak number can follow it.
 NamedArguments Trial::hints() const {
   NamedArguments hints;
   for (const Slot& slot : executor_.slots()) {
@@ -153,8 +152,6 @@ NamedArguments Trial::hints() const {
                   fmt::format("'{}' must be an array, not a number", slot.variable));
     } else if (variable.shape == Variable::Shape::Unknown) {
       runtime::throw_missing(slot.variable, "it has no shape, so it cannot be made up");
-    } else if (slot.type.is_known()) {
-      hints.emplace_back(slot.name, ArrayView{.type = slot.type});
     }
   }
   return hints;

@@ -9,7 +9,7 @@ bool Variants::fits(const Variant& variant, std::span<const CallArgument> argume
                     const Backend& backend) const {
   if (variant.device.backend().identity() != backend.identity()) return false;
   for (size_t slot = 0; slot < arguments.size(); ++slot) {
-    if (signature_.choice(slot, arguments, backend.language()) != variant.choices[slot])
+    if (signature_.choice(slot, arguments[slot], backend.language()) != variant.choices[slot])
       return false;
   }
   return true;
@@ -38,7 +38,7 @@ Variant& Variants::generate(std::span<const CallArgument> arguments, const Devic
   std::vector<Choice> choices;
   choices.reserve(arguments.size());
   for (size_t slot = 0; slot < arguments.size(); ++slot) {
-    choices.push_back(signature_.choice(slot, arguments, device.language()));
+    choices.push_back(signature_.choice(slot, arguments[slot], device.language()));
   }
   Program program = program_;
   program.kernels.put(signature_.specialize(kernel_, choices, needs.wide_indices));

@@ -62,12 +62,29 @@ def test_return_dict_names_the_outputs():
 
 @pytest.mark.parametrize(
     ("dtype", "factor"),
-    [(np.float32, 0.1), (np.float32, np.float64(0.1)), (np.int64, 2**40), (np.complex64, 2j)],
+    [
+        (np.float32, 0.1),
+        (np.float32, np.float64(0.1)),
+        (np.int64, 2**40),
+        (np.complex64, 2j),
+        (np.uint64, 3),
+        (np.float16, 0.1),
+        (np.int32, 0.1),
+    ],
 )
 def test_one_executor_follows_the_types_of_each_call(scale, dtype, factor):
     x = numbers(5, dtype=dtype)
     _, (y,) = scale(x=x, s=factor)
     assert_array_equal(y, factor * x, strict=True)
+
+
+def test_a_python_number_takes_the_precision_of_each_use(run):
+    knl = lp.make_kernel(VECTOR, "p[i] = s*x[i]\nq[i] = s*k[i]\nr[i] = -t*u[i]")
+    x, k, u = numbers(4, dtype=np.float32), numbers(4, dtype=np.int32), numbers(4, dtype=np.uint32)
+    p, q, r = run(knl, x=x, k=k, u=u, s=0.1, t=3)
+    assert_array_equal(p, 0.1 * x, strict=True)
+    assert_array_equal(q, 0.1 * k, strict=True)
+    assert_array_equal(r, -3 * u.astype(np.int64))
 
 
 def test_sizes_are_solved_from_shapes(run):
