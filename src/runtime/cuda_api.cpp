@@ -22,7 +22,7 @@ struct Nvrtc {
   Import<Status(Handle, char*)> cubin{library, "nvrtcGetCUBIN"};
 };
 
-std::string reason_for(const Api& driver, Status status) {
+std::string describe_status(const Api& driver, Status status) {
   const char* text = nullptr;
   driver.error_string(status, &text);
   return text == nullptr ? fmt::format("error {}", status) : text;
@@ -67,7 +67,7 @@ const Api& api() {
     const Api driver{Library({"libcuda.so.1"}, "the NVIDIA driver",
                              "install it, or use the target 'c' or 'opencl'")};
     if (const Status status = driver.init(0); status != 0) {
-      throw Error(ErrorKind::Toolchain, "CUDA could not start: " + reason_for(driver, status));
+      throw Error(ErrorKind::Toolchain, "CUDA could not start: " + describe_status(driver, status));
     }
     return driver;
   }();
@@ -78,7 +78,7 @@ void check(Status status, const char* action) {
   if (status == 0) return;
   const bool is_limit = status == error_out_of_memory || status == error_launch_out_of_resources;
   throw Error(is_limit ? ErrorKind::Limit : ErrorKind::Toolchain,
-              fmt::format("CUDA could not {}: {}", action, reason_for(api(), status)));
+              fmt::format("CUDA could not {}: {}", action, describe_status(api(), status)));
 }
 
 std::string compile_cubin(const GeneratedCode& code, int architecture, int driver_major) {

@@ -153,7 +153,7 @@ assert not any([os.wait()[1] for _ in range(32)])
 
 
 def test_a_kill_in_mid_write_leaves_no_entry(workshop):
-    # The compiler's own files are within the limit on size; the entry, which has the source too, is not.
+    # Only the entry, which holds both the source and the binary, passes the limit on file size.
     script = """
 import resource, signal
 signal.signal(signal.SIGXFSZ, signal.SIG_DFL)

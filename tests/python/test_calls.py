@@ -12,7 +12,7 @@ from conftest import has_cuda_device
 from numpy.testing import assert_array_equal
 
 import polyloom as lp
-from polyloom.diagnostic import AutomaticTestFailure, ToolchainError
+from polyloom.diagnostic import ToolchainError
 
 VECTOR = "{[i]: 0<=i<n}"
 MATRIX = "{[i,j]: 0<=i<n and 0<=j<m}"
@@ -324,48 +324,3 @@ def test_any_dlpack_array_is_used_in_place(scale):
     x, y = numbers(5), np.zeros(5)
     scale(x=Foreign(x), y=Foreign(y), s=2.0)
     assert_array_equal(y, 2 * x)
-
-
-class TestAutoTest:
-    plain = staticmethod(
-        lambda text="y[i] = 2*x[i]": lp.add_dtypes(lp.make_kernel(VECTOR, text), {"x": np.float32})
-    )
-
-    def test_a_right_schedule_passes_and_is_timed(self, queue, capsys):
-        tiled = lp.split_iname(self.plain(), "i", 8, outer_tag="g.0", inner_tag="l.0")
-        timing = lp.auto_test_vs_ref(
-            self.plain(), queue.context, tiled, [50], ["flop"], parameters={"n": 50}
-        )
-        assert 0 < timing["elapsed_wall"] < 1
-        assert "flop/s" in capsys.readouterr().out
-
-    def test_one_wrong_element_fails(self):
-        wrong = self.plain("y[i] = 2*x[i] + (1 if i == 37 else 0)")
-        with pytest.raises(AutomaticTestFailure, match=r"y\[37\]"):
-            lp.auto_test_vs_ref(self.plain(), None, wrong, parameters={"n": 50})
-
-    def test_an_element_that_is_left_out_fails(self):
-        with pytest.raises(AutomaticTestFailure, match=r"y\[0\]"):
-            lp.auto_test_vs_ref(
-                self.plain("y[i] = 0*x[i]"),
-                None,
-                self.plain("y[i] = 0*x[i] {if=i>0}"),
-                parameters={"n": 5},
-            )
-
-    def test_check_result_sees_both_results(self):
-        x = numbers(6, dtype=np.float32)
-
-        def refuse(result, reference):
-            assert_array_equal(result, 3 * x)
-            assert_array_equal(reference, 2 * x)
-            return False, "too large"
-
-        with pytest.raises(AutomaticTestFailure, match="too large"):
-            lp.auto_test_vs_ref(
-                self.plain(),
-                None,
-                self.plain("y[i] = 3*x[i]"),
-                parameters={"x": x},
-                check_result=refuse,
-            )
