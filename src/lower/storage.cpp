@@ -39,7 +39,8 @@ struct Unit {
   }
   [[nodiscard]] DType type() const { return is_shared() ? uint8 : storage_type(first()); }
 
-  [[nodiscard]] Expr size() const {
+  /// Of one copy. Where there are several, each starts aligned.
+  [[nodiscard]] Expr size(bool has_copies) const {
     if (!is_shared()) return required_size(first());
     std::vector<Expr> sizes;
     for (const Variable* member : members) {
@@ -47,6 +48,7 @@ struct Unit {
     }
     const Expr step = Expr::integer(shared_storage_alignment);
     const Expr most = sizes.size() == 1 ? sizes[0] : Expr::make(ExprKind::Maximum, sizes);
+    if (!has_copies) return simplify_index(most);
     const Expr padded = most + Expr::integer(shared_storage_alignment - 1);
     return simplify_index(step * Expr::make(ExprKind::FloorDivide, {padded, step}));
   }
@@ -75,8 +77,8 @@ class StoragePlanner {
       slot = slot * axis.size + Expr::variable(axis.variable);
     }
 
-    const Expr size = unit.size();
     const bool has_copies = is_spilled || !count.is_integer(1);
+    const Expr size = unit.size(has_copies);
     Name array = unit.name();
     if (is_spilled || (unit.is_shared() && kernel_.uses_name(array))) {
       array = kernel_.fresh_name(array.str() + (is_spilled ? "_save_slot" : "_bytes"));

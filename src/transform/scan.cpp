@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analysis/accesses.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
 #include "support/text.hpp"
@@ -56,6 +57,32 @@ Triangle find_triangle(const ReductionBuilder& builder, const Expr& reduction, c
   return {sweep, sweeps.lower[0], bounds.lower[0], upper};
 }
 
+/// Whether `writer` is done with each element of `array` by the time the host first reads it.
+bool writes_before_all_reads(const ReductionBuilder& builder, const Statement& writer, Name array,
+                             Name sweep) {
+  if (!builder.host->depends_on.contains(writer.name)) return false;
+  using poly::operator&;
+  for (const Access& write : accesses_of(builder.kernel, builder.spaces, writer)) {
+    if (!write.is_write || write.expr->name != array) continue;
+    NameMap<Affine> later;
+    for (const Name iname : write.inames) later[iname] = Affine(Name(iname.str() + "'"));
+    for (const Access& read : accesses_of(builder.kernel, builder.spaces, *builder.host)) {
+      if (read.expr->name != array) continue;
+      Conjunction overwrites = builder.spaces.context(read.inames) &
+                               poly::substitute(builder.spaces.context(write.inames), later) &
+                               less_than(Affine(sweep), later[sweep]);
+      for (size_t i = 0; read.expr->kind == write.expr->kind && i < read.indices.size() &&
+                         i < write.indices.size();
+           ++i) {
+        if (!read.indices[i] || !write.indices[i]) continue;
+        overwrites.push_back(equal_to(*read.indices[i], write.indices[i]->substitute(later)));
+      }
+      if (!poly::is_empty(overwrites)) return false;
+    }
+  }
+  return true;
+}
+
 /// A scan reads each term once, so the terms may not change along the sweep.
 void require_fixed_terms(const ReductionBuilder& builder, const Expr& reduction, const Place& place,
                          Name sweep) {
@@ -63,7 +90,10 @@ void require_fixed_terms(const ReductionBuilder& builder, const Expr& reduction,
   for (const Expr& predicate : place.predicates) names |= free_names(predicate);
   NameSet changing{sweep};
   for (const Statement& statement : builder.kernel.statements) {
-    if (statement.within.contains(sweep)) changing |= written_names(statement);
+    if (!statement.within.contains(sweep)) continue;
+    for (const Name array : written_names(statement) & names) {
+      if (!writes_before_all_reads(builder, statement, array, sweep)) changing.insert(array);
+    }
   }
   if (names.intersects(changing)) {
     refuse_scan(reduction, fmt::format("it uses {}, which changes with '{}'",

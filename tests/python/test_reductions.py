@@ -209,6 +209,21 @@ def test_a_segmented_scan_restarts_at_each_flag(run, tags):
     np.testing.assert_array_equal(y, [1, 3, 6, 4, 9, 6, 7])
 
 
+def test_a_scan_may_read_what_the_sweep_has_finished(run):
+    def scan(written):
+        knl = lp.make_kernel(
+            "{[i,j]: 0<=i<9 and 0<=j<=i}",
+            f"t[{written}] = i*i\n y[i] = sum(j, t[j])",
+            [lp.GlobalArg("t", np.int32, shape=9), ...],
+        )
+        return lp.realize_reduction(knl, force_scan=True)
+
+    _, y = run(scan("i"), t=np.zeros(9, np.int32))
+    np.testing.assert_array_equal(y, (np.arange(9) ** 2).cumsum())
+    with pytest.raises(lp.LoopyError, match="'t', which changes"):
+        scan("8 - i")
+
+
 def test_a_sum_whose_terms_change_is_no_scan():
     knl = lp.make_kernel("{[i,j]: 0<=i<n and 0<=j<=i}", "y[i] = sum(j, a[i,j])")
     with pytest.raises(lp.LoopyError, match="changes with 'i'"):
