@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_map>
 
 #include "analysis/iteration.hpp"
 #include "analysis/types.hpp"
@@ -168,15 +169,26 @@ Kernel split_array_axis(const Kernel& kernel, const std::vector<Name>& arrays, i
 
   const IterationSpaces spaces(kernel);
   const auto at = static_cast<size_t>(axis);
+  struct Halves {
+    NameSet inames;
+    Expr outer;
+    Expr inner;
+  };
+  std::unordered_map<Expr, Halves, MemberHash> known;
+  const auto halves_of = [&](const Expr& index, const NameSet& inames) -> Halves {
+    const std::optional<Affine> value = to_affine(index, spaces.affine_names());
+    if (!value) {
+      return {inames, Expr::make(ExprKind::FloorDivide, {index, Expr::integer(count)}),
+              Expr::make(ExprKind::Remainder, {index, Expr::integer(count)})};
+    }
+    const Affine block = poly::simplify(floor_div(*value, count), spaces.context(inames));
+    return {inames, to_expr(block), to_expr(*value - block * count)};
+  };
   const auto split_index = [&](const Expr& node, const Occurrence& place) {
     const Expr index = from_base(node[at], kernel.find_variable(node->name)->axes[at]);
-    Expr outer = Expr::make(ExprKind::FloorDivide, {index, Expr::integer(count)});
-    Expr inner = Expr::make(ExprKind::Remainder, {index, Expr::integer(count)});
-    if (const std::optional<Affine> value = to_affine(index, spaces.affine_names())) {
-      const Affine block = poly::simplify(floor_div(*value, count), spaces.context(place.inames));
-      outer = to_expr(block);
-      inner = to_expr(*value - block * count);
-    }
+    Halves& halves = known[index];
+    if (!halves.outer || halves.inames != place.inames) halves = halves_of(index, place.inames);
+    const auto& [inames, outer, inner] = halves;
     std::vector<Expr> indices = node->operands;
     indices[at] = c_order ? inner : outer;
     indices.insert(indices.begin() + axis, c_order ? outer : inner);

@@ -316,7 +316,9 @@ class FetchBuilder {
   }
 
   void redirect_uses() {
-    std::unordered_map<size_t, std::pair<const Fetch*, const Reach*>> served;
+    using Server = std::pair<const Fetch*, const Reach*>;
+    std::unordered_map<size_t, Server> served;
+    std::unordered_map<Expr, std::pair<Server, Expr>, MemberHash> replaced;
     for (const auto& fetch : fetches_) {
       for (size_t i = 0; i < fetch->group.uses.size(); ++i) {
         served[fetch->group.uses[i].ordinal] = {fetch.get(), &fetch->group.reaches[i]};
@@ -328,11 +330,15 @@ class FetchBuilder {
       const auto found = served.find(ordinal++);
       if (found == served.end()) return Expr();
       const auto [fetch, reach] = found->second;
+      auto& [earlier, replacement] = replaced[node];
+      if (replacement && earlier.first == fetch && *earlier.second == *reach) return replacement;
+      earlier = found->second;
       std::vector<Expr> spelled;
       for (const FetchIndex& index : fetch->group.indices) {
         spelled.push_back(index.argument ? node[*index.argument] : Expr::variable(index.name));
       }
-      return fetch->lanes->access(fetch->temporary, fetch->footprint->position_of(spelled, *reach));
+      return replacement = fetch->lanes->access(fetch->temporary,
+                                                fetch->footprint->position_of(spelled, *reach));
     };
     result_ = rewrite_occurrences(result_, {request_.source.name}, redirect);
   }

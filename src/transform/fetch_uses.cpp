@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <unordered_map>
 
 #include "analysis/rules.hpp"
 #include "ir/diagnostics.hpp"
@@ -50,13 +51,26 @@ class UseGrouper {
     if (!request_.footprints.empty()) return {stated_group(std::move(uses))};
     std::vector<GroupKey> keys;
     std::vector<UseGroup> groups;
+    std::unordered_map<Expr, std::pair<size_t, size_t>, MemberHash>
+        seen;  // A group, and a use of it.
     for (Use& use : uses) {
+      if (const auto found = seen.find(use.value); found != seen.end()) {
+        UseGroup& group = groups[found->second.first];
+        const Use& twin = group.uses[found->second.second];
+        if (twin.arguments == use.arguments && twin.inames == use.inames &&
+            twin.conditions == use.conditions) {
+          group.reaches.push_back(group.reaches[found->second.second]);
+          group.uses.push_back(std::move(use));
+          continue;
+        }
+      }
       GroupKey key = key_of(use);
       const auto at = static_cast<size_t>(std::find(keys.begin(), keys.end(), key) - keys.begin());
       if (at == keys.size()) {
         groups.push_back({{}, indices_of(key), key.needed});
         keys.push_back(std::move(key));
       }
+      seen[use.value] = {at, groups[at].uses.size()};
       groups[at].reaches.push_back(*reach_of(use, groups[at].indices));
       groups[at].uses.push_back(std::move(use));
     }
