@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/functions.hpp"
 #include "command.hpp"
 #include "ir/walk.hpp"
 #include "npy.hpp"
@@ -14,7 +15,8 @@ namespace {
 /// A literal, with or without a sign. One without a type is weak, like a number in Python.
 Scalar scalar_of(Name name, const Expr& literal) {
   const bool is_negated = literal.is(ExprKind::Negate);
-  const Expr& number = is_negated ? literal[0] : literal;
+  Expr number = is_negated ? literal[0] : literal;
+  if (number.is(ExprKind::Variable)) number = find_builtin_symbol(number->name);
   Scalar scalar;
   if (number.is(ExprKind::Integer)) {
     scalar.integer = is_negated ? -number->integer : number->integer;
@@ -22,7 +24,7 @@ Scalar scalar_of(Name name, const Expr& literal) {
     scalar = is_negated ? -number->real : number->real;
   } else {
     throw Error(ErrorKind::ArgumentValue,
-                fmt::format("'{}' must be a number or a .npy file, not '{}'", name.str(),
+                fmt::format("'{}' must be a real number or a .npy file, not '{}'", name.str(),
                             to_string(literal)));
   }
   scalar.is_weak = !number->type.is_known();
@@ -97,9 +99,13 @@ class Run final : public Command {
 
   NamedArguments arguments(const KernelFile& file, const Executor& executor) {
     NamedArguments given;
+    NameSet named;
     for (const std::string& word : settings_) {
       const auto [name, text] = split_setting(word);
       static_cast<void>(slot_for(executor, name));
+      if (!named.insert(name)) {
+        throw Error(ErrorKind::ArgumentValue, fmt::format("'{}' is given twice", name.str()));
+      }
       if (text.ends_with(".npy")) {
         given.emplace_back(name, arrays_.emplace_back(read_npy(text)));
       } else {

@@ -55,6 +55,9 @@ void Binding::take_integers() {
       unknown_sizes_ += value.is_size ? 1 : 0;
       continue;
     }
+    if (value.is_size && (scalar->type.is_float() || scalar->type.is_complex())) {
+      throw Error(ErrorKind::ArgumentType, fmt::format("'{}' must be an integer", value.name));
+    }
     // A size is converted in full here, since its own type may yet be widened.
     if (value.is_size) store_scalar(value.name, *scalar, int64, &values_[value.cell]);
     values_[value.cell] = scalar->integer;

@@ -98,7 +98,7 @@ BAD_CALLS = {
     "extent": ({"x": numbers(5)}, ValueError, r"(?s)'x'.*\(5,\).*m = 4 \(from 'a'\)"),
     "rank": ({"a": numbers(12)}, ValueError, r"'a'.*\(12,\)"),
     "size": ({"n": 2}, ValueError, "(?s)'a'.*n = 2"),
-    "fractional size": ({"n": 3.0}, TypeError, "'n' must be int"),
+    "fractional size": ({"n": 3.0}, TypeError, "'n' must be an integer"),
     "order": ({"a": numbers(4, 3).T}, ValueError, "strides.*'a'"),
     "step": ({"x": numbers(8)[::2]}, ValueError, "strides.*'x'"),
     "byte order": ({"x": numbers(4).astype(">f8")}, TypeError, "'x'.*big-endian"),
