@@ -23,19 +23,25 @@ struct Dialect {
   std::array<Text, 4> unsigned_types;
   Text long_suffix;
   Text double_suffix = {};
-  Text double_needs = {};  ///< A line for the top of the file.
+  Text double_needs = {};                          ///< A line for the top of the file.
+  Text record = "typedef struct {1}{{{2}}} {0};";  ///< Of a name, attributes and fields.
   Text infinity;
   Text nan;
 
   // Functions
   Text helper;               ///< The qualifiers of a function that only this file calls.
   Text single_suffix = {};   ///< Of the math library's functions of float32.
+  Text math_functions = {};  ///< If it lacks some of C's: those that it has.
   Text math_needs = {};      ///< A line for the top of the file.
   Text foreign_needs = {};   ///< What users' own code may count on.
   Text print_needs = {};
-  Text kernel;               ///< A function's header, of its result, attributes and name.
-  Text group_size = {};      ///< An attribute, of the three sizes and their product.
+  Text kernel;           ///< A function's header, of its result, attributes and name.
+  Text group_size = {};  ///< An attribute, of the three sizes and their product.
   Text value_parameter = {};
+  /// Of a function's name, parameters, arguments, its three group counts and its lanes: the
+  /// function that starts it, if the language has to do that itself.
+  Text launcher = {};
+  Text lane_guard = {};  ///< Of the size of a group: a condition for the whole body.
 
   // Memory
   Text global_pointer = {};
@@ -43,8 +49,10 @@ struct Dialect {
   Text local_pointer = {};
   Text local_storage = {};
   Text table_storage;
-  Text unaliased;            ///< Follows the `*` of a pointer.
-  Text aligned;              ///< An attribute that follows a declarator.
+  Text unaliased;  ///< Follows the `*` of a pointer.
+  Text aligned;    ///< An attribute that follows a declarator.
+  /// Of an address that is the same in all lanes: that place, if they cannot simply store there.
+  Text shared_place = {};
   bool has_images = false;
 
   // Vectors. Without a native type, one is a struct that holds an array `s`.

@@ -44,7 +44,7 @@ const Dialect& opencl_dialect() {
       .long_suffix = "L",
       .double_needs = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable",
       .infinity = "INFINITY",
-      .nan = "NAN",
+      .nan = "(0.0f / 0.0f)",  // NAN need not be a constant expression.
       .helper = "static inline ",
       .kernel = "__kernel {0} {1}{2}",
       .group_size = "__attribute__((reqd_work_group_size({0}, {1}, {2}))) ",

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/types.hpp"
 #include "emit/printer.hpp"
 #include "ir/evaluate.hpp"
 #include "support/text.hpp"
@@ -46,6 +47,14 @@ void name_functions(std::vector<HostStep>& steps, Identifiers& identifiers) {
     if (!step.function.empty()) step.function = identifiers.function(step.function);
     name_functions(step.body, identifiers);
   }
+}
+
+const HostStep* find_launch(const std::vector<HostStep>& steps, Name function) {
+  for (const HostStep& step : steps) {
+    if (step.function == function) return &step;
+    if (const HostStep* inner = find_launch(step.body, function)) return inner;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -123,13 +132,40 @@ GeneratedCode::DeviceFunction Printer::print_function(const Function& function) 
       {}};
   open("");
   if (may_fail) line("int pl_status = 0;");
+  const bool is_guarded = !dialect_.lane_guard.empty();
+  if (is_guarded)
+    open("if (" + fmt::format(fmt::runtime(dialect_.lane_guard), launch_size(function.lanes[0])) +
+         ")");
   print_scope(function.body);
+  if (is_guarded) close();
   if (may_fail) line("return pl_status;");
   close();
   symbols_.keep(outer);
   for (const std::string& text : lines_) printed.body += text;
   lines_.clear();
   return printed;
+}
+
+std::string Printer::launch_size(const Expr& size) {
+  return exprs_.index(TypeScope(kernel_).annotate_bound(size, int32), Binding::Additive);
+}
+
+std::string Printer::launcher(const Function& function) {
+  const size_t outer = symbols_.size();
+  std::vector<std::string> parameters;
+  std::vector<std::string> arguments;
+  for (const Parameter& parameter : function.parameters) {
+    parameters.push_back(declare_parameter(parameter));
+    arguments.push_back(identifiers_.variable(parameter.name));
+  }
+  const std::string& name = identifiers_.function(function.name);
+  const std::array<Expr, 3>& groups = find_launch(tree_.host, function.name)->groups;
+  std::string text =
+      fmt::format(fmt::runtime(dialect_.launcher), name, parameter_list(parameters, name.size()),
+                  join(arguments, ", "), launch_size(groups[0]), launch_size(groups[1]),
+                  launch_size(groups[2]), launch_size(function.lanes[0]));
+  symbols_.keep(outer);
+  return text;
 }
 
 std::string Printer::entry_point(const Function& function) {
@@ -154,6 +190,7 @@ GeneratedCode Printer::generate() {
     if (!code.functions.empty()) text += "\n";
     const auto& printed = code.functions.emplace_back(print_function(function));
     text.append(printed.declaration).append(" ").append(printed.body);
+    if (!dialect_.launcher.empty()) text += "\n" + launcher(function);
     if (&dialect_ == &c_dialect()) code.entry_code += entry_point(function);
   }
   name_functions(code.host, identifiers_);

@@ -83,25 +83,32 @@ std::string Library::compound_type(const DType& type) {
 
   const std::string part = this->type(type.is_vector() ? type.element() : real_part_type(type));
   if (is_native && dialect_.vector_typedef.empty()) return short_name(type);
-  const std::string name = type.record ? fmt::format("{}x{}", part, type.lanes) : "pl_" + to_string(type);
+  const std::string name =
+      type.record ? fmt::format("{}x{}", part, type.lanes) : "pl_" + to_string(type);
   if (is_native) {
     definitions_ += fmt::format(fmt::runtime(dialect_.vector_typedef), part, name, type.size(),
                                 type.element().size());
   } else if (type.is_vector()) {
-    definitions_ +=
-        fmt::format("typedef struct {{ {} s[{}]; }} {};", part, std::bit_ceil(type.lanes), name);
+    definitions_ += record(name, fmt::format(" {} s[{}]; ", part, std::bit_ceil(type.lanes)));
   } else {
-    definitions_ += fmt::format("typedef struct {{ {} real, imag; }} {};", part, name);
+    definitions_ += record(name, " " + part + " real, imag; ");
   }
   definitions_ += "\n\n";
   return name;
 }
 
+std::string Library::record(const std::string& name, const std::string& fields,
+                            bool is_packed) const {
+  return fmt::format(fmt::runtime(dialect_.record), name,
+                     is_packed ? "__attribute__((packed)) " : "", fields);
+}
+
 bool Library::is_defined_by_user(const DType& record) const {
   return record.kind == DType::Kind::Opaque ||
-         std::any_of(kernel_.preambles.begin(), kernel_.preambles.end(), [&](const Preamble& given) {
-           return has_identifier(given.code, record.record->name.str());
-         });
+         std::any_of(kernel_.preambles.begin(), kernel_.preambles.end(),
+                     [&](const Preamble& given) {
+                       return has_identifier(given.code, record.record->name.str());
+                     });
 }
 
 std::string Library::struct_definition(const DType& type, const std::string& name) {
@@ -127,8 +134,7 @@ std::string Library::struct_definition(const DType& type, const std::string& nam
     end = member.offset + member.type.size();
   }
   pad_to(type.size());
-  return fmt::format("typedef struct {}{{\n{}}} {};\n\n",
-                     is_packed ? "__attribute__((packed)) " : "", body, name);
+  return record(name, "\n" + body, is_packed) + "\n\n";
 }
 
 std::string Library::field(const DType& record, Name name) {
@@ -172,9 +178,10 @@ std::string Library::function(std::string_view operation, const DType& type, Add
   std::string stem(operation);
   const Recipe* recipe = find(operation, type);
   if (recipe == nullptr) {
-    if (!type.is_float()) {
-      throw Error(ErrorKind::Unsupported, fmt::format("{} has no '{}' of {}", dialect_.name,
-                                                      operation, to_string(type)));
+    const std::string_view known = dialect_.math_functions;
+    if (!type.is_float() || (!known.empty() && !has_identifier(known, operation))) {
+      throw Error(ErrorKind::Unsupported,
+                  fmt::format("{} has no '{}' of {}", dialect_.name, operation, to_string(type)));
     }
     require(dialect_.math_needs);
     return type.bits == 32 ? stem.append(dialect_.single_suffix) : stem;
@@ -258,11 +265,13 @@ void Library::require(std::string_view lines) {
 Extension::Function Library::foreign_function(const Expr& call) {
   std::vector<DType> arguments;
   for (const Expr& operand : call->operands) arguments.push_back(operand->type);
-  std::optional<Extension::Function> found = find_extension_function(kernel_, call->name, arguments);
+  std::optional<Extension::Function> found =
+      find_extension_function(kernel_, call->name, arguments);
   if (!found) {
-    throw Error(ErrorKind::Type,
-                fmt::format("'{}' does not accept the argument types that it asked for", call->name),
-                {.span = call->span});
+    throw Error(
+        ErrorKind::Type,
+        fmt::format("'{}' does not accept the argument types that it asked for", call->name),
+        {.span = call->span});
   }
   require(dialect_.foreign_needs);
   called_.insert(call->name);

@@ -55,6 +55,8 @@ class Library {
   [[nodiscard]] std::string placeholder(char letter, const Subject& subject);
   [[nodiscard]] std::string compound_type(const DType& type);
   [[nodiscard]] std::string struct_definition(const DType& type, const std::string& name);
+  [[nodiscard]] std::string record(const std::string& name, const std::string& fields,
+                                   bool is_packed = false) const;
   [[nodiscard]] bool is_defined_by_user(const DType& record) const;
 
   const Kernel& kernel_;

@@ -20,6 +20,8 @@ class Printer {
   [[nodiscard]] std::string print_table(const Storage& table);
   [[nodiscard]] GeneratedCode::DeviceFunction print_function(const Function& function);
   [[nodiscard]] std::string declare_parameter(const Parameter& parameter);
+  [[nodiscard]] std::string launcher(const Function& function);
+  [[nodiscard]] std::string launch_size(const Expr& size);
   [[nodiscard]] std::string entry_point(const Function& function);
 
   // statements.cpp

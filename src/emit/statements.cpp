@@ -104,8 +104,14 @@ void Printer::print_constant(const Node& node, size_t slot) {
   if (node.kind == Node::Kind::Let) {
     text += exprs_.bound(converted(node.value, type));
   } else {
-    text +=
+    const std::string_view index =
         (node.index.is_local() ? dialect_.lane_index : dialect_.group_index).at(node.index.axis);
+    if (index.empty()) {
+      throw Error(ErrorKind::Unsupported,
+                  fmt::format("{} has no axis '{}'", dialect_.name, to_string(node.index)),
+                  {.fix = "use 'l.0' alone"});
+    }
+    text += index;
   }
   lines_[slot] = std::string(2 * depth_, ' ') + text + ";\n";
 }
