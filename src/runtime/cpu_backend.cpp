@@ -107,6 +107,20 @@ void keep_openmp_safe(void* kernel_library) {
   });
 }
 
+/// By default a waiting thread of GCC's OpenMP spins for milliseconds, and each call takes that
+/// long whenever two threads share a core. The library reads its setting once, as it is loaded.
+void* load_kernel_library(const std::string& path, const std::string& binary) {
+  void* library = nullptr;
+  const auto load = [&] { library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL); };
+  if (binary.find("libgomp") != std::string::npos && environment("OMP_WAIT_POLICY").empty() &&
+      environment("GOMP_SPINCOUNT").empty()) {
+    static std::once_flag once;
+    std::call_once(once, [&] { with_environment("GOMP_SPINCOUNT=1000", load); });
+  }
+  if (library == nullptr) load();
+  return library;
+}
+
 class CpuModule final : public Module {
  public:
   CpuModule(const Kernel& kernel, const std::string& binary, const std::vector<Name>& functions) {
@@ -114,7 +128,7 @@ class CpuModule final : public Module {
     // follows from the content.
     const ScratchFolder folder;
     const std::string path = folder.write(fmt::format("{:x}.so", hash_text(binary)), binary);
-    library_.reset(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL));
+    library_.reset(load_kernel_library(path, binary));
     if (!library_) throw_load_error(kernel);
     keep_openmp_safe(library_.get());
     for (const Name function : functions) {

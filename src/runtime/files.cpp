@@ -7,12 +7,17 @@
 
 #include <filesystem>
 #include <fstream>
+#include <list>
+#include <mutex>
 #include <sstream>
+#include <utility>
 
 #include "support/text.hpp"
 
 namespace polyloom::runtime {
 namespace {
+
+std::mutex environment_mutex;
 
 std::string reason_for(int error_number) { return std::generic_category().message(error_number); }
 
@@ -26,6 +31,19 @@ bool is_program(const std::string& path) {
 std::string environment(const char* variable) {
   const char* value = std::getenv(variable);
   return value == nullptr ? "" : value;
+}
+
+void with_environment(const char* setting, const std::function<void()>& work) {
+  static std::list<std::vector<char*>> copies;
+  const std::lock_guard lock(environment_mutex);
+  std::vector<char*>& extended = copies.emplace_back(1, const_cast<char*>(setting));
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    extended.push_back(*entry);
+  }
+  extended.push_back(nullptr);
+  char** const original = std::exchange(environ, extended.data());
+  work();
+  environ = original;
 }
 
 std::optional<std::string> read_file(const std::string& path) {
@@ -96,7 +114,9 @@ bool run_program(std::vector<std::string> command, const std::string& log) {
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   pid_t child = 0;
+  std::unique_lock lock(environment_mutex);
   const int failure = posix_spawn(&child, words[0], &actions, nullptr, words.data(), environ);
+  lock.unlock();
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) {
     throw Error(ErrorKind::Toolchain,

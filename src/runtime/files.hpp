@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +10,10 @@ namespace polyloom::runtime {
 
 /// Empty if the variable is not set.
 [[nodiscard]] std::string environment(const char* variable);
+
+/// Runs `work` with "NAME=value" added to the environment. Unlike `setenv`, it frees nothing that
+/// another thread may be reading, and so it keeps some memory at each use.
+void with_environment(const char* setting, const std::function<void()>& work);
 
 [[nodiscard]] std::optional<std::string> read_file(const std::string& path);
 /// Returns whether all of `content` was written.

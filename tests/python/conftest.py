@@ -17,8 +17,6 @@ import polyloom as lp
 _cache = tempfile.TemporaryDirectory(prefix="polyloom-tests-")
 os.environ["XDG_CACHE_HOME"] = _cache.name
 os.environ["PYOPENCL_NO_CACHE"] = "1"
-# Tests share the cores, where a spinning thread delays the one that it waits for.
-os.environ["OMP_WAIT_POLICY"] = "passive"
 
 
 def has_cuda_device():

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -313,6 +315,23 @@ def test_a_forked_child_runs_a_parallel_kernel():
         signal.alarm(20)
         os._exit(0 if np.array_equal(knl(x=x)[1][0], 2 * x) else 1)
     assert os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.parametrize(("chosen", "spins"), [({}, 1000), ({"OMP_WAIT_POLICY": "passive"}, 0)])
+def test_idle_threads_spin_briefly_unless_the_user_chooses(chosen, spins):
+    script = f"""
+import os, polyloom as lp
+knl = lp.make_kernel("{VECTOR}", "y[i] = i", target=lp.ExecutableCTarget("gcc"))
+lp.tag_inames(knl, "i:g.0")(n=9)
+os.system("echo inherited=$GOMP_SPINCOUNT.")
+"""
+    settings = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+    settings |= {"OMP_DISPLAY_ENV": "verbose", **chosen}
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=settings, capture_output=True, text=True, check=True
+    )
+    assert f"GOMP_SPINCOUNT = '{spins}'" in done.stderr
+    assert done.stdout == "inherited=.\n"
 
 
 def test_any_dlpack_array_is_used_in_place(scale):
