@@ -20,7 +20,8 @@ struct KernelParts {
 
 /// Edits a kernel by hand. Nothing is inferred, and new domains or statements define what the
 /// kernel means from here on: verification no longer compares it with the kernel it came from.
-/// Throws if two items of a table have the same name.
+/// Throws if an item is malformed or two of a table have the same name. Whether the tables fit
+/// together is checked when the kernel is preprocessed.
 [[nodiscard]] Kernel with_parts(Kernel kernel, KernelParts parts);
 
 }  // namespace polyloom

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "polyloom/make_kernel.hpp"
 #include "polyloom/serialize.hpp"
 #include "structs.hpp"
@@ -8,13 +10,24 @@ namespace {
 /// Python hashes are signed.
 int64_t python_hash(uint64_t hash) { return static_cast<int64_t>(hash >> 3U); }
 
+ExprNode checked_node(nb::handle fields) {
+  auto node = convert<ExprNode>(fields);
+  const bool lacks_one = std::ranges::any_of(node.operands, [](const Expr& each) { return !each; });
+  if (node.kind == ExprKind::Reduction && node.operands.empty()) {
+    throw Error(ErrorKind::ArgumentType, "a reduction needs an expression to reduce");
+  }
+  if (lacks_one && node.kind != ExprKind::Slice) {
+    throw Error(ErrorKind::ArgumentType, "expected an expression, not None");
+  }
+  return node;
+}
+
 void bind_expressions(nb::module_& core) {
   nb::class_<Span>(core, "Span").def("__reduce__", [](const Span& /*span*/) {
     return nb::make_tuple(nb::none().type(), nb::tuple());
   });
   nb::class_<Expr>(core, "Expr")
-      .def("__init__",
-           [](Expr* self, nb::handle node) { new (self) Expr(convert<ExprNode>(node)); })
+      .def("__init__", [](Expr* self, nb::handle node) { new (self) Expr(checked_node(node)); })
       .def("node", [](const Expr& self) { return to_python(*self); })
       .def("__reduce__",
            [](const Expr& self) {

@@ -61,7 +61,8 @@ Handle::~Handle() {
 }
 
 void reject(nb::handle value, const char* wanted) {
-  PyErr_Format(PyExc_TypeError, "expected %s, not %.100R", wanted, value.ptr());
+  const nb::object type = nb::module_::import_("polyloom.diagnostic").attr("ArgumentTypeError");
+  PyErr_Format(type.ptr(), "expected %s, not %.100R", wanted, value.ptr());
   throw nb::python_error();
 }
 

@@ -23,7 +23,7 @@ def set_default_target(target: TargetBase | None) -> None:
 
 
 def _as_list(given: Any) -> Iterable[Any]:
-    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return [given] if isinstance(given, str | bytes) or not hasattr(given, "__iter__") else given
 
 
 def _statement(given: Any) -> str | Fields:

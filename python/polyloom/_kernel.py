@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from polyloom import _core
@@ -10,10 +10,15 @@ from polyloom._callables import PreambleExtension, SymbolExtension
 from polyloom._linearization import linearization_from_core
 from polyloom._queries import KernelQueries
 from polyloom._record import Fields, Taggable, split_names, to_islpy, unsupported
-from polyloom._statements import rule_from_core, statement_from_core
+from polyloom._statements import (
+    InstructionBase,
+    SubstitutionRule,
+    rule_from_core,
+    statement_from_core,
+)
 from polyloom._tags import Iname, InameImplementationTag, parse_tag, tags_from_core, tags_to_core
 from polyloom._targets import target_from_core, target_to_core
-from polyloom._variables import variable_from_core
+from polyloom._variables import KernelArgument, TemporaryVariable, variable_from_core
 from polyloom.diagnostic import ArgumentTypeError
 from polyloom.options import KernelOptions, Options, options_to_core
 from polyloom.types import to_loopy_type
@@ -26,8 +31,16 @@ class KernelState(enum.IntEnum):
     LINEARIZED = 3
 
 
-def _structs(items: Any) -> list[Fields]:
-    return [item._struct for item in (items.values() if isinstance(items, Mapping) else items)]
+def _structs(kind: Any, wanted: str, given: Any) -> list[Fields]:
+    items = list(given.values() if isinstance(given, Mapping) else given)
+    for item in items:
+        if not isinstance(item, kind):
+            raise ArgumentTypeError(f"expected {wanted}, not {item!r}")
+    return [item._struct for item in items]
+
+
+def _domains(given: Any) -> list[str]:
+    return [given] if isinstance(given, str) else [str(domain) for domain in given]
 
 
 def _warning_ids(ids: str | Iterable[str]) -> list[str]:
@@ -59,11 +72,11 @@ SETTINGS: dict[str, tuple[str, Callable[[Any], Any]]] = {
 """What both `make_kernel` and `copy` take: the C++ field of each, and how to convert it."""
 
 _PARTS: dict[str, tuple[str, Callable[[Any], Any]]] = {
-    "domains": ("domains", lambda domains: [str(domain) for domain in domains]),
-    "instructions": ("statements", _structs),
-    "args": ("arguments", _structs),
-    "temporary_variables": ("temporaries", _structs),
-    "substitutions": ("rules", _structs),
+    "domains": ("domains", _domains),
+    "instructions": ("statements", partial(_structs, InstructionBase, "a statement")),
+    "args": ("arguments", partial(_structs, KernelArgument, "an argument")),
+    "temporary_variables": ("temporaries", partial(_structs, TemporaryVariable, "a temporary")),
+    "substitutions": ("rules", partial(_structs, SubstitutionRule, "a rule")),
 }
 _HOOKS = {"symbol_manglers": SymbolExtension, "preamble_generators": PreambleExtension}
 _INAME_PARTS = ("inames", "iname_slab_increments")

@@ -109,6 +109,7 @@ def _find(name: str) -> ReductionOperation | None:
 
 
 def parse_reduction_op(name: str) -> ReductionOperation:
+    """The built-in or registered operation of a name such as "sum"."""
     if found := _find(name):
         return found
     raise ArgumentValueError(

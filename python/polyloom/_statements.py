@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 from polyloom import _core
 from polyloom._record import Fields, Record, Taggable, auto, split_names, to_pymbolic, unsupported
 from polyloom._tags import tags_from_core, tags_to_core
+from polyloom.diagnostic import ArgumentValueError
 
 
 class Optional(Record):
@@ -167,6 +168,13 @@ def _expressions(held: list[Any]) -> tuple[Any, ...]:
     return tuple(map(to_pymbolic, held))
 
 
+_BLANK_STATEMENT: Fields = {
+    **dict.fromkeys(["targets", "declared", "predicates", "no_sync_with", "tags"], ()),
+    **dict.fromkeys(["within", "depends_on", "groups", "conflicts_with_groups"], frozenset()),
+    **{"name": None, "priority": 0, "dependencies_are_final": False, "inames_are_final": False},
+}
+
+
 class InstructionBase(Taggable, _StructRecord):
     """A statement. It runs once per point of `within_inames` at which its `predicates` hold."""
 
@@ -195,8 +203,8 @@ class InstructionBase(Taggable, _StructRecord):
 
     def __init__(self, **attributes: Any) -> None:
         self._check_names(attributes)
-        self._struct = {"kind": self._kind, "targets": [], "declared": [], "predicates": []}
-        self._change(dict.fromkeys(InstructionBase._fields) | attributes)
+        self._struct = _BLANK_STATEMENT | {"kind": self._kind}
+        self._change(attributes)
 
     def _check_names(self, changes: Any, *others: str) -> None:
         super()._check_names(changes, "happens_after", "assignees")
@@ -377,12 +385,18 @@ class NoOpInstruction(InstructionBase):
         super().__init__(id=id, **more)
 
 
+def _barrier_scope(scope: str) -> str:
+    if scope not in ("local", "global"):
+        raise ArgumentValueError(f'a barrier is "local" or "global", not {scope!r}')
+    return scope
+
+
 class BarrierInstruction(InstructionBase):
     """``... gbarrier``, or ``... lbarrier`` with ``synchronization_kind="local"``."""
 
     _kind = "barrier"
     _fields = (*InstructionBase._fields, "synchronization_kind", "mem_kind")
-    synchronization_kind = _Field("barrier_scope")
+    synchronization_kind = _Field("barrier_scope", _barrier_scope)
     mem_kind = _Field("barrier_memory")
 
     def __init__(self, id: Any = None, **more: Any) -> None:

@@ -46,7 +46,14 @@ class CCompiler(Record):
 
     @property
     def toolchain(self) -> "CCompiler":
-        return self if self.cc else self.copy(cc=os.environ.get("CC", "cc"))
+        """With the default made explicit: "gcc" or "clang", where ``cc`` is a link to one."""
+        import shutil
+
+        def program(name: str) -> str:
+            return os.path.realpath(shutil.which(name) or name)
+
+        known = (name for name in ("gcc", "clang") if program(name) == program("cc"))
+        return self.copy(cc=self.cc or os.environ.get("CC") or next(known, "cc"))
 
 
 class ASTBuilderBase:

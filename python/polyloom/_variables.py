@@ -86,8 +86,9 @@ class _Variable(Taggable, Record):
             struct["tags"] = tags_to_core(changes["tags"])
         if "name" in changes:
             struct["name"] = getattr(changes["name"], "name", changes["name"])
-        if changes.get("for_atomic"):
-            struct["for_atomic"] = True
+        if "for_atomic" in changes:
+            is_atomic_type = isinstance(changes.get("dtype"), AtomicType)
+            struct["for_atomic"] = bool(changes["for_atomic"]) or is_atomic_type
         for name in ("is_input", "is_output", "approximately", "read_only", "base_storage"):
             if name in changes:
                 struct[name] = changes[name]
@@ -186,7 +187,10 @@ class ArrayBase(_Variable):
             struct["auto_offset"] = offset is auto
             struct["offset"] = None if offset in (auto, None, 0) else _core.expr(offset)
         if "shape" in changes:
+            rank = self.num_user_axes()
             self._change_shape(changes["shape"])
+            if self.num_user_axes() != rank:
+                changes = {"order": self.order} | changes
         self._change_layout(changes)
 
     def _change_shape(self, shape: Any) -> None:

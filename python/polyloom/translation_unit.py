@@ -90,6 +90,8 @@ class TranslationUnit:
 
     def with_kernel(self, kernel: LoopKernel) -> "TranslationUnit":
         """Replaces the kernel of the same name, or adds it."""
+        if not isinstance(kernel, LoopKernel):
+            raise ArgumentTypeError(f"expected a LoopKernel such as unit['name'], not {kernel!r}")
         return self._from_kernels(
             (self._kernels | {kernel.name: kernel}).values(), self.entrypoints
         )

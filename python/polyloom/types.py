@@ -92,6 +92,7 @@ class OpaqueType(LoopyType):
 def to_loopy_type(
     dtype: Any, allow_auto: bool = False, allow_none: bool = False, for_atomic: bool = False
 ) -> Any:
+    """A `LoopyType` from anything that NumPy takes for a dtype."""
     if (dtype is None and allow_none) or (dtype is auto and allow_auto):
         return dtype
     if dtype is None or dtype is auto:

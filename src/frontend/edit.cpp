@@ -2,6 +2,8 @@
 
 #include "analysis/baseline.hpp"
 #include "ir/diagnostics.hpp"
+#include "parse/lexer.hpp"
+#include "serialize/well_formed.hpp"
 #include "support/text.hpp"
 
 namespace polyloom {
@@ -19,6 +21,31 @@ Table<T> table_of(std::vector<T> items, std::string_view noun) {
     table.put(std::move(item));
   }
   return table;
+}
+
+Table<Variable> variable_table(std::vector<Variable> variables, bool of_temporaries) {
+  const char* noun = of_temporaries ? "temporary" : "argument";
+  for (const Variable& variable : variables) {
+    if (!syntax::is_identifier(variable.name.str())) {
+      throw Error(ErrorKind::General, fmt::format("'{}' is not a valid name", variable.name));
+    }
+    if (variable.is_temporary() != of_temporaries) {
+      throw Error(ErrorKind::General,
+                  fmt::format("'{}' is not declared as a kernel's {}", variable.name, noun));
+    }
+  }
+  return table_of(std::move(variables), noun);
+}
+
+template <class T>
+Table<T> checked_table(std::vector<T> items, std::string_view noun) {
+  for (const T& item : items) {
+    if (saved::is_well_formed(item)) continue;
+    throw Error(ErrorKind::General,
+                fmt::format("the {} '{}' lacks an expression, or assigns to what is no variable",
+                            noun, item.name));
+  }
+  return table_of(std::move(items), noun);
 }
 
 void replace_domains(Kernel& kernel, std::vector<Domain> domains) {
@@ -48,6 +75,10 @@ void replace_domains(Kernel& kernel, std::vector<Domain> domains) {
 void replace_inames(Kernel& kernel, std::vector<Iname> inames) {
   for (Iname& iname : inames) {
     iname.domain = require_iname(kernel, iname.name).domain;
+    if (iname.first_slab < 0 || iname.last_slab < 0) {
+      throw Error(ErrorKind::General,
+                  fmt::format("the slabs of '{}' cannot be negative", iname.name));
+    }
     kernel.inames.put(iname);
   }
   if (inames.size() == kernel.inames.size()) kernel.inames = table_of(std::move(inames), "iname");
@@ -58,10 +89,11 @@ void replace_inames(Kernel& kernel, std::vector<Iname> inames) {
 Kernel with_parts(Kernel kernel, KernelParts parts) {
   if (parts.domains) replace_domains(kernel, std::move(*parts.domains));
   if (parts.inames) replace_inames(kernel, std::move(*parts.inames));
-  if (parts.rules) kernel.rules = table_of(std::move(*parts.rules), "rule");
-  if (parts.arguments) kernel.arguments = table_of(std::move(*parts.arguments), "argument");
-  if (parts.temporaries) kernel.temporaries = table_of(std::move(*parts.temporaries), "temporary");
-  if (parts.statements) kernel.statements = table_of(std::move(*parts.statements), "statement");
+  if (parts.rules) kernel.rules = checked_table(std::move(*parts.rules), "rule");
+  if (parts.arguments) kernel.arguments = variable_table(std::move(*parts.arguments), false);
+  if (parts.temporaries) kernel.temporaries = variable_table(std::move(*parts.temporaries), true);
+  if (parts.statements)
+    kernel.statements = checked_table(std::move(*parts.statements), "statement");
   return parts.domains || parts.statements ? start_baseline(std::move(kernel)) : kernel;
 }
 

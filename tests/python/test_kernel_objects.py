@@ -127,6 +127,39 @@ def test_a_copy_refuses_clashing_ids_and_unknown_attributes():
         knl.instructions[0].copy(dep="store")
 
 
+def with_statement(knl, **changes):
+    return knl.copy(instructions=[knl.instructions[0].copy(**changes)])
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda k: with_statement(k, within_inames="i"), "uses 'j' outside that loop"),
+        (lambda k: with_statement(k, within_inames="i, j, k"), "no loop 'k'"),
+        (lambda k: with_statement(k, depends_on={"earlier"}), "'earlier'"),
+        (lambda k: with_statement(k, expression=lp.Reduction("sum", "k", 1)), "no loop 'k'"),
+        (lambda k: with_statement(k, expression=lp.TypeCast(int, None)), "not None"),
+        (lambda k: with_statement(k, assignee="3"), "assigns to what is no variable"),
+        (lambda k: k.copy(instructions=["y[i,j] = 0"]), "expected a statement"),
+        (lambda k: k.copy(domains=["{[i]: 0<=i<4}"]), "no loop 'j'"),
+        (lambda k: k.copy(domains=["{[i,j]: 0<=i,j<m}"]), "'m', which is not declared"),
+        (lambda k: k.copy(args=[*k.args, lp.ValueArg("i")]), "both an argument and an iname"),
+        (lambda k: k.copy(args=[*k.args, lp.ValueArg("a, b")]), "not a valid name"),
+        (lambda k: k.copy(args=[lp.TemporaryVariable("y")]), "expected an argument"),
+    ],
+)
+def test_an_edit_whose_parts_do_not_fit_is_refused(edit, message):
+    unit = lp.make_kernel("{[i,j]: 0<=i,j<4}", "y[i,j] = j")
+    with pytest.raises(lp.LoopyError, match=message):
+        lp.generate_code_v2(edit(lp.tag_inames(unit, "j:l.0").default_entrypoint))
+
+
+def test_an_edit_may_take_several_copies(run_c):
+    knl = lp.make_kernel("{[i]: 0<=i<3}", "y[i] = i").default_entrypoint
+    knl = with_statement(knl, expression="i + sum(j, j)")
+    assert run_c(knl.copy(domains=[*knl.domains, "{[j]: 0<=j<5}"]))[0].tolist() == [10, 11, 12]
+
+
 def test_a_kernel_is_rebuilt_from_its_own_parts(run_c):
     knl = row_sums().default_entrypoint
     rebuilt = lp.LoopKernel(**knl.get_copy_kwargs())

@@ -52,6 +52,11 @@ def test_a_copy_changes_only_what_it_names():
     assert wider.copy(dtype="int8") == array
 
 
+def test_a_new_rank_keeps_the_order():
+    array = lp.GlobalArg("a", shape=4, order="F").copy(shape=(2, 3, 5))
+    assert strides_of(array) == (1, 2, 6)
+
+
 def test_mapping_a_shape_moves_the_strides_with_it():
     array = lp.GlobalArg("a", shape="3, n", offset="n").map_exprs(
         SubstitutionMapper({parse("n"): 5}.get)

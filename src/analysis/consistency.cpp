@@ -1,0 +1,77 @@
+#include "analysis/consistency.hpp"
+
+#include <algorithm>
+
+#include "ir/diagnostics.hpp"
+#include "ir/walk.hpp"
+#include "support/text.hpp"
+
+namespace polyloom {
+namespace {
+
+void check_names_are_distinct(const Kernel& kernel) {
+  const auto refuse = [](const Variable& variable, const char* other) {
+    throw Error(ErrorKind::General,
+                fmt::format("'{}' is both {} and {}", variable.name,
+                            variable.is_temporary() ? "a temporary" : "an argument", other),
+                {.span = variable.span});
+  };
+  for (const Variable& argument : kernel.arguments) {
+    if (kernel.temporaries.contains(argument.name)) refuse(argument, "a temporary");
+  }
+  for (const Iname& iname : kernel.inames) {
+    if (const Variable* variable = kernel.find_variable(iname.name)) refuse(*variable, "an iname");
+  }
+}
+
+void check_bound_is_declared(const Kernel& kernel, const Affine& value, const Span& span) {
+  for (const Affine::Term& term : value.terms()) {
+    const Name name = term.variable;
+    if (term.floor) {
+      check_bound_is_declared(kernel, term.floor->numerator, span);
+    } else if (!kernel.inames.contains(name) && kernel.find_variable(name) == nullptr) {
+      throw Error(
+          ErrorKind::General, fmt::format("a domain uses '{}', which is not declared", name),
+          {.span = span, .fix = fmt::format("add ValueArg(\"{}\") to the arguments", name)});
+    }
+  }
+}
+
+/// `bound` has the inames of the reductions around `expr`.
+void check_inames_in_scope(const Kernel& kernel, const Statement& statement, const Expr& expr,
+                           std::vector<Name>& bound) {
+  if (!expr) return;
+  const Name name = expr->name;
+  if (expr.is(ExprKind::Variable) && kernel.inames.contains(name) &&
+      !statement.within.contains(name) && std::ranges::find(bound, name) == bound.end()) {
+    throw Error(ErrorKind::General,
+                fmt::format("statement '{}' uses '{}' outside that loop", statement.name, name),
+                {.span = expr->span, .fix = "add the iname to the statement's within_inames"});
+  }
+  for (const Name iname : expr->inames) bound.push_back(require_iname(kernel, iname).name);
+  for (const Expr& operand : expr->operands)
+    check_inames_in_scope(kernel, statement, operand, bound);
+  bound.resize(bound.size() - expr->inames.size());
+}
+
+}  // namespace
+
+void check_consistency(const Kernel& kernel) {
+  check_names_are_distinct(kernel);
+  for (const Domain& domain : kernel.domains) {
+    for (const Constraint& constraint : domain.constraints) {
+      check_bound_is_declared(kernel, constraint.value, domain.span);
+    }
+  }
+  std::vector<Name> bound;
+  for (const Statement& statement : kernel.statements) {
+    for (const Name iname : statement.within) require_iname(kernel, iname);
+    if (kernel.options.check_dep_resolution) {
+      for (const Name id : statement.depends_on) require_statement(kernel, id);
+    }
+    for_each_expr(statement,
+                  [&](const Expr& expr) { check_inames_in_scope(kernel, statement, expr, bound); });
+  }
+}
+
+}  // namespace polyloom
