@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdlib>
 #include <unordered_map>
 
 #include "analysis/shapes.hpp"
@@ -9,12 +10,53 @@ namespace {
 
 using poly::operator&;
 
-std::optional<Affine> constant_ceiling(const std::vector<IndexRange>& ranges,
+/// The value of `iname` at which `sign*iname` is greatest, if just one constraint bounds each side
+/// and they name nothing else that is swept.
+std::optional<Affine> end_of_interval(const IndexRange& range, Name iname, int64_t sign) {
+  const Affine* near = nullptr;
+  const Affine* far = nullptr;
+  for (const auto& [value, is_equality] : range.points) {
+    if (!value.mentions(iname)) continue;
+    const int64_t coefficient = value.coefficient(iname);
+    const auto is_plain = [&](const Affine::Term& term) {
+      return !term.floor && (term.variable == iname || !range.swept.contains(term.variable));
+    };
+    const Affine*& side = coefficient == sign ? near : far;
+    if (is_equality || side != nullptr || std::abs(coefficient) != 1 ||
+        !std::all_of(value.terms().begin(), value.terms().end(), is_plain)) {
+      return std::nullopt;
+    }
+    side = &value;
+  }
+  if (near == nullptr || far == nullptr) return std::nullopt;
+  const Affine length = *near + *far;
+  if (length.is_constant() && length.constant() < 0) return std::nullopt;
+  return *far * sign + Affine(iname);
+}
+
+/// Bounds of `sign*index` from above. Most ranges are boxes, which need no projection.
+std::vector<Affine> ceilings_of(const IndexRange& range, int64_t sign, const Conjunction& context) {
+  const Affine index = range.index * sign;
+  Affine corner = index.constant();
+  for (const Affine::Term& term : index.terms()) {
+    std::optional<Affine> value;
+    if (!term.floor) {
+      value = range.swept.contains(term.variable)
+                  ? end_of_interval(range, term.variable, term.coefficient > 0 ? 1 : -1)
+                  : Affine(term.variable);
+    }
+    if (!value) return poly::range_of(range.points, index, range.swept, context).upper;
+    corner.add(*value, term.coefficient);
+  }
+  return {corner};
+}
+
+std::optional<Affine> constant_ceiling(const std::vector<IndexRange>& ranges, int64_t sign,
                                        const Conjunction& context) {
   std::optional<int64_t> highest;
   for (const IndexRange& range : ranges) {
     const Conjunction points = range.points & context;
-    const std::optional<int64_t> most = poly::constant_max(points, range.index);
+    const std::optional<int64_t> most = poly::constant_max(points, range.index * sign);
     if (!most && !poly::is_empty(points)) return std::nullopt;
     if (most) highest = std::max(*most, highest.value_or(*most));
   }
@@ -40,21 +82,17 @@ std::vector<Affine> ceiling_candidates(const std::vector<std::vector<Affine>>& c
   return candidates;
 }
 
-}  // namespace
-
-std::optional<Affine> upper_bound_of(const std::vector<IndexRange>& ranges,
+std::optional<Affine> common_ceiling(const std::vector<IndexRange>& ranges, int64_t sign,
                                      const Conjunction& context, bool prefer_constant) {
   if (prefer_constant) {
-    if (auto constant = constant_ceiling(ranges, context)) return constant;
+    if (auto constant = constant_ceiling(ranges, sign, context)) return constant;
   }
   std::vector<std::vector<Affine>> ceilings;
   ceilings.reserve(ranges.size());
   for (const IndexRange& range : ranges) {
-    ceilings.push_back(range.index.mentions_any(range.swept)
-                           ? poly::range_of(range.points, range.index, range.swept, context).upper
-                           : std::vector{range.index});
-    if (ceilings.back().empty()) return std::nullopt;
+    if (ceilings.emplace_back(ceilings_of(range, sign, context)).empty()) return std::nullopt;
   }
+  if (ranges.size() == 1 && ceilings[0].size() == 1) return ceilings[0][0];
   for (const Affine& candidate : ceiling_candidates(ceilings)) {
     const auto is_below = [&](const Affine& ceiling) {
       return ceiling.terms() == candidate.terms();
@@ -62,18 +100,23 @@ std::optional<Affine> upper_bound_of(const std::vector<IndexRange>& ranges,
     bool holds = true;
     for (size_t i = 0; holds && i < ranges.size(); ++i) {
       holds = std::any_of(ceilings[i].begin(), ceilings[i].end(), is_below) ||
-              poly::implies(ranges[i].points & context, at_most(ranges[i].index, candidate));
+              poly::implies(ranges[i].points & context, at_most(ranges[i].index * sign, candidate));
     }
     if (holds) return candidate;
   }
   return std::nullopt;
 }
 
+}  // namespace
+
+std::optional<Affine> upper_bound_of(const std::vector<IndexRange>& ranges,
+                                     const Conjunction& context, bool prefer_constant) {
+  return common_ceiling(ranges, 1, context, prefer_constant);
+}
+
 std::optional<Affine> lower_bound_of(const std::vector<IndexRange>& ranges,
                                      const Conjunction& context, bool prefer_constant) {
-  std::vector<IndexRange> mirrored = ranges;
-  for (IndexRange& range : mirrored) range.index *= -1;
-  const std::optional<Affine> bound = upper_bound_of(mirrored, context, prefer_constant);
+  const std::optional<Affine> bound = common_ceiling(ranges, -1, context, prefer_constant);
   return bound ? std::optional(-*bound) : std::nullopt;
 }
 

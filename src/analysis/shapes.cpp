@@ -148,10 +148,15 @@ class ShapeFinder {
     }
     std::vector<size_t> numbers;
     for (Conjunction& points : points_of(access, kernel_, spaces_)) {
-      std::vector<Name> swept = (poly::variables_of(points) | index.variables()).list();
-      std::erase_if(swept, [&](Name name) { return kernel_.arguments.contains(name); });
+      NameSet swept = access.inames;
+      const auto add_swept = [&](Name name) {
+        if (!kernel_.arguments.contains(name)) swept.insert(name);
+      };
+      poly::for_each_variable(index, add_swept);
+      for (const Constraint& constraint : points)
+        poly::for_each_variable(constraint.value, add_swept);
       numbers.push_back(sweeps_.size());
-      sweeps_.push_back({index, std::move(points), NameSet(std::move(swept))});
+      sweeps_.push_back({index, std::move(points), std::move(swept)});
     }
     // Only the latest few are remembered, or many conditions would take quadratic time.
     if (by_condition.size() > 8) by_condition.pop_back();
@@ -182,10 +187,28 @@ class ShapeFinder {
     const auto first = finds_base ? bound(lowest, false) : Affine(0);
     if (first && last)
       return {*first == Affine(0) ? Expr() : to_expr(*first), to_expr(*last - *first + 1)};
-    const auto is_bounded = [&](const IndexRange& range) {
-      return upper_bound_of({range}, kernel_.assumptions).has_value();
-    };
-    return {{}, {}, std::all_of(highest.begin(), highest.end(), is_bounded)};
+    AxisSize unknown{.base = {}, .extent = {}, .is_ambiguous = true};
+    for (const IndexRange& range : highest) {
+      if (upper_bound_of({range}, kernel_.assumptions)) continue;
+      check_loops_end(range);
+      unknown.is_ambiguous = false;
+    }
+    return unknown;
+  }
+
+  /// An index has no bound if data gives one to its loop, or if the user forgot it.
+  void check_loops_end(const IndexRange& range) const {
+    const auto is_data = [&](Name name) { return kernel_.temporaries.contains(name); };
+    if (std::any_of(range.swept.begin(), range.swept.end(), is_data)) return;
+    for (const Name iname : range.index.variables() & range.swept) {
+      const poly::Bounds bounds = poly::range_of(range.points, Affine(iname), range.swept);
+      if (!bounds.lower.empty() && !bounds.upper.empty()) continue;
+      throw Error(ErrorKind::StaticValue,
+                  fmt::format("the loop over '{}' has no {} bound", iname,
+                              bounds.upper.empty() ? "upper" : "lower"),
+                  {.span = kernel_.domain_of(iname).span,
+                   .fix = fmt::format("bound it, as in 0 <= {} < n", iname)});
+    }
   }
 
   template <class Key, class T>

@@ -95,6 +95,11 @@ Part Caller::part_of(const Expr& given, const Statement& call, const Variable& p
   }
   Part part{given[0]};
   const NameSet swept(given->inames);
+  if (swept.intersects(call.within)) {
+    refuse(fmt::format("this sweeps {} inside a loop over it",
+                       quoted_list((swept & call.within).list())),
+           {.span = given->span, .fix = "sweep another iname"});
+  }
   const Conjunction& points = spaces.context(call.within | swept);
   for (const Name iname : given->inames) {
     const poly::Bounds bounds =

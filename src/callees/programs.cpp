@@ -54,6 +54,21 @@ class Flattener {
   std::vector<Name> active_;
 };
 
+void check_no_call_is_left(const Statement& statement) {
+  const Expr& call = statement.value;
+  if (!call.is(ExprKind::Call)) return;
+  const auto is_part = [](const Expr& expr) { return expr.is(ExprKind::SubArray); };
+  if (std::none_of(call->operands.begin(), call->operands.end(), is_part) &&
+      std::none_of(statement.targets.begin(), statement.targets.end(), is_part)) {
+    return;
+  }
+  throw Error(
+      ErrorKind::General,
+      fmt::format("only a kernel takes or gives arrays, and there is no other kernel '{}'",
+                  call->name),
+      {.span = call->span, .fix = "merge the callee into the program, or pass single elements"});
+}
+
 Kernel with_calls_renamed(const Kernel& kernel, Name old_name, Name new_name) {
   if (kernel.rules.contains(old_name) || kernel.name == old_name) return kernel;
   return rewrite_selected(kernel, Selection(kernel), [&](const Expr& expr) {
@@ -70,7 +85,9 @@ Kernel with_calls_renamed(const Kernel& kernel, Name old_name, Name new_name) {
 
 Kernel inline_callees(const Program& program, Name entrypoint) {
   const Kernel& kernel = program.entrypoint(entrypoint);
-  return program.kernels.size() == 1 ? kernel : Flattener(program).flatten(kernel);
+  Kernel flat = program.kernels.size() == 1 ? kernel : Flattener(program).flatten(kernel);
+  for (const Statement& statement : flat.statements) check_no_call_is_left(statement);
+  return flat;
 }
 
 Program merge(const std::vector<Program>& programs) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analysis/rules.hpp"
 #include "create/steps.hpp"
 #include "ir/walk.hpp"
 #include "support/text.hpp"
@@ -78,9 +79,18 @@ void check_new_name(const Kernel& kernel, Name name, const Span& span) {
                .fix = is_temporary ? "declare it once, and assign without '<>' elsewhere" : ""});
 }
 
+void check_loop_depth(size_t depth, const Span& span) {
+  if (depth <= max_nesting) return;
+  throw Error(ErrorKind::Limit, fmt::format("loops nest more than {} levels deep", max_nesting),
+              {.span = span});
+}
+
 void check_forms(const Kernel& kernel, const syntax::Body& body) {
   for (const syntax::LoopBlock& block : body.blocks) {
     for (const Name iname : block.inames) check_iname(kernel, iname, block.span);
+  }
+  for (const std::vector<Name>& priority : kernel.loop_priorities) {
+    for (const Name iname : priority) check_iname(kernel, iname, {});
   }
   for (const Rule& rule : kernel.rules) check_bound_inames(kernel, rule.body);
   for (const StatementDraft& draft : body.statements) {
@@ -92,7 +102,7 @@ void check_forms(const Kernel& kernel, const syntax::Body& body) {
   }
 }
 
-void check_meanings(const Drafts& drafts, const std::vector<Uses>& uses) {
+void check_conditions(const Kernel& kernel, const Drafts& drafts, const std::vector<Uses>& uses) {
   std::unordered_map<const ExprNode*, int> guarded;
   for (const StatementDraft& draft : drafts) {
     for (const Expr& predicate : draft.statement.predicates)
@@ -100,19 +110,13 @@ void check_meanings(const Drafts& drafts, const std::vector<Uses>& uses) {
   }
   for (size_t i = 0; i < drafts.size(); ++i) {
     const Statement& statement = drafts[i].statement;
-    if (statement.within.intersects(uses[i].bound)) {
-      throw Error(
-          ErrorKind::General,
-          fmt::format("this statement is inside the loop over '{}', and also runs through it",
-                      *(statement.within & uses[i].bound).begin()),
-          {.span = statement.span, .fix = "give the reduction or sub-array an iname of its own"});
-    }
     // Each statement tests the condition anew, which must not show.
     for (const Expr& predicate : statement.predicates) {
+      const Expr expanded = expand_rules(predicate, kernel.rules);
       for (const Expr& target : uses[i].writes) {
-        if (!mentions(predicate, target->name)) continue;
+        if (!mentions(expanded, target->name)) continue;
         if (guarded[&*without_negation(predicate)] == 1 &&
-            free_names(predicate).includes(statement.within)) {
+            free_names(expanded).includes(statement.within)) {
           continue;
         }
         throw Error(

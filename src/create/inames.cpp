@@ -92,6 +92,7 @@ class InameSpreader {
     loops = loops - bound;
     if (statement.within.includes(loops)) return false;
     statement.within |= loops;
+    check_loop_depth(statement.within.size(), statement.span);
     return true;
   }
 
@@ -127,6 +128,25 @@ Table<Iname> outer_first(const Table<Iname>& inames, const std::vector<std::set<
   return sorted;
 }
 
+/// Later passes follow a domain's parents by recursion.
+void check_domain_depth(const Kernel& kernel, const NameMap<NameSet>& bounds) {
+  if (bounds.size() <= max_nesting) return;
+  std::vector<std::set<size_t>> parents(kernel.inames.size());
+  for (const auto& [iname, names] : bounds) {
+    for (const Name name : names) {
+      if (kernel.inames.contains(name))
+        parents[kernel.inames.position(iname)].insert(kernel.inames.position(name));
+    }
+  }
+  std::vector<size_t> depths(parents.size());
+  for (const Iname& iname : outer_first(kernel.inames, parents)) {
+    const size_t position = kernel.inames.position(iname.name);
+    for (const size_t parent : parents[position])
+      depths[position] = std::max(depths[position], depths[parent] + 1);
+    check_loop_depth(depths[position], kernel.domains.at(iname.domain).span);
+  }
+}
+
 }  // namespace
 
 NameMap<NameSet> bounding_names(const Kernel& kernel) {
@@ -145,6 +165,7 @@ NameMap<NameSet> bounding_names(const Kernel& kernel) {
       });
     }
   }
+  check_domain_depth(kernel, bounds);
   return bounds;
 }
 
@@ -162,8 +183,11 @@ void order_inames(Kernel& kernel, const std::vector<syntax::LoopBlock>& blocks,
     if (spaces.outer_inames(outer).contains(inner)) return;
     outside[kernel.inames.position(inner)].insert(kernel.inames.position(outer));
   };
-  for (const Iname& iname : kernel.inames) {
-    for (const Name parent : spaces.outer_inames(iname.name)) wish(parent, iname.name);
+  for (const Domain& domain : kernel.domains) {
+    if (domain.inames.empty()) continue;
+    for (const Name parent : spaces.outer_inames(domain.inames[0])) {
+      for (const Name iname : domain.inames) wish(parent, iname);
+    }
   }
   for (const syntax::LoopBlock& block : blocks) {
     for (size_t i = 1; i < block.inames.size(); ++i) wish(block.inames[i - 1], block.inames[i]);

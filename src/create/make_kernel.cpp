@@ -101,6 +101,7 @@ void collect_reads(const Expr& expr, std::vector<Name>& bound_here, Uses& uses) 
                   {.span = expr->span, .fix = "give each of the two an iname of its own"});
     }
     bound_here.push_back(iname);
+    check_loop_depth(bound_here.size(), expr->span);
     uses.bound.insert(iname);
   }
   for (const Expr& operand : expr->operands) collect_reads(operand, bound_here, uses);
@@ -139,6 +140,7 @@ std::vector<Uses> find_uses(const Kernel& kernel, Drafts& drafts) {
     uses.push_back(uses_of(kernel.rules.empty() ? statement : expanded.statements[i]));
     for (const Expr& access : uses.back().reads) {
       if (kernel.inames.contains(access->name)) statement.within.insert(access->name);
+      check_loop_depth(statement.within.size(), statement.span);
     }
   }
   return uses;
@@ -226,7 +228,7 @@ Kernel kernel_without_shapes(const DomainPieces& domains, const StatementPieces&
   const Writers writers = find_writers(uses);
   const NameMap<NameSet> bounds = bounding_names(kernel);
   infer_inames(kernel, drafts, uses, writers, bounds);
-  check_meanings(drafts, uses);
+  check_conditions(kernel, drafts, uses);
 
   resolve_dependencies(kernel, drafts);  // Later, because queries may ask for inames.
   if (options.seq_dependencies) chain_statements(drafts);

@@ -28,12 +28,13 @@ using Writers = NameMap<std::vector<size_t>>;
 /// Refuses a name that is no identifier, or that the kernel has given away.
 void check_new_name(const Kernel& kernel, Name name, const Span& span);
 
+void check_loop_depth(size_t depth, const Span& span);
+
 /// Refuses targets that cannot be assigned, and loops that no domain has.
 void check_forms(const Kernel& kernel, const syntax::Body& body);
 
-/// Refuses a statement inside a loop that it reduces over, or that changes the condition of a
-/// block.
-void check_meanings(const Drafts& drafts, const std::vector<Uses>& uses);
+/// Refuses a statement that changes the condition of a block around it.
+void check_conditions(const Kernel& kernel, const Drafts& drafts, const std::vector<Uses>& uses);
 
 /// Turns `min(i, a[i])` and `max(i, a[i])` into reductions where nothing else makes `i` a loop.
 void resolve_extrema(Kernel& kernel, Drafts& drafts);

@@ -137,6 +137,19 @@ class ArgumentGuesser {
   NameMap<Evidence> evidence_;
 };
 
+void check_bound(const Kernel& kernel, Name name, const Domain& domain) {
+  const Variable* variable = kernel.find_variable(name);
+  if (variable == nullptr) return;
+  const bool is_scalar = variable->role == Variable::Role::Value ||
+                         (variable->is_temporary() && variable->axes.empty());
+  if (is_scalar && (variable->type.is_integer() || !variable->type.is_known())) return;
+  throw Error(
+      ErrorKind::Type,
+      fmt::format("'{}' bounds a loop, so it must be an integer value or scalar temporary", name),
+      {.span = domain.span,
+       .fix = "store the bound in a temporary, as in '<int32> bound = ...', and name that"});
+}
+
 void add_layout_names(const Variable& variable, std::vector<Name>& names) {
   const auto add = [&](const Expr& expr) {
     for (const Name name : free_names(expr)) names.push_back(name);
@@ -179,7 +192,10 @@ void guess_arguments(Kernel& kernel, const ArgumentList& list, const std::vector
   ArgumentGuesser guesser(kernel, options);
   for (const Domain& domain : kernel.domains) {
     for (const Constraint& constraint : domain.constraints) {
-      poly::for_each_variable(constraint.value, [&](Name name) { guesser.note_parameter(name); });
+      poly::for_each_variable(constraint.value, [&](Name name) {
+        check_bound(kernel, name, domain);
+        guesser.note_parameter(name);
+      });
     }
   }
   for (const Variable& argument : kernel.arguments) add_layout_names(argument, parameters);

@@ -302,6 +302,7 @@ Expr ExprParser::call(ExprNode node, uint32_t begin) {
   }
   if (inames && lexer_.at(")")) lexer_.fail_expected("an expression to reduce");
   node.operands = arguments(open);
+  if (inames && inames->empty() && node.operands.size() == 1) return node.operands[0];
   if (inames) {
     node.kind = ExprKind::Reduction;
     node.inames = std::move(*inames);

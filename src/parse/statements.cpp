@@ -103,6 +103,19 @@ Expr read_update(Lexer& lexer, ExprParser& expressions, const Infix& update,
                .span = lexer.span_from(target->span.begin)});
 }
 
+/// The right side. That of `a, b = b, a` is a tuple.
+Expr read_values(Lexer& lexer, ExprParser& expressions, size_t target_count) {
+  const uint32_t begin = lexer.peek().begin;
+  Expr first = expressions.expression();
+  if (target_count == 1 || !lexer.at(",")) return first;
+  std::vector<Expr> values{first};
+  while (lexer.accept(",")) values.push_back(expressions.expression());
+  return Expr({.kind = ExprKind::Call,
+               .name = "make_tuple",
+               .operands = std::move(values),
+               .span = lexer.span_from(begin)});
+}
+
 void read_assignment(Lexer& lexer, ExprParser& expressions, StatementDraft& draft) {
   Statement& statement = draft.statement;
   const Token first = lexer.peek();
@@ -116,7 +129,7 @@ void read_assignment(Lexer& lexer, ExprParser& expressions, StatementDraft& draf
       lexer.peek_second().text == "=") {
     statement.value = read_update(lexer, expressions, *update, draft);
   } else if (lexer.accept("=")) {
-    statement.value = expressions.expression();
+    statement.value = read_values(lexer, expressions, statement.targets.size());
   } else if (statement.targets.size() == 1 && statement.targets[0].is(ExprKind::Call) &&
              !draft.declared[0] && (ends_statement(lexer.peek()) || lexer.at("{"))) {
     statement.value = statement.targets[0];
@@ -195,6 +208,9 @@ bool BodyParser::block_line(Lexer& lexer, ExprParser& expressions) {
     if (open_.empty()) lexer.fail("this 'end' closes no block");
     lexer.next();
     open_.pop_back();
+  } else if (lexer.at("end") && lexer.peek_second().kind == Token::Kind::Word) {
+    lexer.fail_at(lexer.peek_second(), "'end' stands alone on its line",
+                  "remove the rest, or put '#' before it");
   } else {
     return false;
   }

@@ -140,6 +140,7 @@ def test_a_part_must_be_large_enough():
         ("y[r, 0] = 1 + twice(r, 6)", "whole right side"),
         ("y[r, :] = negate(x[r, :], 6)", "in place"),
         ("y[r, :] = narrow(x[r, :], 6)", "'x' is float64, but 'narrow' wants float32"),
+        ("y[r, :] = thrice(x[r, :], 6)", "no other kernel 'thrice'"),
         ("y[r, :] = ping(6)", "calls itself"),
     ],
 )

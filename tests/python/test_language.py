@@ -89,6 +89,7 @@ def test_printed_expressions_read_back_the_same():
         ("0.1f", np.float32(0.1)),
         (".5e1 + 1.", np.float64(6)),
         ("1 + 2jf", np.complex64(1 + 2j)),
+        ("reduce(any, [], 5)", np.int32(5)),
         ("int8(100)", np.int8(100)),
         ("cast(np.int16, 2.75)", np.int16(2)),
         ("if(2 > 1, M_PI, 0)", np.float64(np.pi)),
@@ -151,6 +152,16 @@ def test_a_statement_may_change_only_a_condition_that_is_its_alone(run_c):
     )
     with pytest.raises(LoopyError, match="store the condition first"):
         lp.make_kernel(LINE, clamp.format("was_large[i] = 1"))
+
+
+def test_a_condition_is_followed_into_rules():
+    with pytest.raises(LoopyError, match="store the condition first"):
+        lp.make_kernel(LINE, "large := x[i] > 2; if large; x[i] = 0; y[i] = 1; end")
+
+
+def test_several_values_are_computed_before_any_is_stored(run):
+    knl = lp.make_kernel(LINE, "a[i], b[i] = b[i], a[i] + b[i]")
+    np.testing.assert_array_equal(run(knl, a=np.ones(2), b=np.full(2, 2.0)), [[2, 2], [3, 3]])
 
 
 def test_updates_in_place_apply_to_the_whole_right_side(run_c):
@@ -253,8 +264,9 @@ def test_text_is_read_however_it_was_saved(text):
         ("<^flaot32> t = 1", "did you mean 'float32'"),
         ("y = ^sum(k, x[k])", "no domain has the iname 'k'"),
         ("y = reduce(^summ, i, x[i])", "did you mean 'sum'"),
-        ("^y[i] = sum(i, x[i])", "an iname of its own"),
+        ("y = sum(i, ^sum(i, x[i]))", "an iname of its own"),
         ("^for i", "add a line with 'end'"),
+        ("for i; end ^i", "stands alone"),
         ("^else", "belongs to no 'if'"),
         ("^i = 3", "loop variable"),
         ("^y(i) = 3", "define a rule"),
@@ -282,6 +294,7 @@ def test_a_mistake_is_shown_where_it_is(marked, says):
         ("{[i]: 0<=i<lengths[0]}", "<> bound = lengths"),
         ("{[i]: 0<=i<3 or 5<=i<9}", "union"),
         ("{[i]: 0<=i<n} {[i]: 0<=i<m}", "already an iname"),
+        ("{[i]: i >= 0}", "no upper bound"),
         ("{[i]: 0<=i<n", "never closed"),
     ],
 )

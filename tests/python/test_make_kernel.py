@@ -51,6 +51,12 @@ def test_an_inferred_extent_ends_at_the_last_element_used(run_c, index):
     assert y.shape == (max(used) + 1,)
 
 
+def test_only_an_integer_can_bound_a_loop():
+    for declared in (lp.ValueArg("n", np.float32), lp.GlobalArg("n", np.int32, shape=())):
+        with pytest.raises(LoopyError, match="'n' bounds a loop"):
+            made(LINE, "y[i] = 1", [declared, ...])
+
+
 def test_conditions_narrow_a_shape(run_c):
     knl = lp.make_kernel(LINE, "y[i] = x[i + 1] if i + 1 < n else x[i]")
     np.testing.assert_array_equal(run_c(knl, x=np.arange(4))[0], [1, 2, 3, 3])
@@ -225,6 +231,12 @@ def test_making_takes_linear_time(text):
         return time.process_time() - start
 
     assert seconds(10_000) < 60 * seconds(500)
+
+
+def test_a_tower_of_domains_is_refused():
+    domains = [f"{{[i{k}]: 0 <= i{k} < i{k + 1}}}" for k in range(2000)]
+    with pytest.raises(LoopyError, match="loops nest more than 500 levels"):
+        lp.make_kernel(domains, "y[i0] = 1")
 
 
 @pytest.mark.parametrize(
