@@ -27,7 +27,7 @@ def awkward_kernel(name):
     return lp.split_iname(knl, "this", 4, outer_tag="g.0", inner_tag="l.0", inner_iname="char")
 
 
-@pytest.mark.parametrize("name", ["dot", "y0", "größe"])
+@pytest.mark.parametrize("name", ["dot", "y0", "main"])
 def test_names_that_targets_reserve(run, name):
     a = np.arange(6, dtype=np.float32)
     (out,) = run(awkward_kernel(name), **dict.fromkeys(AWKWARD_NAMES, a))
