@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from polyloom import _core
 from polyloom._counts import Count, entry_of, integer_sizes
 from polyloom._targets import ExecutableCTarget, TargetBase, target_to_core
+from polyloom.diagnostic import ArgumentTypeError
 
 
 class Machine(NamedTuple):
@@ -90,5 +91,7 @@ def cost_report(
     Without *parameters* the report has formulas only. With a *machine* it has the roofline floor,
     and with the *seconds* of a run on that machine, the percent reached.
     """
+    if machine is not None and not isinstance(machine, Machine):
+        raise ArgumentTypeError(f"expected a Machine, not {machine!r}")
     sizes = integer_sizes(parameters or {})
     return CostReport(_core.cost_report(*entry_of(kernel, entrypoint), sizes, machine, seconds))

@@ -29,7 +29,7 @@ std::string loop_label(const Iname& iname) {
 
 /// Graphviz reads backslashes and entities in quoted text. Long text breaks at spaces.
 std::string dot_label(std::string_view text) {
-  constexpr size_t line_length = 60;
+  constexpr size_t line_length = 40;
   std::string label = "\"";
   size_t column = 0;
   for (const char letter : text) {
@@ -71,8 +71,11 @@ class GraphWriter {
     for (size_t position = 0; position < kernel_.statements.size(); ++position) {
       Cluster* cluster = &top;
       if (options_.loop_clusters) {
-        for (const Name iname : nesting.sorted(kernel_.statements[position].within))
-          cluster = &cluster->inside(iname);
+        std::vector<Name> loops = nesting.sorted(kernel_.statements[position].within);
+        // With lanes innermost, as in a schedule, each sequential loop is one box.
+        std::stable_sort(loops.begin(), loops.end(),
+                         [&](Name a, Name b) { return depth_of(a) < depth_of(b); });
+        for (const Name iname : loops) cluster = &cluster->inside(iname);
       }
       cluster->statements.push_back(position);
     }
@@ -87,6 +90,12 @@ class GraphWriter {
   }
 
  private:
+  [[nodiscard]] int depth_of(Name iname) const {
+    const LoopTag& tag = kernel_.inames.at(iname).tag;
+    if (tag.kind == LoopTag::Kind::Group) return 0;
+    return tag.is_concurrent() ? 2 : 1;
+  }
+
   void write_contents(const Cluster& cluster, const std::string& indent) {
     for (const size_t position : cluster.statements) {
       const Statement& statement = kernel_.statements[position];

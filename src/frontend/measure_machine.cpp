@@ -9,7 +9,7 @@
 namespace polyloom {
 namespace {
 
-constexpr double seconds_per_peak = 0.3;
+constexpr double seconds_per_peak = 0.2;
 
 /// Independent chains of multiply-adds, enough to fill the pipelines and few enough for registers.
 double flop_rate(const Device& device, const DType& type, int64_t groups, int64_t lanes,
@@ -31,8 +31,8 @@ double flop_rate(const Device& device, const DType& type, int64_t groups, int64_
     return Trial(executor, {{"rounds", rounds}, {"scale", 0.5}, {"shift", 0.25}}, device);
   };
   // Long enough that a launch and the loads do not count.
-  int64_t rounds = 256;
-  while (rounds < (1 << 24) && trial(rounds).time(0) < 0.005) rounds *= 4;
+  int64_t rounds = 1024;
+  while (rounds < (1 << 24) && trial(rounds).time(0) < 0.002) rounds *= 4;
   const double flops = cost_report(kernel).flops.evaluate_real({{"rounds", rounds}});
   return flops / trial(rounds).time(seconds_per_peak);
 }
@@ -42,7 +42,7 @@ double peak_flops(const Device& device, const DType& type) {
   // Vectors wider than the CPU's take several registers each, and the chains would spill.
   double best = 0;
   for (const int64_t bytes : {16, 32, 64}) {
-    best = std::max(best, flop_rate(device, type, 1024, bytes / type.size(), "vec"));
+    best = std::max(best, flop_rate(device, type, 256, bytes / type.size(), "vec"));
   }
   return best;
 }

@@ -18,13 +18,13 @@ constexpr size_t max_rows = 200;
 
 /// The condition for a real number to lie between two bounds on `column`.
 Row real_shadow(const Row& lower, const Row& upper, size_t column) {
-  return combine(lower, -upper.at[column], upper, lower.at[column]);
+  return combine(lower, -upper.at(column), upper, lower.at(column));
 }
 
 /// A condition under which an integer surely does.
 Row dark_shadow(Row real, const Row& lower, const Row& upper, size_t column) {
   real.constant =
-      checked_add(real.constant, -checked_multiply(lower.at[column] - 1, -upper.at[column] - 1));
+      checked_add(real.constant, -checked_multiply(lower.at(column) - 1, -upper.at(column) - 1));
   return real;
 }
 
@@ -40,8 +40,8 @@ bool shadows_agree(const Row& real, const Row& dark, const Intervals& intervals)
 Elimination::Elimination(Choice is_chosen, Rounding rounding)
     : is_chosen_(std::move(is_chosen)), rounding_(rounding) {
   columns_.reserve(16);
-  rows_.reserve(24);
-  taken_.reserve(12);
+  rows_.reserve(usual_rows);
+  taken_.reserve(usual_rows / 2);
 }
 
 size_t Elimination::find_column(const Affine::Term& term) const {
@@ -85,7 +85,7 @@ Row Elimination::to_row(const Affine& value) {
 Affine Elimination::to_affine(const Row& row) const {
   Affine value = row.constant;
   for_each_column(row.columns(), [&](size_t c) {
-    value.add({columns_[c].variable, columns_[c].floor, row.at[c]});
+    value.add({columns_[c].variable, columns_[c].floor, row.at(c)});
   });
   return value;
 }
@@ -115,6 +115,7 @@ void Elimination::insert(Row row) {
   }
   for (size_t index = rows_.size(); index-- > 0;) {
     const Row& known = rows_[index];
+    if (known.columns() != row.columns()) continue;
     const int sign = row.direction(known);
     if (sign == 0) continue;
     // The value of `row` where `known` is zero.
@@ -151,7 +152,7 @@ void Elimination::take_rows(ColumnSet columns) {
 
 void Elimination::run() {
   while (!is_empty_) {
-    if (drop_unbounded_columns() || solve_an_equality()) continue;
+    if (drop_free_columns() || solve_an_equality()) continue;
     const auto is_open = [&](const Row& row) { return (row.columns() & chosen_) != 0; };
     if (std::none_of(rows_.begin(), rows_.end(), is_open)) return;
     if (const std::optional<size_t> column = cheapest_unit_column()) {
@@ -162,17 +163,21 @@ void Elimination::run() {
   }
 }
 
-bool Elimination::drop_unbounded_columns() {
+/// Those that are unbounded on one side, and those with constant bounds only, which `insert` has
+/// already compared. This alone settles a box.
+bool Elimination::drop_free_columns() {
   ColumnSet from_below = 0;
   ColumnSet from_above = 0;
+  ColumnSet coupled = 0;
   for (const Row& row : rows_) {
+    if (!std::has_single_bit(row.columns())) coupled |= row.columns();
     from_below |= row.is_equality ? row.columns() : row.positive;
     from_above |= row.is_equality ? row.columns() : row.negative;
   }
-  const ColumnSet unbounded = (from_below ^ from_above) & chosen_;
-  if (unbounded == 0) return false;
+  const ColumnSet free = ((from_below ^ from_above) | (from_below & ~coupled)) & chosen_;
+  if (free == 0) return false;
   for (size_t index = rows_.size(); index-- > 0;) {
-    if ((rows_[index].columns() & unbounded) != 0) remove(index);
+    if ((rows_[index].columns() & free) != 0) remove(index);
   }
   return true;
 }
@@ -183,7 +188,7 @@ bool Elimination::solve_an_equality() {
   for (const Row& row : rows_) {
     if (!row.is_equality) continue;
     for_each_column(row.columns() & chosen_, [&](size_t c) {
-      if (best != nullptr && std::abs(row.at[c]) >= std::abs(best->at[pivot])) return;
+      if (best != nullptr && std::abs(row.at(c)) >= std::abs(best->at(pivot))) return;
       best = &row;
       pivot = c;
     });
@@ -191,15 +196,15 @@ bool Elimination::solve_an_equality() {
   if (best == nullptr) return false;
 
   Row equality = *best;
-  const int64_t size = std::abs(equality.at[pivot]);
+  const int64_t size = std::abs(equality.at(pivot));
   if (size > 1 && (equality.columns() & chosen_) != only(pivot)) {
     shrink_coefficients(equality, pivot);
     return true;
   }
   remove(best - rows_.data());
   take_rows(only(pivot));
-  const int64_t sign = equality.at[pivot] / size;
-  for (const Row& row : taken_) insert(combine(row, size, equality, -sign * row.at[pivot]));
+  const int64_t sign = equality.at(pivot) / size;
+  for (const Row& row : taken_) insert(combine(row, size, equality, -sign * row.at(pivot)));
   if (size > 1 && rounding_ == Rounding::Floors) {
     equality.set(pivot, 0);
     add({modulo(to_affine(equality), size), true});
@@ -212,9 +217,9 @@ bool Elimination::solve_an_equality() {
 /// One round of Euclid's algorithm, as a change of the chosen variables.
 void Elimination::shrink_coefficients(const Row& equality, size_t pivot) {
   for_each_column(equality.columns() & chosen_ & ~only(pivot), [&](size_t c) {
-    const int64_t quotient = equality.at[c] / equality.at[pivot];
+    const int64_t quotient = equality.at(c) / equality.at(pivot);
     for (Row& row : rows_) {
-      row.set(c, checked_add(row.at[c], checked_multiply(-quotient, row.at[pivot])));
+      row.set(c, checked_add(row.at(c), checked_multiply(-quotient, row.at(pivot))));
     }
   });
 }
@@ -225,11 +230,11 @@ bool Elimination::sharpen_a_row() {
   for (size_t index = 0; index < rows_.size(); ++index) {
     const Row& row = rows_[index];
     for (ColumnSet left = row.columns() & chosen_; left != 0; left &= left - 1) {
-      const int64_t size = std::abs(row.at[std::countr_zero(left)]);
+      const int64_t size = std::abs(row.at(std::countr_zero(left)));
       if (size == 1) continue;
       ColumnSet small = 0;
       for_each_column(row.columns(),
-                      [&](size_t c) { small |= row.at[c] % size != 0 ? only(c) : 0; });
+                      [&](size_t c) { small |= row.at(c) % size != 0 ? only(c) : 0; });
       const std::optional<int64_t> low = intervals.minimum(row, small, 1);
       const std::optional<int64_t> minus_high = intervals.minimum(row, small, -1);
       if (!low || !minus_high) continue;
@@ -255,9 +260,9 @@ std::optional<size_t> Elimination::cheapest_unit_column() const {
   for (const Row& row : rows_) {
     used |= row.columns();
     for_each_column(row.columns() & chosen_, [&](size_t c) {
-      ++(row.at[c] > 0 ? lowers : uppers)[c];
-      if (row.at[c] > 1) scaled_below |= only(c);
-      if (row.at[c] < -1) scaled_above |= only(c);
+      ++(row.at(c) > 0 ? lowers : uppers)[c];
+      if (row.at(c) > 1) scaled_below |= only(c);
+      if (row.at(c) < -1) scaled_above |= only(c);
     });
   }
   const auto growth = [&](size_t c) { return (lowers[c] - 1) * (uppers[c] - 1); };
@@ -295,8 +300,8 @@ bool Elimination::can_use_floor(const Row& row, size_t column) const {
 Row Elimination::with_unit_coefficient(const Row& row, size_t column) {
   Row others = row;
   others.set(column, 0);
-  Row result = to_row(floor_div(to_affine(others), std::abs(row.at[column])));
-  result.set(column, row.at[column] > 0 ? 1 : -1);
+  Row result = to_row(floor_div(to_affine(others), std::abs(row.at(column))));
+  result.set(column, row.at(column) > 0 ? 1 : -1);
   return result;
 }
 
@@ -304,9 +309,9 @@ void Elimination::eliminate(size_t column) {
   take_rows(only(column));
   const Intervals intervals(rows_);
   for (const Row& lower : taken_) {
-    if (lower.at[column] < 0) continue;
+    if (lower.at(column) < 0) continue;
     for (const Row& upper : taken_) {
-      if (upper.at[column] < 0) join(lower, upper, column, intervals);
+      if (upper.at(column) < 0) join(lower, upper, column, intervals);
     }
   }
 }
@@ -318,7 +323,7 @@ void Elimination::join(const Row& lower, const Row& upper, size_t column,
   };
   const Row real = real_shadow(lower, upper, column);
   require(real);
-  if (lower.at[column] == 1 || upper.at[column] == -1) return;
+  if (lower.at(column) == 1 || upper.at(column) == -1) return;
   const Row dark = dark_shadow(real, lower, upper, column);
   if (shadows_agree(real, dark, intervals)) return;
   if (can_use_floor(lower, column)) {

@@ -46,7 +46,7 @@ class Elimination {
 
   bool solve_an_equality();
   void shrink_coefficients(const Row& equality, size_t pivot);
-  bool drop_unbounded_columns();
+  bool drop_free_columns();
   bool sharpen_a_row();
   [[nodiscard]] std::optional<size_t> cheapest_unit_column() const;
   [[nodiscard]] size_t least_lossy_column() const;
@@ -55,13 +55,18 @@ class Elimination {
   void eliminate(size_t column);
   void join(const Row& lower, const Row& upper, size_t column, const Intervals& intervals);
 
+  static constexpr size_t usual_rows = 32;
+
+  /// A system of the usual size allocates nothing.
+  alignas(Row) std::array<std::byte, (2 * usual_rows) * sizeof(Row)> buffer_;
+  std::pmr::monotonic_buffer_resource memory_{buffer_.data(), buffer_.size()};
   Choice is_chosen_;
   Rounding rounding_;
-  std::vector<Affine::Term> columns_;
+  std::pmr::vector<Affine::Term> columns_{&memory_};
   ColumnSet chosen_ = 0;
   /// Each is reduced by its common factor, and no two say the same.
-  std::vector<Row> rows_;
-  std::vector<Row> taken_;
+  Rows rows_{&memory_};
+  Rows taken_{&memory_};
   bool is_empty_ = false;
   bool is_exact_ = true;
 };

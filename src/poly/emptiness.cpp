@@ -50,12 +50,12 @@ std::optional<bool> is_empty_by_elimination(const View& view) {
     Elimination system([](const Affine::Term& /*term*/) { return true; }, rounding);
     for (const Constraint* constraint : view) system.add(*constraint);
     system.run();
-    return system;
+    return std::pair(system.found_empty(), system.is_exact());
   };
   try {
-    const Elimination outer = eliminate(Elimination::Rounding::Outward);
-    if (outer.found_empty() || outer.is_exact()) return outer.found_empty();
-    if (!eliminate(Elimination::Rounding::Inward).found_empty()) return false;
+    const auto [found_empty, is_exact] = eliminate(Elimination::Rounding::Outward);
+    if (found_empty || is_exact) return found_empty;
+    if (!eliminate(Elimination::Rounding::Inward).first) return false;
     return std::nullopt;
   } catch (const Error&) {
     return std::nullopt;

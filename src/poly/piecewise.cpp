@@ -32,6 +32,21 @@ Polynomial resolve_floors(const Polynomial& value, const Conjunction& region) {
   });
 }
 
+/// Tries each value, if `value` has one variable and that has only a few.
+bool vanishes_at_each_point(const Polynomial& value, const Conjunction& region) {
+  constexpr int64_t most_values = 16;
+  const NameSet names = value.variables();
+  if (names.size() != 1) return false;
+  const Name name = *names.begin();
+  const std::optional<int64_t> first = constant_min(region, Affine(name));
+  if (!first || !implies(region, less_than(Affine(name) - *first, most_values))) return false;
+  for (int64_t step = 0; step < most_values; ++step) {
+    if (is_empty(region & equal_to(Affine(name) - *first, step))) continue;
+    if (value.evaluate({{name, mpz_class(*first) + step}}) != 0) return false;
+  }
+  return true;
+}
+
 /// False also if it cannot tell.
 bool agree_on(const Polynomial& a, const Polynomial& b, Conjunction region) {
   Polynomial difference = resolve_floors(Polynomial(a).add(b, -1), region);
@@ -47,7 +62,7 @@ bool agree_on(const Polynomial& a, const Polynomial& b, Conjunction region) {
     difference = difference.substitute(unit->variable, solution);
     region = substitute(region, {{unit->variable, solution}});
   }
-  return difference.is_zero();
+  return difference.is_zero() || vanishes_at_each_point(difference, region);
 }
 
 std::optional<std::vector<Piece>> make_disjoint(const std::vector<Piece>& pieces,

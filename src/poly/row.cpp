@@ -6,23 +6,17 @@
 
 namespace polyloom::poly {
 
-void Row::set(size_t column, int64_t coefficient) {
-  at[column] = coefficient;
-  positive = coefficient > 0 ? positive | only(column) : positive & ~only(column);
-  negative = coefficient < 0 ? negative | only(column) : negative & ~only(column);
-}
-
 int64_t Row::common_factor() const {
   bool has_unit = false;
-  for_each_column(columns(), [&](size_t c) { has_unit |= at[c] == 1 || at[c] == -1; });
+  for_each_column(columns(), [&](size_t c) { has_unit |= at(c) == 1 || at(c) == -1; });
   if (has_unit) return 1;
   int64_t common = 0;
-  for_each_column(columns(), [&](size_t c) { common = std::gcd(common, at[c]); });
+  for_each_column(columns(), [&](size_t c) { common = std::gcd(common, at(c)); });
   return common;
 }
 
 void Row::divide(int64_t factor) {
-  for_each_column(columns(), [&](size_t c) { at[c] /= factor; });
+  for_each_column(columns(), [&](size_t c) { coefficients_[c] /= factor; });
   constant = divide_down(constant, factor);
 }
 
@@ -30,7 +24,7 @@ int Row::direction(const Row& other) const {
   if (columns() != other.columns()) return 0;
   const int sign = positive == other.positive ? 1 : -1;
   bool matches = true;
-  for_each_column(columns(), [&](size_t c) { matches &= at[c] == sign * other.at[c]; });
+  for_each_column(columns(), [&](size_t c) { matches &= at(c) == sign * other.at(c); });
   return matches ? sign : 0;
 }
 
@@ -42,11 +36,11 @@ Row combine(const Row& a, int64_t a_factor, const Row& b, int64_t b_factor) {
   result.constant = mix(a.constant, b.constant);
   result.is_equality = a.is_equality && b.is_equality;
   for_each_column(a.columns() | b.columns(),
-                  [&](size_t c) { result.set(c, mix(a.at[c], b.at[c])); });
+                  [&](size_t c) { result.set(c, mix(a.at(c), b.at(c))); });
   return result;
 }
 
-Intervals::Intervals(const std::vector<Row>& rows) {
+Intervals::Intervals(const Rows& rows) {
   for (const Row& row : rows) {
     if (!std::has_single_bit(row.columns())) continue;
     const size_t column = std::countr_zero(row.columns());
@@ -70,7 +64,7 @@ std::optional<int64_t> Intervals::minimum(const Row& row, ColumnSet columns, int
   bool overflows = false;
   for_each_column(rising | falling, [&](size_t c) {
     int64_t term = 0;
-    overflows |= __builtin_mul_overflow(sign * row.at[c],
+    overflows |= __builtin_mul_overflow(sign * row.at(c),
                                         (rising & only(c)) != 0 ? low_[c] : high_[c], &term);
     overflows |= __builtin_add_overflow(sum, term, &sum);
   });
