@@ -12,6 +12,7 @@
 #include "transform/dependencies.hpp"
 #include "transform/enclosing_loops.hpp"
 #include "transform/fetch_order.hpp"
+#include "transform/fetch_producers.hpp"
 #include "transform/fetch_reductions.hpp"
 #include "transform/fetch_stream.hpp"
 #include "transform/occurrences.hpp"
@@ -79,7 +80,15 @@ class FetchBuilder {
         result_(kernel) {}
 
   Kernel run() && {
-    for (UseGroup& group : group_uses(kernel_, spaces_, request_)) add(std::move(group));
+    std::vector<UseGroup> groups = group_uses(kernel_, spaces_, request_);
+    if (const NameSet loops = producing_loops(groups); !loops.empty()) {
+      FetchRequest inside = request_;
+      inside.producing = loops;
+      std::erase_if(inside.sweep, [&](Name iname) { return loops.contains(iname); });
+      if (auto& outer = inside.options.precompute_outer_inames) *outer |= loops;
+      return FetchBuilder(kernel_, inside).run();
+    }
+    for (UseGroup& group : groups) add(std::move(group));
     if (fetches_.empty()) return std::move(result_);
     redirect_uses();
     for (const auto& fetch : fetches_) {
@@ -87,10 +96,29 @@ class FetchBuilder {
       result_ = give_own_reductions(std::move(result_), spaces_, fetch->id,
                                     fetch->group.uses[0].inames, fetch->swept_values);
     }
-    return std::move(result_);
+    if (request_.producing.empty()) return std::move(result_);
+    NameSet users;
+    NameSet stored;
+    for (const auto& fetch : fetches_) {
+      users |= fetch->users();
+      stored.insert(fetch->temporary);
+    }
+    return run_producers_first(result_, request_.producing, users, stored);
   }
 
  private:
+  /// The swept loops of a sum in which other statements compute what the uses read.
+  [[nodiscard]] NameSet producing_loops(const std::vector<UseGroup>& groups) const {
+    NameSet loops = options_.precompute_inames.empty() && !groups.empty() ? sweep_ : NameSet();
+    for (const UseGroup& group : groups) {
+      for (const Use& use : group.uses) {
+        if (loops.intersects(use.statement->within)) loops = loops - use.statement->within;
+      }
+      if (!loops.empty()) loops = loops & order_.loops_of_writers(group.uses);
+    }
+    return loops;
+  }
+
   void add(UseGroup group) {
     auto fetch = std::make_unique<Fetch>(Fetch{std::move(group)});
     choose_outer_loops(*fetch);
@@ -234,7 +262,7 @@ class FetchBuilder {
                                    given.empty() ? request_.temporary_stem : given.str());
     }
     const AddressSpace space = options_.temporary_address_space;
-    fetch.lanes.emplace(kernel_, spaces_, fetch.varying, space, inames);
+    fetch.lanes.emplace(kernel_, spaces_, fetch.varying, space, inames, request_.producing);
     Variable temporary =
         fetch.lanes->temporary(fetch.temporary, *fetch.footprint, options_.dtype, space);
     if (request_.stream.empty()) temporary.tags.push_back({staged_tag});
@@ -303,7 +331,7 @@ class FetchBuilder {
     if (options_.temporary_address_space == AddressSpace::Global) {
       added.push_back({.name = result_.fresh_statement_id(fetch.id.str() + "_barrier"),
                        .kind = Statement::Kind::Barrier,
-                       .within = sequential_inames(kernel_, fetch.outer),
+                       .within = sequential_inames(kernel_, fetch.outer) - request_.producing,
                        .depends_on = ids,
                        .barrier_scope = Scope::Global,
                        .barrier_memory = Scope::Global});

@@ -18,6 +18,7 @@ struct FetchRequest {
   PrecomputeOptions options = {};
   bool chooses_tag = false;  ///< Between `l.auto` and sequential, in place of the default tag.
   Name stream = {};
+  NameSet producing = {};  ///< Loops that the fetch runs in, and stores a value for each pass of.
 
   /// What generated names start from.
   std::string stem = {};

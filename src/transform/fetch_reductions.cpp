@@ -49,8 +49,13 @@ Kernel give_own_reductions(Kernel kernel, const IterationSpaces& spaces, Name id
   if (reduced.empty()) return kernel;
 
   NameSet shared;
+  const Statement* producer = nullptr;
+  const NameSet reads = free_names(expanded);
   for (const Statement& other : kernel.statements) {
-    if (other.name != id) shared |= loops_of(kernel, other) & reduced;
+    if (other.name == id) continue;
+    shared |= loops_of(kernel, other) & reduced;
+    if (other.within.intersects(reduced) && written_names(other).intersects(reads))
+      producer = &other;
   }
   Set points = spaces.points(around | reduced);
   if (points.size() != 1) {
@@ -59,8 +64,13 @@ Kernel give_own_reductions(Kernel kernel, const IterationSpaces& spaces, Name id
   Domain domain{.name = {}, .inames = reduced.list(), .constraints = std::move(points[0])};
   std::erase_if(domain.constraints,
                 [&](const Constraint& each) { return !each.value.mentions_any(reduced); });
-  if (shared.empty() && poly::substitute(domain.constraints, swept) == domain.constraints) {
-    return kernel;
+  const bool keeps_bounds = poly::substitute(domain.constraints, swept) == domain.constraints;
+  if (keeps_bounds && (shared.empty() || producer != nullptr)) return kernel;
+  if (producer != nullptr) {
+    refuse(fmt::format("the sum over {} cannot move away from '{}', which computes its terms",
+                       quoted_list(reduced.list()), producer->name),
+           {.span = producer->span,
+            .fix = "turn that statement into a rule with assignment_to_subst"});
   }
 
   std::sort(domain.inames.begin(), domain.inames.end(),

@@ -164,15 +164,17 @@ void loop_over(Kernel& kernel, Statement& statement, const Footprint& footprint,
 }
 
 LaneAxes::LaneAxes(const Kernel& kernel, const IterationSpaces& spaces, const NameSet& varying,
-                   AddressSpace space, const std::vector<Iname>& filling) {
+                   AddressSpace space, const std::vector<Iname>& filling,
+                   const NameSet& kept_apart) {
   const bool is_filled_together = std::any_of(
       filling.begin(), filling.end(), [](const Iname& iname) { return iname.tag.is_local(); });
-  if (space == AddressSpace::Private || (space == AddressSpace::Auto && !is_filled_together))
-    return;
+  const bool is_shared =
+      space == AddressSpace::Auto ? is_filled_together : space != AddressSpace::Private;
   for (const Name iname : varying) {
     const LoopTag& tag = kernel.inames.at(iname).tag;
-    const bool is_group = tag.kind == LoopTag::Kind::Group;
-    if (!tag.is_concurrent() || (is_group && space != AddressSpace::Global)) continue;
+    const bool has_own_memory = tag.kind == LoopTag::Kind::Group && space != AddressSpace::Global;
+    if (!kept_apart.contains(iname) && (!is_shared || !tag.is_concurrent() || has_own_memory))
+      continue;
     const auto range = spaces.range(iname);
     if (!range)
       refuse(fmt::format("each '{}' needs storage of its own, but it has no bound", iname));

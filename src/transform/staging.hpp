@@ -42,9 +42,10 @@ struct LaneAxes {
   std::vector<Expr> extents;
   std::vector<Expr> indices;
 
-  /// `varying` are the loops whose iterations store different values.
+  /// `varying` are the loops whose iterations store different values. Those in `kept_apart` get an
+  /// axis whatever their tags.
   LaneAxes(const Kernel& kernel, const IterationSpaces& spaces, const NameSet& varying,
-           AddressSpace space, const std::vector<Iname>& filling);
+           AddressSpace space, const std::vector<Iname>& filling, const NameSet& kept_apart = {});
 
   [[nodiscard]] Expr access(Name temporary, const std::vector<Expr>& position) const;
   [[nodiscard]] Variable temporary(Name name, const Footprint& footprint, const DType& type,

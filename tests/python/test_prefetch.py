@@ -269,6 +269,31 @@ def test_precompute_of_a_triangular_sum(run):
     assert_array_equal(run(lp.precompute(knl, "head", "i"), x=x)[0], np.cumsum(x) ** 2)
 
 
+def test_sum_stays_in_the_loop_that_computes_its_terms(run):
+    knl = lp.make_kernel(
+        "{[i,j]: 0<=i<3 and 0<=j<5}",
+        "total := sum(j, t)\nfor i\nfor j\n<> t = x[i,j]**2\nend\ny[i] = total + 1\nend",
+    )
+    x = whole(3, 5)
+    assert_array_equal(run(lp.precompute(knl, "total"), x=x)[0], (x**2).sum(axis=1) + 1)
+
+
+@pytest.mark.parametrize("space", [None, "global"])
+def test_statements_that_feed_a_swept_sum_move_with_it(run, space):
+    def in_two_stages(rule):
+        knl = lp.make_kernel("{[i]: 0<=i<n}", "for i\n<> t = x[i] + 1\nend\ny = sum(i, t*t + t)")
+        knl = lp.split_reduction_outward(lp.split_iname(knl, "i", 4), "i_outer")
+        return lp.precompute(rule(knl), "part", "i_outer", temporary_address_space=space)
+
+    with pytest.raises(lp.LoopyError, match="the sum still reads it"):
+        in_two_stages(lambda k: lp.extract_subst(k, "part", "t*t"))
+    knl = in_two_stages(lambda k: lp.reduction_arg_to_subst_rule(k, "i_outer", None, "part"))
+    if space:
+        knl = lp.tag_inames(knl, "i_outer_0:g.0")
+    x = whole(14)
+    assert run(knl, x=x)[0] == (x + 1) @ (x + 2)
+
+
 def test_precompute_into_global_memory_gets_a_launch_of_its_own(run):
     knl = lp.make_kernel("{[i]: 0<=i<n}", "f(p) := 2*x[p]\ny[i] = f(i) + f(n-1-i)")
     knl = lp.precompute(knl, "f", "i", temporary_address_space="global", precompute_inames="q")

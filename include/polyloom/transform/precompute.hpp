@@ -39,7 +39,8 @@ struct PrecomputeOptions {
 /// The new statement runs in the loops that the values depend on, and in those that have to
 /// enclose them. Its own inames form a new domain. It may compute a convex superset of what is
 /// used, but reads nothing outside an array. Uses that move apart, such as `f(i)` and `f(j)` with
-/// neither loop swept, get a temporary each.
+/// neither loop swept, get a temporary each. If other statements compute the terms of a swept sum
+/// in its loop, they move with the new statement to a copy of that loop.
 ///
 /// Throws if a statement may write what the rule reads, after the new statement and before a use.
 [[nodiscard]] Kernel precompute(const Kernel& kernel, const std::vector<Expr>& uses,
