@@ -136,6 +136,7 @@ bool Conflicts::may_conflict(const Access& first, const Access& second,
 
   const Site x = elements_.site_of(first);
   const Site y = elements_.site_of(second);
+  if (elements_.obviously_disjoint(x, y)) return false;
   const NameSet pinned = elements_.pinned_by({&x, &y}, pairs.same);
   if (pinned.contains(pairs.carried_by)) return false;
   if (obviously_together(s, t, pinned, pairs.across, axes_)) return false;

@@ -71,13 +71,6 @@ class Conflicts {
   std::vector<LoopTag> axes_;
 };
 
-/// For a single question.
-[[nodiscard]] inline bool may_conflict(const Kernel& kernel, const IterationSpaces& spaces,
-                                       const Access& first, const Access& second,
-                                       const InstancePairs& pairs) {
-  return Conflicts(kernel, spaces).may_conflict(first, second, pairs);
-}
-
 /// Whether the user has accepted the races of this statement.
 [[nodiscard]] bool races_are_silenced(const Kernel& kernel, const Statement& statement);
 

@@ -224,9 +224,9 @@ Site Elements::site_of(Access access) const {
   return site;
 }
 
-std::optional<int64_t> Elements::width(Name iname) const {
-  const auto [entry, is_new] = widths_.try_emplace(iname);
-  if (!is_new) return entry->second;
+std::optional<Elements::Interval> Elements::interval(Name iname) const {
+  const auto [entry, is_new] = intervals_.try_emplace(iname);
+  if (!is_new || !kernel_.inames.contains(iname)) return entry->second;
   std::optional<int64_t> low;
   std::optional<int64_t> high;
   for (const auto& [value, is_equality] : kernel_.domain_of(iname).constraints) {
@@ -236,8 +236,38 @@ std::optional<int64_t> Elements::width(Name iname) const {
     if (sign > 0 || is_equality) low = std::max(low.value_or(bound), bound);
     if (sign < 0 || is_equality) high = std::min(high.value_or(bound), bound);
   }
-  if (low && high) entry->second = std::max<int64_t>((Affine(*high) - *low).constant(), 0);
+  if (low && high) entry->second = Interval{*low, *high};
   return entry->second;
+}
+
+std::optional<Elements::Interval> Elements::interval(const Affine* index) const {
+  if (index == nullptr) return std::nullopt;
+  Affine low = index->constant();  // For its checked arithmetic.
+  Affine high = low;
+  for (const Affine::Term& term : index->terms()) {
+    const auto values = term.floor ? std::nullopt : interval(term.variable);
+    if (!values) return std::nullopt;
+    low.add(term.coefficient > 0 ? values->low : values->high, term.coefficient);
+    high.add(term.coefficient > 0 ? values->high : values->low, term.coefficient);
+  }
+  return Interval{low.constant(), high.constant()};
+}
+
+std::optional<int64_t> Elements::width(Name iname) const {
+  const auto values = interval(iname);
+  if (!values) return std::nullopt;
+  return std::max<int64_t>((Affine(values->high) - values->low).constant(), 0);
+}
+
+bool Elements::obviously_disjoint(const Site& a, const Site& b) const {
+  if (&a == &b || !are_comparable(a, b)) return false;
+  for (size_t axis = 0; axis < a.subscripts.size(); ++axis) {
+    if (a.is_privatized(axis) || a.subscripts[axis] == b.subscripts[axis]) continue;
+    const auto first = interval(a.affine_index(axis));
+    const auto second = first ? interval(b.affine_index(axis)) : std::nullopt;
+    if (second && (first->high < second->low || second->high < first->low)) return true;
+  }
+  return touch_different_members(a, b);
 }
 
 std::vector<Name> Elements::leading_inames(const Affine& value, const NameSet& fixed) const {

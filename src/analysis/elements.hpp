@@ -70,6 +70,9 @@ class Elements {
   /// Nothing unless `expr` is affine in inames and value arguments.
   [[nodiscard]] std::optional<Affine> affine(const Expr& expr) const;
 
+  /// A cheap proof that the two never touch the same memory.
+  [[nodiscard]] bool obviously_disjoint(const Site& a, const Site& b) const;
+
   /// The largest difference between two values of `iname`, if its domain states constant bounds.
   [[nodiscard]] std::optional<int64_t> width(Name iname) const;
 
@@ -83,6 +86,12 @@ class Elements {
                                   Copies copies = Copies::Distinguished) const;
 
  private:
+  struct Interval {
+    int64_t low;
+    int64_t high;
+  };
+  [[nodiscard]] std::optional<Interval> interval(Name iname) const;
+  [[nodiscard]] std::optional<Interval> interval(const Affine* index) const;
   [[nodiscard]] Expr inline_scalars(const Expr& expr, const Statement& user, int& budget) const;
   [[nodiscard]] std::optional<Subscript> unflatten(const Expr& index,
                                                    const Conjunction& context) const;
@@ -93,7 +102,7 @@ class Elements {
   const Kernel& kernel_;
   const IterationSpaces& spaces_;
   mutable std::optional<NameMap<std::vector<const Statement*>>> writers_;
-  mutable NameMap<std::optional<int64_t>> widths_;
+  mutable NameMap<std::optional<Interval>> intervals_;
 };
 
 }  // namespace polyloom

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analysis/updates.hpp"
 #include "poly/sets.hpp"
 #include "support/text.hpp"
 #include "verify/checks.hpp"
@@ -25,6 +26,7 @@ void check_pair(Survey& survey, const Site& earlier, const Site& later) {
       t.groups.intersects(s.conflicts_with_groups)) {
     return;
   }
+  if (updates_commute(survey.kernel, earlier, later)) return;
   const Instance a = survey.conflicts.instance(earlier, 0);
   const Instance b = survey.conflicts.instance(later, 1);
   const auto found = find_case(same_element(a, b), {});

@@ -45,7 +45,8 @@ class Coverage {
     for (const Site* site : sites_) {
       if (site->is_write) {
         by_subscripts_[hash_of_subscripts(*site)].push_back(site);
-      } else if (!is_surely_written(*site, *site) && !is_written_piecewise(*site)) {
+      } else if (!is_surely_written(*site, *site) && !follows_a_fill(*site) &&
+                 !is_written_piecewise(*site)) {
         return false;
       }
     }
@@ -69,6 +70,35 @@ class Coverage {
       writers.push_back(&writer);
     }
     return !writers.empty() && one_must_run(writers, conditions_of(read));
+  }
+
+  /// Whether the first access writes every element, in loops of its own.
+  [[nodiscard]] bool starts_with_a_fill() const {
+    const Site& write = *sites_.front();
+    if (!write.is_write || !write.statement->predicates.empty()) return false;
+    NameSet own = write.inames - loops_;
+    for (size_t axis = 0; axis < write.subscripts.size(); ++axis) {
+      const Affine* index = write.affine_index(axis);
+      if (index == nullptr || index->terms().size() != 1) return false;
+      const Affine::Term& term = index->terms().front();
+      if (term.coefficient != 1 || !(own.erase(term.variable) || write.is_privatized(axis))) return false;
+    }
+    const Set& points = survey_.spaces.points(write.inames);
+    return own.empty() && points.size() == 1 &&
+           poly::implies(poly::operator&(inside_shape(write), survey_.spaces.context(loops_)), points[0]);
+  }
+
+  [[nodiscard]] bool follows_a_fill(const Site& read) {
+    if (!is_filled_) is_filled_ = starts_with_a_fill();
+    const Site& write = *sites_.front();
+    const auto was_shared = [&](const Origin& loop) {
+      const auto& others = read.statement->origin;
+      return !loops_.includes(loop.value.variables() & write.inames) &&
+             std::any_of(others.begin(), others.end(), [&](auto& other) { return other.iname == loop.iname; });
+    };
+    const std::vector<Origin>& origin = write.statement->origin;
+    return *is_filled_ && replaces(write, read) && (write.inames & read.inames) == loops_ &&
+           std::none_of(origin.begin(), origin.end(), was_shared);
   }
 
   [[nodiscard]] bool is_written_piecewise(const Site& read) const {
@@ -129,6 +159,7 @@ class Coverage {
   const Sites& sites_;
   const NameSet& loops_;
   std::unordered_map<uint64_t, Sites> by_subscripts_;  ///< The writes so far.
+  std::optional<bool> is_filled_;
 };
 
 NameSet privatized_inames(const Site& site) {

@@ -116,7 +116,7 @@ void Survey::for_each_pair(const Sites& sites,
       if (later->is_write) writes.push_back(later);
       for (const Site* earlier : later->is_write ? all : writes) {
         if (is_violated(earlier) && is_violated(later)) continue;
-        if (!touch_different_members(*earlier, *later)) visit(*earlier, *later);
+        if (!elements.obviously_disjoint(*earlier, *later)) visit(*earlier, *later);
       }
     }
   }

@@ -283,6 +283,14 @@ def test_two_writers_need_an_order_only_where_they_meet():
     assert is_proved(both("2*i + 1"))
 
 
+def test_two_updates_with_one_operator_need_no_order():
+    def both(operator):
+        return kernel("{[i]: 0<=i<n}", f"x[i] += a[i]\nx[i] {operator} b[i]")
+
+    refusal(both("*="), VariableAccessNotOrdered)
+    assert is_proved(both("-="))
+
+
 def test_a_temporary_is_written_before_it_is_read():
     def using(text):
         return kernel("{[i]: 0<=i<n}", text, lp.TemporaryVariable("t", np.float64, shape=()))

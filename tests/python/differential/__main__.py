@@ -94,7 +94,7 @@ def main():
             runs.update(targets)
             continue
         symptoms[symptom := _symptom(outcome)] += 1
-        if outcome.kind != "illegal":
+        if outcome.kind not in ("illegal", "unjudged"):
             print(f"seed {seed}: {symptom}", flush=True)
             if symptoms[symptom] <= arguments.shrink:
                 _print_smallest(worker, case, targets, outcome)

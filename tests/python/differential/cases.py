@@ -1,6 +1,7 @@
 """A program with its transformations and the calls to try."""
 
 import re
+from collections import ChainMap
 from dataclasses import dataclass
 from random import Random
 
@@ -8,6 +9,7 @@ from differential.interpreter import INDEX_ARRAYS, Meaningless, interpret, rando
 from differential.programs import Program
 from differential.random_programs import ProgramDrawer
 from differential.random_steps import StepDrawer
+from differential.wild_steps import WildStepDrawer
 
 
 @dataclass(frozen=True)
@@ -15,14 +17,16 @@ class Case:
     seed: int
     program: Program
     steps: tuple
+    is_wild: bool = False
 
     def calls(self):
         """Data and sizes: the largest, some between, and sizes that leave loops empty."""
         random, largest = Random(self.seed), self.program.sizes
         between = {name: random.randint(2, most) for name, most in largest.items()}
         tiny = {name: random.choice([0, 0, 1, most]) for name, most in largest.items()}
+        fixed = [step.options for step in self.steps if step.function == "fix_parameters"]
         return [
-            (random_data(self.program, [self.seed, number]), sizes)
+            (random_data(self.program, [self.seed, number]), dict(ChainMap(*fixed, sizes)))
             for number, sizes in enumerate([largest, between, tiny])
         ]
 
@@ -64,7 +68,9 @@ def draw_case(seed):
     random = Random(seed)
     while True:
         program = ProgramDrawer(random).draw()
-        case = Case(seed, program, StepDrawer(random, program).draw())
+        is_wild = seed % 10 > 6
+        steps = (WildStepDrawer if is_wild else StepDrawer)(random, program).draw()
+        case = Case(seed, program, steps, is_wild)
         try:
             case.expected()
         except Meaningless:

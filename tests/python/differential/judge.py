@@ -23,6 +23,7 @@ class Outcome:
     right          every call gave the interpreter's values
     illegal        refused, and the schedule would change values
     unschedulable  refused, as no nest of loops has these statements, dependencies and barriers
+    unjudged       refused, after steps whose legality the test cannot tell
     needless       refused for any other reason
     wrong          other values
     broken         a crash, an internal error, or code that does not compile
@@ -54,10 +55,11 @@ def _runner(knl, target):
 
 def _compare(case, knl, target):
     run = _runner(lp.set_options(knl, return_dict=True), target)
-    used = case.names()
+    used, declared = case.names(), knl.default_entrypoint.arg_dict
     for data, sizes, expected in case.expected():
         arrays = {name: array.copy() for name, array in data.items() if name in used}
-        for name, got in (arrays | run(arrays | sizes)).items():
+        given = {name: value for name, value in (arrays | sizes).items() if name in declared}
+        for name, got in (arrays | run(given)).items():
             if len(wrong := np.argwhere(got != expected[name])):
                 at = tuple(map(int, wrong[0]))
                 detail = f"{name}{list(at)} is {got[at]}, not {expected[name][at]}"
@@ -97,6 +99,8 @@ def _any_trial(case, shows_change):
 def _judge_refusal(case, knl, step, error):
     if isinstance(error, diagnostic.InternalError | diagnostic.ToolchainError):
         return Outcome("broken", str(error))
+    if case.is_wild:
+        return Outcome("unjudged", str(error))
     if isinstance(error, _UNSCHEDULABLE) or "no global barrier fits" in str(error):
         return Outcome("unschedulable", str(error))
     is_illegal = False

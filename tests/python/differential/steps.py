@@ -65,6 +65,13 @@ def _split(inames, name, length, outer_tag=None, inner_tag=None, slabs=None):
     )
 
 
+def _chunk(inames, name, count, outer_tag):
+    """Only says which loops there are, not what values they take."""
+    old = inames.pop(name)
+    inames[f"{name}_outer"] = old.mapped("None", count, 0, outer_tag)
+    inames[f"{name}_inner"] = old.mapped("None")
+
+
 def _tag(inames, tags):
     for name, tag in tags.items():
         inames[name] = replace(inames[name], tag=tag)
@@ -80,7 +87,9 @@ def _join(inames, names, new_iname):
     inames[new_iname] = Iname(values, outer.depth, length, None, 0 if length else None)
 
 
-def _duplicate(inames, name, within, new_inames):
+def _duplicate(inames, name, within, new_inames=None, suffix=None):
+    if suffix:
+        return
     old = inames[name]
     moved = [term.removeprefix("id:") for term in within.split(" or ")]
     inames[new_inames[0]] = replace(old, values={id: old.values[id] for id in moved}, tag=None)
@@ -101,6 +110,7 @@ def _map(inames, name, new_name, template, other=None):
 
 _EFFECTS = {
     "split_iname": _split,
+    "chunk_iname": _chunk,
     "tag_inames": _tag,
     "join_inames": _join,
     "duplicate_inames": _duplicate,
