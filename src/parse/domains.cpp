@@ -68,6 +68,7 @@ class SetParser {
     Set points{{}};
     while (!lexer_.at("]")) {
       if (lexer_.peek().text.ends_with('\'')) lexer_.fail("an iname cannot end in a prime");
+      if (is_set_keyword(lexer_.peek().text)) lexer_.fail_expected("an iname");
       inames.push_back(lexer_.name("an iname"));
       if (lexer_.accept("=")) points = values_.both(std::move(points), definition(inames.back()));
       if (!lexer_.accept(",")) break;

@@ -8,10 +8,6 @@
 namespace polyloom::syntax {
 namespace {
 
-bool is_set_keyword(std::string_view word) {
-  return word == "and" || word == "or" || word == "not" || word == "mod" || word == "exists";
-}
-
 SetValue single(Affine value) { return {{Fraction{std::move(value)}}}; }
 
 bool is_constant_value(const SetValue& value) {
@@ -49,6 +45,11 @@ SetValue rounded(SetValue value, bool is_down) {
 }
 
 }  // namespace
+
+bool is_set_keyword(std::string_view word) {
+  return word == "and" || word == "or" || word == "not" || word == "mod" || word == "exists" ||
+         word == "true" || word == "false";
+}
 
 void SetValueParser::spend(size_t work) {
   constexpr size_t budget = 200'000;

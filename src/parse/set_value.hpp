@@ -6,6 +6,8 @@
 
 namespace polyloom::syntax {
 
+[[nodiscard]] bool is_set_keyword(std::string_view word);
+
 struct Fraction {
   Affine numerator;
   int64_t denominator = 1;

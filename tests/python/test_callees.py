@@ -99,6 +99,17 @@ def test_calls_nest_repeat_and_keep_their_order(run):
     np.testing.assert_allclose(run(unit, x=MATRIX, y=np.zeros((4, 6)))[0], expected)
 
 
+def test_slices_may_follow_the_data(run):
+    total = function("total", "b = sum(i, a[i])")
+    knl = lp.make_kernel(
+        "{[r]: 0<=r<m}",
+        "for r\n<> first = starts[r]\n<> last = starts[r + 1]\ny[r] = total(x[first:last], last - first)\nend",
+    )
+    unit = lp.merge([lp.split_iname(knl, "r", 2, outer_tag="g.0", inner_tag="l.0"), total])
+    (y,) = run(unit, starts=np.array([0, 2, 2, 6]), x=np.arange(6.0))
+    np.testing.assert_array_equal(y, [1, 0, 14])
+
+
 def test_inlined_loops_can_be_transformed(run):
     unit = lp.inline_callable_kernel(program("y[r, :] = twice(x[r, :], 6)", twice()), "twice")
     assert list(unit.callables_table) == ["loopy_kernel"]

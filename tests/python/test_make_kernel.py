@@ -68,6 +68,15 @@ def test_a_first_element_and_a_loop_share_one_shape(run_c):
     np.testing.assert_array_equal(s, [0, 0, 1, 3, 6, 10])
 
 
+def test_a_size_that_fits_only_while_loops_run_is_checked(run_c):
+    knl = lp.make_kernel(
+        LINE, "<> t[0] = 7 {id=first}\nt[i] = i {id=rest, dep=first}\ny = t[0] {dep=rest}"
+    )
+    assert run_c(knl, n=3) == (0,)
+    with pytest.raises(LoopyError, match="t\\[0\\]"):
+        run_c(knl, n=0)
+
+
 def test_a_shape_must_be_one_expression():
     text = "{[i,j]: 0<=i<n and 0<=j<m}", "y[i] = x[i]\nz[j] = x[j]"
     with pytest.raises(StaticValueFindingError, match="shape of 'x'"):
