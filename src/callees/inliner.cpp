@@ -14,8 +14,6 @@
 namespace polyloom::callees {
 namespace {
 
-using poly::operator&;
-
 class Inliner {
  public:
   Inliner(Caller& caller, Statement call, const Kernel& callee)
@@ -34,10 +32,10 @@ class Inliner {
     }
     const std::vector<Passed> arguments = caller_.bind(call_, callee_);
     for (const Passed& passed : arguments) passed.value ? pass_value(passed) : pass_part(passed);
-    for (const Passed& passed : arguments) check_fit(passed, fit);
     add_temporaries();
     add_loops();
     add_assumptions();
+    check_fit(caller_, call_, translation_, fit);
     add_statements();
     append_missing(kernel_.preambles, callee_.preambles);
     append_missing(kernel_.extensions, callee_.extensions);
@@ -103,52 +101,6 @@ class Inliner {
     }
     array.type = parameter.type;
     kernel_.put_variable(std::move(array));
-  }
-
-  /// What holds wherever the call runs.
-  [[nodiscard]] Conjunction context() const {
-    Conjunction known = caller_.spaces.context(call_.within);
-    for (const Expr& predicate : call_.predicates) {
-      const std::optional<Set> points = to_set(predicate, caller_.spaces.affine_names());
-      if (points && points->size() == 1) known = std::move(known) & (*points)[0];
-    }
-    return known;
-  }
-
-  void check_extent(const Passed& passed, const Expr& needed, const Expr& given, Fit fit) const {
-    const auto wanted = to_affine(needed, caller_.spaces.affine_names());
-    const auto count = to_affine(given, caller_.spaces.affine_names());
-    if (!wanted || !count) return;
-    const Conjunction runs = context() & at_least(*wanted, 1);
-    if (poly::implies(runs, at_most(*wanted, *count))) return;
-    if (fit == Fit::Possible && !poly::is_empty(runs & at_most(*wanted, *count))) return;
-    throw Error(ErrorKind::OutOfBounds,
-                fmt::format("'{}' uses {} elements of '{}', but is given {}", callee_.name,
-                            to_string(needed), passed.parameter->name, to_string(given)),
-                {.span = passed.part.element->span,
-                 .fix = (*wanted - *count).is_constant()
-                            ? ""
-                            : fmt::format("assume \"{}\"", to_string(at_most(*wanted, *count)))});
-  }
-
-  void check_fit(const Passed& passed, Fit fit) const {
-    const std::vector<Part::Sweep>& sweeps = passed.part.sweeps;
-    const std::vector<Expr> extents = translation_.extents(*passed.parameter);
-    if (passed.value || passed.parameter->shape != Variable::Shape::Known) return;
-    if (extents.size() == sweeps.size()) {
-      for (size_t i = 0; i < sweeps.size(); ++i) {
-        for (const Affine& count : sweeps[i].counts)
-          check_extent(passed, extents[i], to_expr(count), fit);
-      }
-      return;
-    }
-    Expr needed = Expr::integer(1);
-    Expr given = Expr::integer(1);
-    for (const Expr& extent : extents) needed = needed && extent ? needed * extent : Expr();
-    for (const Part::Sweep& sweep : sweeps) {
-      given = given && !sweep.counts.empty() ? given * to_expr(sweep.counts[0]) : Expr();
-    }
-    check_extent(passed, needed, given, fit);
   }
 
   void add_temporaries() {

@@ -6,6 +6,7 @@
 #include "ir/walk.hpp"
 #include "parse/lexer.hpp"
 #include "polyloom/transform/callees.hpp"
+#include "polyloom/transform/dtypes.hpp"
 #include "support/text.hpp"
 #include "transform/inline_callees.hpp"
 #include "transform/rewrite.hpp"
@@ -18,7 +19,7 @@ using callees::Caller;
 /// Inlines from the leaves up, so that each kernel is flattened once.
 class Flattener {
  public:
-  explicit Flattener(const Program& program) : program_(program) {}
+  Flattener(const Program& program, callees::Fit fit) : program_(program), fit_(fit) {}
 
   Kernel flatten(const Kernel& kernel) {
     if (std::find(active_.begin(), active_.end(), kernel.name) != active_.end()) {
@@ -36,7 +37,7 @@ class Flattener {
       return name != kernel.name && program_.kernels.contains(name);
     };
     Kernel result = caller.replace_calls(is_callee, [&](const Statement& call) {
-      inline_call(caller, call, flat(call.value->name), callees::Fit::Proved);
+      inline_call(caller, call, flat(call.value->name), fit_);
     });
     active_.pop_back();
     return result;
@@ -50,6 +51,7 @@ class Flattener {
   }
 
   const Program& program_;
+  callees::Fit fit_;
   Table<Kernel> flat_;
   std::vector<Name> active_;
 };
@@ -85,9 +87,33 @@ Kernel with_calls_renamed(const Kernel& kernel, Name old_name, Name new_name) {
 
 Kernel inline_callees(const Program& program, Name entrypoint) {
   const Kernel& kernel = program.entrypoint(entrypoint);
-  Kernel flat = program.kernels.size() == 1 ? kernel : Flattener(program).flatten(kernel);
+  Kernel flat = program.kernels.size() == 1
+                    ? kernel
+                    : Flattener(program, callees::Fit::Proved).flatten(kernel);
   for (const Statement& statement : flat.statements) check_no_call_is_left(statement);
   return flat;
+}
+
+Program infer_unknown_types(const Program& program, bool expect_completion) {
+  Program result = program;
+  Flattener flattener(program, callees::Fit::Possible);
+  for (const Kernel& kernel : program.kernels) {
+    const bool is_alone = program.kernels.size() == 1;
+    if (is_alone || !program.entrypoints.contains(kernel.name)) {
+      result.kernels.put(infer_unknown_types(kernel, expect_completion && is_alone));
+      continue;
+    }
+    const Kernel flat = infer_unknown_types(flattener.flatten(kernel), expect_completion);
+    Kernel typed = kernel;
+    for (const Table<Variable>* variables : {&kernel.arguments, &kernel.temporaries}) {
+      for (Variable variable : *variables) {
+        variable.type = flat.find_variable(variable.name)->type;
+        typed.put_variable(std::move(variable));
+      }
+    }
+    result.kernels.put(std::move(typed));
+  }
+  return result;
 }
 
 Program merge(const std::vector<Program>& programs) {

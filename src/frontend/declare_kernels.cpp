@@ -1,5 +1,6 @@
 #include "frontend/options.hpp"
 #include "frontend/registry.hpp"
+#include "polyloom/transform/callees.hpp"
 #include "polyloom/transform/dtypes.hpp"
 #include "polyloom/transform/fusion.hpp"
 #include "polyloom/transform/parameters.hpp"
@@ -27,12 +28,8 @@ Value with_inferred_types(const Value& subject, bool expect_completion) {
   if (const auto* kernel = subject.get_if<Kernel>()) {
     return infer_unknown_types(*kernel, expect_completion);
   }
-  Program program = Argument("infer_unknown_types", "t_unit", subject).program();
-  const Table<Kernel> before = program.kernels;
-  for (const Kernel& kernel : before) {
-    program.kernels.put(infer_unknown_types(kernel, expect_completion && before.size() == 1));
-  }
-  return program;
+  return infer_unknown_types(Argument("infer_unknown_types", "t_unit", subject).program(),
+                             expect_completion);
 }
 
 void declare_types(Registry& registry) {

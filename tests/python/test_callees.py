@@ -136,9 +136,27 @@ def test_c_code_in_a_callee_sees_its_own_names(run_c):
     np.testing.assert_array_equal(run_c(unit, x=MATRIX[0])[0], MATRIX[0] + 6)
 
 
+@pytest.mark.parametrize("index", ["i - 1", "i + 1"])
+def test_a_callee_cannot_reach_the_elements_beside_its_part(run_c, index):
+    def shifting(value):
+        callee = function("shift", f"b[i] = {value}", lp.GlobalArg("a", shape=None))
+        return program("y[r, 0:4] = shift(x[r, 1:5], 4)", callee)
+
+    with pytest.raises(LoopyIndexError, match="outside the 4 elements"):
+        lp.generate_code_v2(shifting(f"a[{index}]"))
+    (y,) = run_c(shifting(f"a[{index}] if 0 <= {index} < n else 0"), x=MATRIX)
+    np.testing.assert_array_equal(y[:, 1], MATRIX[:, 1 + eval(index, {"i": 1})])
+
+
+def test_types_are_inferred_through_calls():
+    unit = lp.merge([lp.make_kernel(ROWS, "[r]: y[r] = twice([r]: x[r], 4)"), twice()])
+    typed = lp.add_and_infer_dtypes(unit, {"x": np.float32})
+    assert typed.default_entrypoint.arg_dict["y"].dtype.numpy_dtype == np.float32
+
+
 def test_a_part_must_be_large_enough():
     unit = program("y[r, :] = twice(x[r, :], count)", twice())
-    with pytest.raises(LoopyIndexError, match="uses count elements of 'a', but is given 6"):
+    with pytest.raises(LoopyIndexError, match="outside the 6 elements"):
         lp.generate_code_v2(unit)
     assert "count" in lp.generate_code_v2(lp.assume(unit, "count <= 6")).device_code()
 

@@ -10,6 +10,10 @@ namespace polyloom {
 /// One program with the kernels and entrypoints of all. Refuses different kernels of one name.
 [[nodiscard]] Program merge(const std::vector<Program>& programs);
 
+/// The types of an entrypoint follow through its calls. A callee may be called with several, so it
+/// gets only those that its own declarations decide.
+[[nodiscard]] Program infer_unknown_types(const Program& program, bool expect_completion = false);
+
 /// Replaces each call of the kernel `name` by its statements, and drops it unless it is an
 /// entrypoint. Generating code does this for every call that is left.
 ///
