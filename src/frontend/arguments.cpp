@@ -49,7 +49,9 @@ Arguments::Arguments(const Signature& signature, Value::List positional, Keyword
   }
 
   Value::Dict free;
-  for (auto& [keyword, value] : keywords) {
+  for (auto& entry : keywords) {
+    const std::string& keyword = entry.first;
+    Value& value = entry.second;
     const size_t at = position_for(signature, keyword);
     if (at == parameters.size()) reject_keyword(signature, keyword, value.span());
     if (given[at]) reject_call(signature, fmt::format("got '{}' twice", keyword), value.span());
