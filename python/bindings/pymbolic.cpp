@@ -100,7 +100,7 @@ Expr chain_from(nb::handle node, const NodeClass& type) {
       break;
     }
     const nb::tuple children(first.attr("children"));
-    if (children.size() == 0) {
+    if (children.empty()) {
       operands.push_back(of_no_operands(first, kind));
       break;
     }

@@ -10,6 +10,8 @@ from polyloom.types import AtomicType, to_loopy_type
 
 
 class CallMangleInfo(Record):
+    """A function's name in the target, and the types of its results and arguments."""
+
     _fields = ("target_name", "result_dtypes", "arg_dtypes")
 
 

@@ -25,6 +25,8 @@ from polyloom.types import to_loopy_type
 
 
 class KernelState(enum.IntEnum):
+    """How far `preprocess_kernel` and `linearize` have taken a kernel."""
+
     INITIAL = 0
     CALLS_RESOLVED = 1
     PREPROCESSED = 2
@@ -263,6 +265,7 @@ class LoopKernel(KernelQueries, Taggable):
         return self._unit(*args, **kwargs)
 
     def executor(self, *args: Any, **kwargs: Any) -> Any:
+        """As `TranslationUnit.executor`, for this kernel alone."""
         return self._unit.executor(*args, **kwargs)
 
     @cached_property

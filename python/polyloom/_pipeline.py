@@ -132,6 +132,7 @@ class CodeGenerationResult:
         self._generated = generated
 
     def device_code(self) -> str:
+        """The source, in the target's language."""
         return "\n".join(each.device_code() for each in self._generated)
 
     @cached_property
@@ -143,6 +144,7 @@ class CodeGenerationResult:
         return "\n".join(_host_lines(self._steps))
 
     def all_code(self) -> str:
+        """The source, with the launches as a comment."""
         return self.device_code() + "".join(f"\n// {line}" for line in _host_lines(self._steps))
 
     @property

@@ -48,6 +48,7 @@ class KernelQueries:
         return {statement.id: statement for statement in self.instructions}
 
     def get_var_descriptor(self, name: str) -> Any:
+        """The argument or temporary of this name. An iname gives a `ValueArg`."""
         if found := self.arg_dict.get(name) or self.temporary_variables.get(name):
             return found
         if name in self.inames:
@@ -58,9 +59,11 @@ class KernelQueries:
         return frozenset(self.inames)
 
     def all_params(self) -> Names:
+        """The arguments and temporaries that the domains use."""
         return frozenset(_core.domain_parameters(self._kernel))
 
     def outer_params(self) -> Names:
+        """The arguments that the domains use."""
         return self.all_params() - self.temporary_variables.keys()
 
     def non_iname_variable_names(self) -> set[str]:
@@ -70,9 +73,11 @@ class KernelQueries:
         return {*self.non_iname_variable_names(), *self.substitutions, *self.inames}
 
     def get_var_name_generator(self) -> Any:
+        """A function from a name to a similar one that is not yet in use."""
         return _name_generator(self.all_variable_names())
 
     def get_instruction_id_generator(self, based_on: str = "insn") -> Any:
+        """A function from an id to a similar one that is not yet in use."""
         return _name_generator(self.id_to_insn)
 
     def make_unique_instruction_id(self, based_on: str = "insn") -> str:
@@ -85,6 +90,7 @@ class KernelQueries:
         return frozenset(self.inames[iname].tags_of_type(tag_type_or_types))
 
     def insn_inames(self, insn: Any) -> Names:
+        """The loops around a statement, which is given as itself or by its id."""
         return frozenset((self.id_to_insn[insn] if isinstance(insn, str) else insn).within_inames)
 
     def all_insn_inames(self) -> dict[str, Names]:
@@ -97,6 +103,7 @@ class KernelQueries:
         return frozenset().union(*(s.groups | s.conflicts_with_groups for s in self.instructions))
 
     def get_nosync_set(self, insn_id: str, scope: str) -> Names:
+        """The statements that one need not synchronize with, in "local" or "global" scope."""
         pairs = self.id_to_insn[insn_id].no_sync_with
         return frozenset(id for id, waived in pairs if waived in (scope, "any"))
 
@@ -114,9 +121,11 @@ class KernelQueries:
         return self.assumptions.get_ctx()
 
     def iname_to_insns(self) -> dict[str, set[str]]:
+        """The ids of the statements in each loop."""
         return {iname: set() for iname in self.inames} | _invert(self.all_insn_inames().items())
 
     def recursive_insn_dep_map(self) -> dict[str, Names]:
+        """For each id, those that it depends on, directly or not."""
         return {id: _core.all_dependencies(self._kernel, id) for id in self.id_to_insn}
 
     @cached_property
@@ -124,10 +133,12 @@ class KernelQueries:
         return dict(zip(self.id_to_insn, _core.kernel_names(self._kernel), strict=True))
 
     def reader_map(self) -> dict[str, set[str]]:
+        """The ids of the statements that read each variable, also through rules."""
         variables = self.non_iname_variable_names()
         return _invert((id, names[0] & variables) for id, names in self._names.items())
 
     def writer_map(self) -> dict[str, set[str]]:
+        """The ids of the statements that write each variable."""
         return _invert((id, names[1]) for id, names in self._names.items())
 
     def get_read_variables(self) -> Names:
@@ -152,9 +163,11 @@ class KernelQueries:
         return self._names_in(AddressSpace.LOCAL)
 
     def local_mem_use(self) -> Any:
+        """The bytes of the variables whose address space is set to local."""
         return sum(self.get_var_descriptor(name).nbytes for name in sorted(self.local_var_names()))
 
     def parents_per_domain(self) -> list[int | None]:
+        """For each domain, the position of the one that it lies directly inside, if any."""
         return list(_core.domain_parents(self._kernel))
 
     @cached_property
@@ -162,6 +175,7 @@ class KernelQueries:
         return dict(_core.home_domains(self._kernel))
 
     def get_home_domain_index(self, iname: str) -> int:
+        """The position in `domains` of the one that defines `iname`."""
         return self._home_domains[iname]
 
     def get_inames_domain(self, inames: str | Iterable[str]) -> Any:
@@ -178,6 +192,7 @@ class KernelQueries:
         return InameBounds(lower, upper, upper - lower + 1)
 
     def get_constant_iname_length(self, iname: str) -> int:
+        """The most iterations that the loop has. Raises if that is not a constant."""
         length = to_pymbolic(_core.iname_length(self._kernel, iname))
         if not isinstance(length, int):
             raise StaticValueFindingError(f"the length of the loop '{iname}' is {length}")

@@ -103,6 +103,7 @@ class Taggable:
     copy: Any
 
     def tagged(self: TaggableT, tags: Any) -> TaggableT:
+        """A copy with one more tag, or several."""
         from pytools.tag import check_tag_uniqueness
 
         tags = self.tags | _tag_set(tags)
@@ -111,6 +112,7 @@ class Taggable:
         return result
 
     def without_tags(self: TaggableT, tags: Any, verify_existence: bool = True) -> TaggableT:
+        """A copy with one tag less, or several."""
         unwanted = _tag_set(tags)
         if verify_existence and not unwanted <= self.tags:
             raise ValueError(f"cannot remove tags that are not there: {set(unwanted - self.tags)}")

@@ -42,11 +42,15 @@ class UniqueName(Record):
 
 
 class HappensAfter(Record):
+    """A dependency on a whole statement. `instances_rel` must be None."""
+
     _fields = ("variable_name", "instances_rel")
     instances_rel: Any
 
 
 class VarAtomicity(Record):
+    """Makes the access to the variable `var_name` atomic."""
+
     _fields = ("var_name",)
 
 
@@ -57,10 +61,14 @@ class _Spelled(enum.IntEnum):
 
 
 class MemoryOrdering(_Spelled):
+    """C11's orderings of atomic accesses. Polyloom's are all `RELAXED`."""
+
     RELAXED, ACQUIRE, RELEASE, ACQ_REL, SEQ_CST = range(5)
 
 
 class MemoryScope(_Spelled):
+    """To whom an access is atomic; `auto` means all who can see the variable."""
+
     auto = -1
     WORK_ITEM, WORK_GROUP, DEVICE, ALL_SVM_DEVICES = range(4)
 
@@ -73,11 +81,11 @@ class OrderedAtomic(VarAtomicity):
 
 
 class AtomicInit(OrderedAtomic):
-    pass
+    """The first store to a variable that is then updated atomically: ``{atomic=init}``."""
 
 
 class AtomicUpdate(OrderedAtomic):
-    pass
+    """A read and store of one element that nothing comes between: ``{atomic}``."""
 
 
 def _held(expression: Any) -> Any:
@@ -237,9 +245,11 @@ class InstructionBase(Taggable, _StructRecord):
         return tuple(_core.statement_names(self._draft()["statement"]))
 
     def read_dependency_names(self) -> frozenset[str]:
+        """The names that it reads, with inames and those in its assignees' indices."""
         return self._names()[0]
 
     def write_dependency_names(self) -> frozenset[str]:
+        """The names that it writes, and those in their indices."""
         return frozenset(self.assignee_var_names()).union(*self.assignee_subscript_deps())
 
     def dependency_names(self) -> frozenset[str]:
@@ -255,11 +265,13 @@ class InstructionBase(Taggable, _StructRecord):
         return tuple(name for _, written, _ in self._names_per_assignee() for name in written)
 
     def assignee_subscript_deps(self) -> tuple[frozenset[str], ...]:
+        """For each assignee, the names in its indices."""
         return tuple(read for read, _, _ in self._names_per_assignee())
 
     def with_transformed_expressions(
         self, f: Callable[[Any], Any], assignee_f: Callable[[Any], Any] | None = None
     ) -> Any:
+        """A copy with `f` applied to each expression, or `assignee_f` to the assignees."""
         changes = {
             "assignees": [(assignee_f or f)(assignee) for assignee in self.assignees],
             "predicates": [f(test) for test in _expressions(self._struct["predicates"])],
@@ -272,6 +284,8 @@ class InstructionBase(Taggable, _StructRecord):
 
 
 class MultiAssignmentBase(InstructionBase):
+    """A statement with an `expression` and any number of `assignees`."""
+
     _kind = "assign"
     expression = _Field("value", _held, to_pymbolic)
 

@@ -71,6 +71,8 @@ _TARGET_HOOKS = (
 
 
 class TargetBase(Record):
+    """The language that a kernel is generated in, and how it is built."""
+
     _language: ClassVar[str]
     _flavor: ClassVar[str]
 
@@ -97,6 +99,8 @@ class TargetBase(Record):
 
 
 class CFamilyTarget(TargetBase):
+    """What all targets derive from."""
+
     _language = "c"
 
     def __init__(self, fortran_abi: bool = False) -> None:
@@ -109,7 +113,7 @@ class CTarget(CFamilyTarget):
 
 
 class CWithGNULibcTarget(CTarget):
-    pass
+    """The same as `CTarget`."""
 
 
 class ExecutableCTarget(CTarget):
@@ -128,10 +132,12 @@ class ExecutableCTarget(CTarget):
 
 
 class ExecutableCWithGNULibcTarget(ExecutableCTarget):
-    pass
+    """The same as `ExecutableCTarget`."""
 
 
 class OpenCLTarget(CFamilyTarget):
+    """OpenCL C. A call runs on the pyopencl queue that it is given."""
+
     _language = "opencl"
 
     def __init__(self, atomics_flavor: str | None = None, use_int8_for_bool: bool = True) -> None:
@@ -171,6 +177,8 @@ class DefaultTarget(PyOpenCLTarget):
 
 
 class CudaTarget(CFamilyTarget):
+    """CUDA, compiled by NVRTC. Calls take CuPy, PyTorch and NumPy arrays."""
+
     _language = "cuda"
 
     def __init__(self, extern_c: bool = True) -> None:
@@ -179,6 +187,8 @@ class CudaTarget(CFamilyTarget):
 
 
 class ISPCTarget(CFamilyTarget):
+    """Source for Intel's SPMD compiler."""
+
     _language = "ispc"
 
 

@@ -130,7 +130,7 @@ class _Variable(Taggable, Record):
 
 
 class KernelArgument(_Variable):
-    pass
+    """Something that a call passes: a `ValueArg` or an array."""
 
 
 class ValueArg(KernelArgument):

@@ -6,7 +6,7 @@ import warnings
 
 
 class LoopyError(RuntimeError):
-    pass
+    """Something that Polyloom refuses, with the place and a fix where they are known."""
 
 
 class KernelSyntaxError(LoopyError, ValueError):
@@ -110,7 +110,7 @@ class LoopyWarningBase(UserWarning):
 
 
 class LoopyWarning(LoopyWarningBase):
-    pass
+    """Its text ends in the id by which `silenced_warnings` turns it off."""
 
 
 class LoopyAdvisory(LoopyWarningBase):

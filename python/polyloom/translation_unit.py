@@ -97,6 +97,7 @@ class TranslationUnit:
         )
 
     def with_entrypoints(self, entrypoints: str | Iterable[str]) -> "TranslationUnit":
+        """The same kernels, of which these can be called from outside."""
         return self._from_kernels(self._kernels.values(), split_names(entrypoints))
 
     def copy(self, **changes: Any) -> "TranslationUnit":

@@ -22,6 +22,8 @@ def _numpy_dtype(given: Any) -> np.dtype[Any]:
 
 
 class LoopyType(Record):
+    """The type of a variable. Most are a `NumpyType`."""
+
     def is_integral(self) -> bool:
         return False
 
