@@ -45,8 +45,8 @@ class Table {
   /// Where `name` stands, or `size()` if nowhere.
   [[nodiscard]] size_t position(Name name) const {
     if (!index_) return size();
-    const auto found = index_->find(name);
-    return found == index_->end() ? size() : found->second;
+    const Slot& slot = (*index_)[slot_for(*index_, name)];
+    return slot.position == vacant ? size() : slot.position;
   }
   [[nodiscard]] bool contains(Name name) const { return position(name) != size(); }
   [[nodiscard]] const T* find(Name name) const {
@@ -62,11 +62,17 @@ class Table {
   /// Replaces the item of the same name, or else appends.
   void put(T item) {
     const size_t at = position(item.name);
-    if (at == size()) {
-      own(index_).emplace(item.name, at);
-      own(items_).emplace_back();
+    auto shared = std::make_shared<const T>(std::move(item));
+    if (at != size()) {
+      own(items_)[at] = std::move(shared);
+      return;
     }
-    own(items_)[at] = std::make_shared<const T>(std::move(item));
+    own(items_).push_back(std::move(shared));
+    if (index_ && 2 * size() <= index_->size()) {
+      enter(own(index_), at);
+    } else {
+      reindex();
+    }
   }
 
   /// Calls `change` on a copy of an item, and keeps the copy. The name must stay.
@@ -86,15 +92,13 @@ class Table {
     Items added;
     for (T& item : replacements) added.push_back(std::make_shared<const T>(std::move(item)));
     items.insert(next, added.begin(), added.end());
-    own(index_).erase(name);
-    reindex(at);
+    reindex();
   }
 
   template <class Predicate>
   void remove_if(Predicate&& unwanted) {
     if (std::erase_if(own(items_), [&](const auto& item) { return unwanted(*item); }) == 0) return;
-    index_ = nullptr;
-    reindex(0);
+    reindex();
   }
 
   friend bool operator==(const Table& a, const Table& b) {
@@ -106,6 +110,25 @@ class Table {
   }
 
  private:
+  // The index is one flat array with linear probing, so that it copies as plain bytes.
+  static constexpr size_t vacant = ~size_t{0};
+  struct Slot {
+    Name name;
+    size_t position = vacant;
+  };
+  using Index = std::vector<Slot>;
+
+  static size_t slot_for(const Index& index, Name name) {
+    const size_t mask = index.size() - 1;
+    size_t at = name.hash() & mask;
+    while (index[at].position != vacant && index[at].name != name) at = (at + 1) & mask;
+    return at;
+  }
+  void enter(Index& index, size_t position) const {
+    const Name name = (*this)[position].name;
+    index[slot_for(index, name)] = {name, position};
+  }
+
   template <class Part>
   static Part& own(std::shared_ptr<Part>& part) {
     if (!part) part = std::make_shared<Part>();
@@ -115,13 +138,15 @@ class Table {
   [[nodiscard]] const std::shared_ptr<const T>* data() const {
     return items_ ? items_->data() : nullptr;
   }
-  void reindex(size_t from) {
-    NameMap<size_t>& index = own(index_);
-    for (size_t i = from; i < size(); ++i) index[(*this)[i].name] = i;
+  void reindex() {
+    size_t capacity = 4;
+    while (capacity <= 2 * size()) capacity *= 2;
+    index_ = std::make_shared<Index>(capacity);
+    for (size_t i = 0; i < size(); ++i) enter(*index_, i);
   }
 
   std::shared_ptr<Items> items_;
-  std::shared_ptr<NameMap<size_t>> index_;
+  std::shared_ptr<Index> index_;
 };
 
 }  // namespace polyloom

@@ -119,7 +119,11 @@ Set IterationSpaces::find_points(const NameSet& inames) const {
     has_foreign = has_foreign || !is_own;
   }
   if (!has_foreign) return {own};
-  const NameSet unbounded = BoundedInames(own, inames).unbounded();
+  NameSet unbounded = BoundedInames(own, inames).unbounded();
+  for (const Name iname : NameSet(unbounded)) {
+    const poly::Bounds range = poly::range_of(own, Affine(iname), inames);
+    if (!range.lower.empty() && !range.upper.empty()) unbounded.erase(iname);
+  }
   if (unbounded.empty()) return {own};
 
   NameSet foreign;

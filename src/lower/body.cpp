@@ -78,13 +78,16 @@ class BodyWriter {
                                .type = plan_.loop_type,
                                .index = axis.tag});
     }
-    if (!on_host_ || groups.is_integer(1)) {
+    if (!on_host_ || groups.is_integer(1) || plan_.is_worth_threads.is_integer(0)) {
       write_on_grid(nests, function.body, 0);
       return function;
     }
-    const Expr is_worthwhile = Expr::make(ExprKind::Greater, {groups, Expr::integer(1)});
+    Expr is_worthwhile = Expr::make(ExprKind::Greater, {groups, Expr::integer(1)});
+    if (plan_.is_worth_threads.is(ExprKind::Greater))
+      is_worthwhile = Expr::make(ExprKind::And, {is_worthwhile, plan_.is_worth_threads});
     Node threads{.kind = Node::Kind::Threads, .storage = std::exchange(function.storage, {})};
-    if (!evaluate(groups)) threads.value = types().annotate(addresses_.exact(is_worthwhile, true));
+    if (!evaluate(is_worthwhile))
+      threads.value = types().annotate(addresses_.exact(is_worthwhile, true));
     has_threads_ = true;
     write_on_grid(nests, threads.body, 0);
     function.body.push_back(std::move(threads));

@@ -14,6 +14,7 @@ struct LaunchPlan {
   const StoragePlan& storage;
   NameSet host_inames;
   DType loop_type;
+  Expr is_worth_threads;  ///< Null if it is not known.
 };
 
 /// The body of a launch's function: `nests` unrolled, vectorized and with flat, typed accesses.

@@ -8,6 +8,7 @@
 #include "lower/body.hpp"
 #include "lower/grid_loops.hpp"
 #include "lower/indices.hpp"
+#include "lower/work.hpp"
 #include "support/text.hpp"
 
 namespace polyloom {
@@ -93,7 +94,14 @@ class Lowering {
     const StoragePlan storage =
         plan_storage(kernel_, grid, launch,
                      is_unchanged ? lifetimes_ : find_lifetimes(kernel_, spaces_, alone), spills_);
-    const LaunchPlan plan{launch, grid, storage, NameSet(inames), loop_type_};
+    const LaunchPlan plan{launch,
+                          grid,
+                          storage,
+                          NameSet(inames),
+                          loop_type_,
+                          has_grid_loops && !grid.axes.empty()
+                              ? is_worth_threads(kernel_, spaces_, statements)
+                              : Expr()};
     Function function{
         launch.name, parameters_of(statements, storage, inames), grid.sizes(LoopTag::Kind::Local),
         build_body(kernel_, spaces_, tree_.promises, plan,

@@ -1,3 +1,4 @@
+#include "analysis/consistency.hpp"
 #include "analysis/rules.hpp"
 #include "analysis/shapes.hpp"
 #include "analysis/types.hpp"
@@ -12,7 +13,9 @@
 namespace polyloom {
 
 Kernel preprocess(const Program& program, Name entrypoint) {
-  Kernel kernel = complete_types(infer_shapes(expand_rules(inline_callees(program, entrypoint))));
+  Kernel kernel = expand_rules(inline_callees(program, entrypoint));
+  check_consistency(kernel);
+  kernel = complete_types(infer_shapes(std::move(kernel)));
 
   kernel = assign_automatic_axes(std::move(kernel));
   kernel = guard_unproved(std::move(kernel));  // May untag a loop, so before any tag is acted on.

@@ -196,9 +196,8 @@ class Realizer {
     const Computed neutral{
         ReductionOperation(reduction).neutral(types),
         has_groups_ ? builder_.dependencies_outside(reduction_inames(*builder_.host)) : NameSet{}};
-    const Computed start =
-        builder_.assign(builder_.id_for(inames, "init"), {place.within, {}},
-                        elements_of(accumulators, {}), neutral, Reads::Accumulators);
+    const Computed start = builder_.assign(builder_.id_for(inames, "init"), {place.within, {}},
+                                           elements_of(accumulators, {}), neutral, Reads::Nothing);
     return builder_.accumulate(builder_.id_for(inames, "update"), place.inside(loops), reduction,
                                start, terms, Reads::Operands);
   }

@@ -79,8 +79,8 @@ Computed ReductionBuilder::assign(const std::string& id, const Place& place,
         .priority = host->priority,
         .tags = host->tags,
         .span = host->span};
+    if (reads != Reads::Accumulators) statement.origin = host->origin;
     if (reads == Reads::Operands) {
-      statement.origin = host->origin;
       statement.depends_on |= host->depends_on;
     } else if (!place.predicates.empty() || !spaces.bounding_temporaries(place.within).empty()) {
       statement.depends_on |= dependencies_outside(reduction_inames(*host) - place.within);

@@ -32,8 +32,12 @@ class ReductionBuilder {
   explicit ReductionBuilder(Kernel start)
       : kernel(std::move(start)), spaces(kernel), types(kernel) {}
 
-  /// Whether a new statement touches the user's data, and so has the host's place in the order.
-  enum class Reads : uint8_t { Operands, Accumulators };
+  enum class Reads : uint8_t {
+    Operands,  ///< The user's data, so the statement has the host's dependencies and place in the
+               ///< order.
+    Nothing,   ///< It starts an accumulator, and has the host's place in the order.
+    Accumulators,
+  };
 
   /// One temporary per type. Returns their names.
   std::vector<Name> add_temporaries(const std::string& base, const std::vector<DType>& of_types,

@@ -77,6 +77,23 @@ def test_an_empty_row_gets_the_neutral_element(run):
     np.testing.assert_allclose(run(knl, a=a)[0], 1 + np.tril(a, -1).sum(axis=1))
 
 
+def test_an_empty_row_is_written_after_its_loops_are_skewed_and_joined(run_c):
+    knl = lp.make_kernel(
+        "{[i,j,k]: 0<=i<n and 2<=j<5 and j<=k<m}",
+        "y[i,j-2] = sum(k, 1)",
+        [lp.GlobalArg("y", np.int64, shape="n,3"), ...],
+    )
+    knl = lp.join_inames(lp.map_domain(knl, "{[i] -> [w]: w = i + j}"), ["w", "j"])
+    (y,) = run_c(knl, y=np.full((5, 3), -1), m=4)
+    np.testing.assert_array_equal(y, [[2, 1, 0]] * 5)
+
+
+def test_an_accumulator_cannot_be_started_in_a_loop_of_its_own():
+    knl = lp.realize_reduction(lp.add_dtypes(rows(), {"a": np.float64}))
+    with pytest.raises(lp.LoopyError, match="acc_j"):
+        lp.generate_code_v2(lp.duplicate_inames(knl, "i", within="id:*_init"))
+
+
 def test_a_branch_that_is_not_taken_runs_no_reduction(run):
     knl = lp.make_kernel(
         "{[i,j]: 0<=i<n and 0<=j<3}",

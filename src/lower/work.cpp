@@ -1,0 +1,62 @@
+#include "lower/work.hpp"
+
+#include <algorithm>
+
+#include "ir/walk.hpp"
+
+namespace polyloom {
+namespace {
+
+// In nodes of an expression, of which a core gets through about ten per nanosecond.
+constexpr double cost_of_a_team = 100'000;
+constexpr double cost_of_a_call = 50;
+constexpr size_t most_distinct_nests = 8;
+
+struct NestCost {
+  NameSet inames;
+  double per_point = 0;
+};
+
+}  // namespace
+
+Expr is_worth_threads(const Kernel& kernel, const IterationSpaces& spaces,
+                      const std::vector<const Statement*>& statements) {
+  std::vector<NestCost> nests;
+  for (const Statement* statement : statements) {
+    if (statement->kind == Statement::Kind::Code) return {};
+    auto nest = std::find_if(nests.begin(), nests.end(), [&](const NestCost& known) {
+      return known.inames == statement->within;
+    });
+    if (nest == nests.end()) nest = nests.insert(nest, {statement->within});
+    if (nests.size() > most_distinct_nests) return {};
+    for_each_node(statement->value, [&](const Expr& node) {
+      nest->per_point += node.is(ExprKind::Call) || node.is(ExprKind::Power) ? cost_of_a_call : 1;
+    });
+  }
+  double fixed = 0;
+  std::vector<Expr> terms;
+  for (const NestCost& nest : nests) {
+    double factor = nest.per_point;
+    std::vector<Expr> lengths;
+    for (const Name iname : nest.inames) {
+      const auto range = spaces.range(iname);
+      if (!range) return {};
+      if (!range->count.is_constant()) {
+        lengths.push_back(Expr::cast(float64, to_expr(range->count)));
+      } else if (kernel.inames.at(iname).tag.kind != LoopTag::Kind::Vector) {
+        factor *= static_cast<double>(range->count.constant());
+      }
+    }
+    if (lengths.empty()) {
+      fixed += factor;
+      continue;
+    }
+    lengths.push_back(Expr::real(factor));
+    terms.push_back(Expr::make(ExprKind::Product, std::move(lengths)));
+  }
+  if (terms.empty() || fixed > cost_of_a_team) return Expr::truth(fixed > cost_of_a_team);
+  const Expr total = terms.size() == 1 ? terms[0] : Expr::make(ExprKind::Sum, std::move(terms));
+  return Expr::make(ExprKind::Greater, {total, Expr::real(cost_of_a_team - fixed)});
+}
+
+}  // namespace polyloom
