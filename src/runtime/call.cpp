@@ -112,9 +112,7 @@ void Call::set_memory(size_t cell, void* data, Memory memory) {
   cells_[cell].passing = {sizeof data, memory == Memory::OpenCLShared};
 }
 
-void* Call::keep(std::shared_ptr<void> memory) {
-  return kept_.emplace_back(std::move(memory)).get();
-}
+void* Call::keep(const std::shared_ptr<void>& memory) { return kept_.emplace_back(memory).get(); }
 
 void Call::set_array(const ArrayPlan& array, bool is_copied, Allocator& allocator) {
   const bool is_new = binding_.given(array) == nullptr;

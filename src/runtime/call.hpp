@@ -27,7 +27,7 @@ class Call {
   void set_memory(size_t cell, void* data, Memory memory);
   void set_array(const ArrayPlan& array, bool is_copied, Allocator& allocator);
   void set_temporary(const TemporaryPlan& temporary, Allocator& allocator);
-  void* keep(std::shared_ptr<void> memory);
+  void* keep(const std::shared_ptr<void>& memory);
   ArrayView stage(const ArrayPlan& array, const ArrayView& view);
   void copy_back(const ArrayView& to, const ArrayView& staged);
 

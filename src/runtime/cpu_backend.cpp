@@ -30,6 +30,7 @@ const std::vector<std::string>& own_c_flags() {
     "-fopenmp",
     "-ffp-contract=fast",
     "-fno-math-errno",
+    "-fno-trapping-math",    // Changes no value, and lets loops with conditions be vectorized.
     "-fno-strict-aliasing",  // Temporaries of different types may share storage.
     "-fno-semantic-interposition",
     "-Werror=implicit-function-declaration",
