@@ -25,11 +25,11 @@ def for_cpu(knl: lp.TranslationUnit) -> lp.TranslationUnit:
 
 
 def for_gpu(knl: lp.TranslationUnit, depth: int = 32) -> lp.TranslationUnit:
-    """16x16 lanes share a 128x128 tile of `c`, and pass `depth` terms through local memory."""
+    """16x8 lanes share a 128x128 tile of `c`, and pass `depth` terms through local memory."""
     knl = lp.assume(knl, "n mod 128 = 0")
     knl = lp.split_iname(knl, "i", 128, outer_tag="g.1")
     knl = lp.split_iname(knl, "j", 128, outer_tag="g.0")
-    knl = lp.split_iname(knl, "k", depth, inner_tag="unr")
+    knl = lp.split_iname(knl, "k", depth)
     tiles = "i_outer,j_outer,k_outer"
     for array, sweep in [("a", "i_inner,k_inner"), ("b", "k_inner,j_inner")]:
         knl = lp.add_prefetch(knl, array, sweep, fetch_outer_inames=tiles, default_tag=None)
@@ -37,9 +37,10 @@ def for_gpu(knl: lp.TranslationUnit, depth: int = 32) -> lp.TranslationUnit:
         knl = lp.split_iname(knl, f"{array}_dim_1", 4, inner_tag="vec")
         knl = lp.join_inames(knl, [f"{array}_dim_0", f"{array}_dim_1_outer"], f"{array}_copy")
         knl = lp.split_iname(knl, f"{array}_copy", 16, inner_tag="l.0")
-        knl = lp.split_iname(knl, f"{array}_copy_outer", 16, outer_tag="unr", inner_tag="l.1")
-    # Each lane computes eight rows of two runs of four.
-    knl = lp.split_iname(knl, "i_inner", 16, outer_tag="ilp", inner_tag="l.1")
+        knl = lp.split_iname(knl, f"{array}_copy_outer", 8, outer_tag="unr", inner_tag="l.1")
+    knl = lp.split_iname(knl, "k_inner", 8, inner_tag="unr")
+    # Each lane computes sixteen rows of two runs of four.
+    knl = lp.split_iname(knl, "i_inner", 8, outer_tag="ilp", inner_tag="l.1")
     knl = lp.split_iname(knl, "j_inner", 4, inner_tag="vec")
     knl = lp.split_iname(knl, "j_inner_outer", 16, outer_tag="ilp", inner_tag="l.0")
     return knl.copy(target=lp.CudaTarget())

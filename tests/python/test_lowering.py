@@ -25,7 +25,7 @@ def test_the_cpu_schedule_of_the_product(run_c):
 
 def test_the_gpu_schedule_of_the_product(run):
     a, b = rng.random((2, 256, 256), dtype=np.float32)
-    knl = matmul.for_gpu(matmul.plain(), depth=4)
+    knl = matmul.for_gpu(matmul.plain(), depth=8)
     np.testing.assert_allclose(run(knl, a=a, b=b)[0], a @ b, rtol=1e-5)
 
 
