@@ -17,10 +17,3 @@ list(REMOVE_ITEM modules __pycache__)
 foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/polyloom/${module} ${package}/${module} SYMBOLIC)
 endforeach()
-
-if(CMAKE_BUILD_TYPE STREQUAL Debug)
-  # The extension loads even while a function that it calls is only declared.
-  target_link_options(_core PRIVATE -Wl,-z,lazy)
-  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/sitecustomize.py
-    "import os, sys\nsys.setdlopenflags(os.RTLD_LAZY)\n")
-endif()

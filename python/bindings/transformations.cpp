@@ -17,11 +17,12 @@ nb::object values_function(const char* name) {
 class Wrapper {
  public:
   Wrapper(const char* type, const char* attribute)
-      : type_(values_function(type).release()),
-        attribute_(PyUnicode_InternFromString(attribute)) {}
+      : type_(values_function(type).release()), attribute_(PyUnicode_InternFromString(attribute)) {}
 
   [[nodiscard]] bool is_type_of(nb::handle object) const { return object.type().is(type_); }
-  [[nodiscard]] nb::object unwrap(nb::handle object) const { return nb::getattr(object, attribute_); }
+  [[nodiscard]] nb::object unwrap(nb::handle object) const {
+    return nb::getattr(object, attribute_);
+  }
   [[nodiscard]] nb::object wrap(nb::handle held) const {
     auto* type = reinterpret_cast<PyTypeObject*>(type_.ptr());
     nb::object wrapper = nb::steal(PyBaseObject_Type.tp_new(type, nb::tuple().ptr(), nullptr));
@@ -142,7 +143,8 @@ nb::object object_to_python(const Value& value) {
 }
 
 nb::object value_to_python(const Value& value) {
-  if (const auto* held = value.get_if<Program>()) return wrapper_of<Program>().wrap(nb::cast(*held));
+  if (const auto* held = value.get_if<Program>())
+    return wrapper_of<Program>().wrap(nb::cast(*held));
   if (const auto* held = value.get_if<Kernel>()) return wrapper_of<Kernel>().wrap(nb::cast(*held));
   if (value.is_none()) return nb::none();
   if (value.is<Value::Ellipsis>()) return nb::ellipsis();

@@ -53,8 +53,9 @@ class LoopFacts {
       }
     }
     const auto carries = [&](Name peer) {
- return find_carried_dependence(kernel_, spaces_, loop.accesses, loop.outside, peer) != nullptr;
-};
+      return find_carried_dependence(kernel_, spaces_, loop.accesses, loop.outside, peer) !=
+             nullptr;
+    };
     if (std::any_of(peers.begin(), peers.end(), carries)) loop.outside |= peers;
     return loop;
   }
