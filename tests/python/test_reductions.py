@@ -131,6 +131,31 @@ def test_lanes_share_a_row_of_a_sparse_matrix(run):
     np.testing.assert_allclose(run(knl, starts=starts, values=values)[0], expected)
 
 
+def test_a_loop_whose_bound_is_never_set_does_not_run(run):
+    knl = lp.make_kernel(
+        ["{[j,q]: 0<=j<3 and 0<=q<4}", "{[k]: 0<=k<length}"],
+        """
+        if wanted[0] > 0
+            for j
+                <> length = lengths[j]
+                y[j,k] = sum(q, b[q])
+            end
+        end
+        """,
+        [lp.GlobalArg("y", np.float64, shape=(3, 2)), ...],
+    )
+    knl = lp.tag_inames(knl, "q:l.0")
+    for wanted in [0, 1]:
+        (y,) = run(
+            knl,
+            wanted=np.array([wanted]),
+            lengths=np.array([2, 0, 1]),
+            b=np.ones(4),
+            y=np.zeros((3, 2)),
+        )
+        np.testing.assert_array_equal(y, 4 * wanted * np.array([[1, 1], [0, 0], [1, 0]]))
+
+
 def test_nested_reductions_with_computed_bounds(run):
     knl = lp.make_kernel(
         ["{[t]: 0<=t<targets}", "{[box]: 0<=box<boxes}", "{[s]: 0<=s<count}"],
