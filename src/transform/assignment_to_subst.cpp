@@ -244,6 +244,8 @@ class AssignmentInliner {
                                  const DefinitionRead& read) const {
     const Statement& source = *read.definition.statement;
     const Statement& reader = *read.place.statement;
+    if (writer.within.intersects(reduction_inames({.name = {}, .value = read.definition.value})))
+      return false;
     const bool is_before = reachability_.leads_to(writer, source);
     const bool is_after = &writer == &reader || reachability_.leads_to(reader, writer);
     if (read.in_step.includes(writer.within & (source.within | read.place.inames))) {
@@ -277,7 +279,14 @@ class AssignmentInliner {
 
   void remove_storage(Kernel& result) const {
     NameSet ids;
-    for (const auto& [id, definition] : definitions_) ids.insert(id);
+    for (const Statement* writer : elements_.writers(variable_.name)) {
+      for (const auto& [id, definition] : definitions_) {
+        const bool is_overwritten = writer->kind == Statement::Kind::Assign &&
+                                    writer->targets.size() == 1 &&
+                                    reachability_.leads_to(*writer, *definition.statement);
+        if (writer->name == id || is_overwritten) ids.insert(writer->name);
+      }
+    }
     remove_statements(result, ids);
     if (ids.size() < elements_.writers(variable_.name).size()) return;
     const auto is_it = [&](const Variable& each) { return each.name == variable_.name; };
@@ -301,7 +310,20 @@ class AssignmentInliner {
 Kernel assignment_to_subst(const Kernel& kernel, Name variable,
                            const AssignmentToRuleOptions& options) {
   for (const Name iname : options.extra_arguments) require_iname(kernel, iname);
-  return AssignmentInliner(kernel, require_variable(kernel, variable), options).run();
+  const Variable& declared = require_variable(kernel, variable);
+  // An update such as `t = 2*t` can become a rule only once it reads a rule itself.
+  Kernel result = kernel;
+  for (const Statement& update : kernel.statements) {
+    if (!options.within.matches(kernel, update, {}) || update.targets.empty() ||
+        accessed(update.targets[0])->name != variable ||
+        !mentions(expand_rules(update.value, kernel.rules), variable)) {
+      continue;
+    }
+    AssignmentToRuleOptions narrowed = options;
+    narrowed.within = {{Match{Match::Kind::Id, {update.name.str()}}}};
+    result = AssignmentInliner(result, declared, narrowed).run();
+  }
+  return AssignmentInliner(result, declared, options).run();
 }
 
 }  // namespace polyloom

@@ -50,9 +50,10 @@ class BufferBuilder {
     for (const Site& site : sites_) ids.push_back(site.statement->name);
     origin_ = share_order(result_, NameSet(ids), order_of_copies(), buffer_);
     result_.put_variable(lanes_->temporary(buffer_, *footprint_, array_.type, options_.space));
-    if (options_.init || writes_.size() < reaches_.size() || footprint_->depends_on_data()) {
-      add_init();
-    }
+    // Where data decides what is written, the rest is stored back as it was.
+    const bool may_skip =
+        footprint_->depends_on_data() || !spaces_.bounding_temporaries(loops_ - outer_).empty();
+    if (options_.init || writes_.size() < reaches_.size() || may_skip) add_init();
     if (options_.stores && !writes_.empty()) add_store();
     order_against_others();
     return assign_automatic_axes(std::move(result_));
@@ -143,7 +144,9 @@ class BufferBuilder {
     std::vector<Affine> order;
     NameSet ordered;
     for (const Origin& loop : users_[0]->origin) {
-      if (elements_.pinned_by(sites, ordered).includes(sequential)) break;
+      const NameSet pinned = elements_.pinned_by(sites, ordered);
+      if (pinned.includes(sequential)) break;
+      if (!loop.value.mentions_any(loops_ - pinned)) continue;
       ordered |= order.emplace_back(outer_part(loop.value)).variables();
       if (order.back() != loop.value) break;
     }

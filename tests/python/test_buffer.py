@@ -40,6 +40,24 @@ def test_only_written_elements_are_stored(run):
     assert_array_equal(run(knl, a=A[:7], y=np.full((7, 7), 5.0))[0], want)
 
 
+def test_element_of_an_empty_computed_loop_keeps_its_value(run):
+    knl = lp.make_kernel(
+        ["{[i]: 0<=i<n}", "{[k]: 0<=k<count}"], "for i\n<> count = counts[i]\ny[i] = k\nend"
+    )
+    counts = np.array([0, 4, 0], np.int32)
+    (y,) = run(lp.buffer_array(knl, "y", []), counts=counts, y=np.full(3, 7.0))
+    assert_array_equal(y, [7, 3, 7])
+
+
+def test_register_tile_inside_a_block_of_terms(run):
+    knl = lp.split_iname(lp.split_iname(row_totals(), "i", 4), "k", 3)
+    knl = lp.prioritize_loops(knl, "k_outer,i_outer,k_inner,i_inner")
+    knl = lp.buffer_array(knl, "y", "i_inner", default_tag="unr")
+
+    assert "k_outer" in knl.default_entrypoint.id_to_insn["init_y"].within_inames
+    assert_array_equal(run(knl, a=A, y=Y.copy())[0], Y + A.sum(axis=1))
+
+
 def test_recurrence_passes_from_tile_to_tile(run):
     knl = lp.make_kernel("{[i]: 1<=i<n}", "y[i] = y[i-1] + y[i]")
     knl = lp.buffer_array(lp.split_iname(knl, "i", 4), "y", "i_inner")

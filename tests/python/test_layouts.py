@@ -101,6 +101,17 @@ def test_temporaries_share_storage_unless_a_statement_needs_both(run):
     assert_array_equal(run(knl, x=X), [2 * X[::-1], 3 * X[::-1]])
 
 
+def test_storage_is_shared_only_if_no_value_outlives_its_iteration(run):
+    def aliased(index):
+        body = f"<> s[i] = x[i]\ny[i] = s[{index}]\n<> t[i] = 2*x[i]\nz[i] = t[i]"
+        knl = lp.make_kernel("{[i]: 0<=i<10}", f"for i\n{body}\nend")
+        return lp.alias_temporaries(knl, "s,t")
+
+    with pytest.raises(lp.LoopyError, match="from one iteration of 'i' to the next"):
+        aliased("0")
+    assert_array_equal(run(aliased("i"), x=X), [X, 2 * X])
+
+
 @pytest.mark.parametrize(("max_nbytes", "storages"), [(None, 1), (64, 2)])
 def test_temporaries_side_by_side_in_one_storage(run, max_nbytes, storages):
     knl = two_stages("z[l] = t[l] + s[l]", seq_dependencies=True)

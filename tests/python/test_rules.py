@@ -91,6 +91,19 @@ def test_each_read_gets_the_assignment_before_it_and_its_type(run):
     assert_array_equal(run(knl, x=X), [X // 2, X // 3])
 
 
+def test_update_becomes_a_rule_unless_a_loop_repeats_it(run):
+    def inlined(update):
+        text = f"for i\n<> t = x[i]\n{update}\ny[i] = t\nend"
+        knl = lp.make_kernel("{[i,k]: 0<=i<8 and 0<=k<2}", text, seq_dependencies=True)
+        return lp.assignment_to_subst(knl, "t")
+
+    with pytest.raises(lp.LoopyError, match="cannot be computed where it is read"):
+        inlined("t = 3*t + k")
+    knl = inlined("t = 3*t + 1")
+    assert len(knl.default_entrypoint.instructions) == 1
+    assert_array_equal(run(knl, x=X)[0], 3 * X + 1)
+
+
 def test_assignment_stays_for_the_reads_left_out(run):
     knl = lp.make_kernel("{[i]: 0<=i<n}", "for i\n<> t = 2*x[i]\ny[i] = t\nz[i] = t + 1\nend")
     knl = lp.assignment_to_subst(knl, "t", extra_arguments="i", within="writes:z")
@@ -114,6 +127,13 @@ def test_scalar_input_of_another_iteration_is_refused():
     text = "for i\n<> s = x[i]\n<> t[i] = 2*s\nif i > 0\ny[i] = t[i-1]\nend\nend"
     knl = lp.make_kernel("{[i]: 0<=i<8}", text, seq_dependencies=True)
     with pytest.raises(lp.LoopyError, match="may write 's' between"):
+        lp.assignment_to_subst(knl, "t")
+
+
+def test_sum_does_not_move_away_from_the_fetch_of_its_terms():
+    knl = lp.make_kernel("{[i,j]: 0<=i,j<8}", "<> t = sum(j, x[j])\ny[i] = t")
+    knl = lp.add_prefetch(lp.split_iname(knl, "j", 4), "x", "j_inner")
+    with pytest.raises(lp.LoopyError, match="may write 'x_fetch' between"):
         lp.assignment_to_subst(knl, "t")
 
 
