@@ -159,12 +159,11 @@ Phrase ExprPrinter::image_access(const Expr& access, const Expr& written) {
     }
   }
   const size_t rank = indices.size();
-  if (!dialect_.has_images || rank < 1 || rank > 3 || pixel.lanes > 4 || (written && chosen_lane) ||
+  if (rank < 1 || rank > 3 || pixel.lanes > 4 || (written && chosen_lane) ||
       (channel != float32 && channel != int32 && channel != uint32)) {
     throw Error(ErrorKind::Unsupported, fmt::format("'{}' cannot be an image", access->name),
                 {.span = access->span,
-                 .fix = "images need OpenCL, 1 to 3 axes of float32, int32 or uint32, and whole "
-                        "pixels to write"});
+                 .fix = "give it 1 to 3 axes of float32, int32 or uint32, and write whole pixels"});
   }
 
   if (rank == 3) {

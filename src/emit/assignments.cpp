@@ -18,7 +18,8 @@ bool reads_place(const Expr& expr, const Expr& place) {
 
 Expr with_place_as(const Expr& expr, const Expr& place, const Expr& replacement) {
   if (expr == place) return replacement;
-  return map_operands(expr, [&](const Expr& part) { return with_place_as(part, place, replacement); });
+  return map_operands(expr,
+                      [&](const Expr& part) { return with_place_as(part, place, replacement); });
 }
 
 /// The `x` of `target = target + x`, or of another operator that hardware may have; else null.
@@ -50,7 +51,8 @@ void Printer::print_assignment(const Node& node) {
   if (node.statement != nullptr && node.statement->atomicity != Atomicity::None) {
     space = symbols_.use(accessed(target)->name).space;
     // In C a group is one thread.
-    const bool runs_alone = &dialect_ == &c_dialect() && (!is_in_team_ || space == AddressSpace::Local);
+    const bool runs_alone =
+        &dialect_ == &c_dialect() && (team_ == nullptr || space == AddressSpace::Local);
     if (runs_alone) space = AddressSpace::Private;
   }
   if (space == AddressSpace::Private) {
@@ -113,6 +115,9 @@ void Printer::print_results(const Node& node) {
 void Printer::print_trace(const Node& node) {
   const bool with_values = kernel_.options.trace_assignment_values;
   if (!with_values && !kernel_.options.trace_assignments) return;
+  if (!dialect_.has_printf) {
+    throw Error(ErrorKind::Unsupported, fmt::format("{} cannot trace assignments", dialect_.name));
+  }
   library_.require(dialect_.print_needs);
   for (const Expr& target : node.targets) {
     const Expr& access = accessed(target);
@@ -171,7 +176,8 @@ void Printer::print_update(const Expr& target, ExprKind kind, const Expr& operan
   }
   const Expr held = hold(operand);
   if (type.is_vector()) {
-    for (int i = 0; i < type.lanes; ++i) print_update(lane_of(target, i), kind, lane_of(held, i), space);
+    for (int i = 0; i < type.lanes; ++i)
+      print_update(lane_of(target, i), kind, lane_of(held, i), space);
   } else if (type.is_complex()) {
     for (const char* part : {"real", "imag"}) {
       print_update(part_of(target, part), kind, part_of(held, part), space);
@@ -184,7 +190,8 @@ void Printer::print_update(const Expr& target, ExprKind kind, const Expr& operan
 // Compares bits, so that it ends even if the value is NaN.
 void Printer::print_exchange_loop(const Expr& target, const Expr& value, AddressSpace space) {
   const int64_t size = target->type.size();
-  if (size > 8 || !std::has_single_bit(static_cast<uint64_t>(size)) || &dialect_ == &ispc_dialect()) {
+  if (size > 8 || !std::has_single_bit(static_cast<uint64_t>(size)) ||
+      &dialect_ == &ispc_dialect()) {
     throw Error(ErrorKind::Unsupported,
                 fmt::format("{} cannot update '{}' of {} atomically in this way", dialect_.name,
                             accessed(target)->name, to_string(target->type)),
@@ -195,14 +202,17 @@ void Printer::print_exchange_loop(const Expr& target, const Expr& value, Address
   const std::string pointer = fmt::format("{}{} *", library_.qualifier(space), bits);
   open("");
   line(fmt::format("{0}pl_place = ({0})({1});", pointer, exprs_.address(target)));
-  line(fmt::format("union {{ {} value; {} bits; }} pl_old, pl_new;", library_.type(target->type), bits));
-  line(fmt::format("{} pl_seen = {};", bits, library_.call("atomic_read", word, {"pl_place"}, space)));
+  line(fmt::format("union {{ {} value; {} bits; }} pl_old, pl_new;", library_.type(target->type),
+                   bits));
+  line(fmt::format("{} pl_seen = {};", bits,
+                   library_.call("atomic_read", word, {"pl_place"}, space)));
   open("do");
   line("pl_old.bits = pl_seen;");
   line("pl_new.value = " +
        exprs_.value(with_place_as(value, target, verbatim("pl_old.value", target->type))) + ";");
   line("pl_seen = " +
-       library_.call("compare_swap", word, {"pl_place", "pl_old.bits", "pl_new.bits"}, space) + ";");
+       library_.call("compare_swap", word, {"pl_place", "pl_old.bits", "pl_new.bits"}, space) +
+       ";");
   --depth_;
   line("} while (pl_seen != pl_old.bits);");
   close();

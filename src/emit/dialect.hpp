@@ -33,8 +33,11 @@ struct Dialect {
   Text single_suffix = {};   ///< Of the math library's functions of float32.
   Text math_functions = {};  ///< If it lacks some of C's: those that it has.
   Text math_needs = {};      ///< A line for the top of the file.
+  Text simd_functions = {};  ///< Those that a compiler may call on vectors, once told so.
+  Text simd_needs = {};      ///< Of a type, a function and its parameters: what tells it.
   Text foreign_needs = {};   ///< What users' own code may count on.
   Text print_needs = {};
+  bool has_printf = true;
   Text kernel;           ///< A function's header, of its result, attributes and name.
   Text group_size = {};  ///< An attribute, of the three sizes and their product.
   Text value_parameter = {};
@@ -50,16 +53,20 @@ struct Dialect {
   Text local_storage = {};
   Text table_storage;
   Text unaliased;  ///< Follows the `*` of a pointer.
-  Text aligned;    ///< An attribute that follows a declarator.
+  Text aliasing_typedef = "typedef {} __attribute__((may_alias)) {};";
+  Text packed = "__attribute__((packed)) ";
+  Text aligned;  ///< An attribute that follows a declarator.
   /// Of an address that is the same in all lanes: that place, if they cannot simply store there.
   Text shared_place = {};
-  bool has_images = false;
 
   // Vectors. Without a native type, one is a struct that holds an array `s`.
   int64_t most_lanes = 1;
   Text vector_typedef = {};  ///< Of a lane's type, a name, and both sizes. Else it is built in.
   Text vector_literal = {};  ///< Of the type and the lanes.
   Text vector_cast = {};     ///< Of the type and the value.
+  /// Of the type, its lanes and the value of lane `i`: a body that makes a vector, if a loop is
+  /// the best way to compute it.
+  Text lane_loop = {};
   bool has_vector_math = false;
   bool indexes_vectors = false;  ///< `v[i]` is a lane.
 

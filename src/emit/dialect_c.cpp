@@ -14,13 +14,21 @@ const Dialect& c_dialect() {
       {"rsqrt", Real, "$T $F($T x) { return 1 / $(sqrt)(x); }"},
       {"bessel_jn", Real, "($T)jn($0, $1)", 0, "double jn(int, double);"},
       {"bessel_yn", Real, "($T)yn($0, $1)", 0, "double yn(int, double);"},
+      // Only recent compilers have _Float16.
       {"to_half", Real, R"(unsigned short $F($T x) {
-  const union { _Float16 value; unsigned short bits; } half = {(_Float16)x};
-  return half.bits;
+  const int sign = __builtin_signbit(x) ? 0x8000 : 0;
+  const double size = __builtin_fabs(x);
+  if (!(size < 65520)) return x != x ? 0x7e00 : sign | 0x7c00;
+  union { double value; long long bits; } scale = {size};
+  const int exponent = size < 0x1p-14 ? -14 : (int)(scale.bits >> 52) - 1023;
+  scale.bits = (1023LL + 10 - exponent) << 52;
+  return sign | ((exponent + 14) * 1024 + (int)__builtin_rint(size * scale.value));
 })"},
       {"from_half", Real, R"($T $F(unsigned short bits) {
-  const union { unsigned short bits; _Float16 value; } half = {bits};
-  return half.value;
+  union { unsigned bits; float value; } size = {(bits & 0x7fffu) << 13};
+  if ((bits & 0x7c00) == 0x7c00) size.bits |= 0x7f800000;
+  size.value *= 0x1p112f;
+  return bits & 0x8000 ? -size.value : size.value;
 })"},
       {"mul_hi", Unsigned, "($T)((unsigned __int128)($0) * ($1) >> $B)"},
       {"atomic_read", Unsigned, "__atomic_load_n($0, __ATOMIC_RELAXED)"},
@@ -40,6 +48,12 @@ const Dialect& c_dialect() {
       .helper = "static inline ",
       .single_suffix = "f",
       .math_needs = "#include <math.h>",
+      .simd_functions =
+          "exp exp2 expm1 log log2 log10 log1p pow cbrt hypot sin cos tan asin acos "
+          "atan atan2 sinh cosh tanh asinh acosh atanh erf erfc",
+      .simd_needs = R"(#if __x86_64__ && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 235 && !__clang__
+__attribute__((simd("notinbranch"))) {0} {1}({2});
+#endif)",
       .foreign_needs = "#include <math.h>\n#include <stdbool.h>\n#include <stdint.h>",
       .print_needs = "int printf(const char *, ...);",
       .kernel = "{0} {2}",
@@ -51,6 +65,10 @@ const Dialect& c_dialect() {
       .vector_typedef = "typedef {0} {1} __attribute__((vector_size({2}), aligned({3})));",
       .vector_literal = "({0}){{{1}}}",
       .vector_cast = "__builtin_convertvector({1}, {0})",
+      .lane_loop = R"(  {0} result = {{0}};
+  #pragma omp simd
+  for (int i = 0; i < {1}; ++i) result[i] = {2};
+  return result;)",
       .indexes_vectors = true,
       .unroll_by = "#pragma GCC unroll {}",
       .independent_loop = "#pragma omp simd",

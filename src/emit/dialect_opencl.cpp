@@ -55,7 +55,7 @@ const Dialect& opencl_dialect() {
       .table_storage = "__constant ",
       .unaliased = "restrict ",
       .aligned = " __attribute__((aligned({})))",
-      .has_images = true,
+
       .most_lanes = 16,
       .vector_literal = "({0})({1})",
       .vector_cast = "convert_{0}({1})",

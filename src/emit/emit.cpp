@@ -3,6 +3,7 @@
 #include "emit/emit.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/types.hpp"
 #include "emit/printer.hpp"
@@ -102,7 +103,7 @@ std::string Printer::declare_parameter(const Parameter& parameter) {
                     .is_array = true,
                     .is_aligned = array.is_temporary() || tree_.promises.aligned_arrays ||
                                   array.alignment >= 16});
-  if (array.role == Variable::Role::Image && dialect_.has_images) {
+  if (array.role == Variable::Role::Image) {
     const auto rank = std::count_if(array.axes.begin(), array.axes.end(), [](const Axis& axis) {
       return axis.layout.kind != AxisLayout::Kind::Vector;
     });
@@ -115,9 +116,54 @@ std::string Printer::declare_parameter(const Parameter& parameter) {
                      is_unaliased ? dialect_.unaliased : "", name);
 }
 
+std::string Printer::take_lines() {
+  std::string text;
+  for (const std::string& line : std::exchange(lines_, {})) text += line;
+  return text;
+}
+
+// GCC forgets `restrict` inside a parallel region, but not in a function that the region calls.
+void Printer::print_threads(const Node& node) {
+  std::vector<std::string> parameters;
+  std::vector<std::string> arguments;
+  for (const Node& constant : function_->body.body) {
+    if (constant.kind != Node::Kind::Let) continue;
+    arguments.push_back(symbols_.use(constant.name).text);
+    parameters.push_back("const " + library_.type(constant.type) + " " + arguments.back());
+  }
+  const size_t outer = symbols_.size();
+  for (const Parameter& parameter : function_->parameters) {
+    parameters.push_back(declare_parameter(parameter));
+    arguments.push_back(identifiers_.variable(parameter.name));
+  }
+  if (allocates(*function_)) {
+    parameters.emplace_back("int *pl_status");
+    arguments.emplace_back("pl_status");
+  }
+  const std::string name = "pl_team_" + identifiers_.function(function_->name);
+  const std::string header = "static __attribute__((noinline)) void " + name;
+
+  std::vector<std::string> caller = std::exchange(lines_, {});
+  const size_t depth = std::exchange(depth_, 0);
+  team_ = &node;
+  open(header + "(" + parameter_list(parameters, header.size()) + ")");
+  print_scope(node);
+  close();
+  team_ = nullptr;
+  team_function_ = take_lines() + "\n";
+  lines_ = std::move(caller);
+  depth_ = depth;
+  symbols_.keep(outer);
+
+  line(node.value ? "#pragma omp parallel if (" + exprs_.bound(node.value) + ")"
+                  : "#pragma omp parallel");
+  line(name + "(" + join(arguments, ", ") + ");");
+}
+
 GeneratedCode::DeviceFunction Printer::print_function(const Function& function) {
   const size_t outer = symbols_.size();
   const bool may_fail = allocates(function);
+  function_ = &function;
   const std::string header =
       fmt::format(fmt::runtime(dialect_.kernel), may_fail ? "int" : "void",
                   group_size_attribute(dialect_, function), identifiers_.function(function.name));
@@ -131,18 +177,17 @@ GeneratedCode::DeviceFunction Printer::print_function(const Function& function) 
       header + "(" + parameter_list(parameters, header.size()) + ")",
       {}};
   open("");
-  if (may_fail) line("int pl_status = 0;");
+  if (may_fail) line("int pl_status[1] = {0};");
   const bool is_guarded = !dialect_.lane_guard.empty();
   if (is_guarded)
     open("if (" + fmt::format(fmt::runtime(dialect_.lane_guard), launch_size(function.lanes[0])) +
          ")");
   print_scope(function.body);
   if (is_guarded) close();
-  if (may_fail) line("return pl_status;");
+  if (may_fail) line("return pl_status[0];");
   close();
   symbols_.keep(outer);
-  for (const std::string& text : lines_) printed.body += text;
-  lines_.clear();
+  printed.body = take_lines();
   return printed;
 }
 
@@ -189,7 +234,10 @@ GeneratedCode Printer::generate() {
   for (const Function& function : tree_.functions) {
     if (!code.functions.empty()) text += "\n";
     const auto& printed = code.functions.emplace_back(print_function(function));
-    text.append(printed.declaration).append(" ").append(printed.body);
+    text.append(std::exchange(team_function_, {}))
+        .append(printed.declaration)
+        .append(" ")
+        .append(printed.body);
     if (!dialect_.launcher.empty()) text += "\n" + launcher(function);
     if (&dialect_ == &c_dialect()) code.entry_code += entry_point(function);
   }

@@ -185,7 +185,7 @@ Phrase ExprPrinter::operation(const Expr& expr) {
   if (expr.is(ExprKind::Conditional)) {
     std::string text = print(expr[0]).operand(Binding::Logical);
     text += " ? " + print(expr[1]).operand(Binding::Logical);
-    text += " : " + print(expr[2]).operand(Binding::Logical);
+    text += " : " + print(expr[2]).text;
     return {std::move(text), Binding::Conditional};
   }
   if (expr[0]->type.is_complex()) {
@@ -321,6 +321,24 @@ Phrase ExprPrinter::by_recipe(const Expr& expr) {
   const std::string name = operation_name(expr);
   if (expr.is(ExprKind::Call) || expr.is(ExprKind::Negate))
     return {library_.call(name, type, arguments(expr))};
+  // Compilers limit the nesting of brackets, so a long chain of calls goes in stretches.
+  constexpr size_t longest_stretch = 64;
+  if (const std::vector<Expr>& all = expr->operands; all.size() > longest_stretch) {
+    std::string text = print(all[0]).text;
+    for (size_t at = 1; at < all.size(); at += longest_stretch - 1) {
+      std::vector<Expr> stretch = {verbatim("", type)};
+      for (size_t i = at; i < std::min(all.size(), at + longest_stretch - 1); ++i)
+        stretch.push_back(all[i]);
+      std::vector<std::string> texts = arguments(expr.with_operands(stretch));
+      texts[0] = std::move(text);
+      text = outline(expr.with_operands(std::move(stretch)),
+                     [&](const std::vector<Expr>& x) {
+                       return "  return " + value(expr.with_operands(x)) + ";";
+                     }) +
+             "(" + join(texts, ", ") + ")";
+    }
+    return {std::move(text)};
+  }
   std::string text = print(unwidened(expr[0])).text;
   for (size_t i = 1; i < expr->operands.size(); ++i) {
     const bool subtracts = expr.is(ExprKind::Sum) && expr[i].is(ExprKind::Negate);

@@ -92,6 +92,10 @@ class ExprPrinter {
   [[nodiscard]] Phrase outlined(const Expr& expr,
                                 const std::function<Expr(const std::vector<Expr>&)>& body);
 
+  /// Defines such a function, whose statements `body` gives, and returns its name.
+  [[nodiscard]] std::string outline(
+      const Expr& expr, const std::function<std::string(const std::vector<Expr>&)>& body);
+
   const Kernel& kernel_;
   Library& library_;
   Symbols& symbols_;

@@ -69,6 +69,17 @@ std::string Library::type(const DType& type) {
   return std::string(names.at(std::countr_zero(type.bits) - 3));
 }
 
+std::string Library::aliasing_type(const DType& type) {
+  const std::string plain = this->type(type);
+  const auto [entry, is_new] =
+      aliasing_types_.try_emplace(plain, "pl_aliasing_" + (type.record ? plain : to_string(type)));
+  if (is_new) {
+    definitions_ +=
+        fmt::format(fmt::runtime(dialect_.aliasing_typedef), plain, entry->second) + "\n\n";
+  }
+  return entry->second;
+}
+
 std::string Library::compound_type(const DType& type) {
   const bool is_native = is_native_vector(dialect_, type);
   if (is_native && type.is_bool()) return this->type(unsigned_like(type));
@@ -99,8 +110,7 @@ std::string Library::compound_type(const DType& type) {
 
 std::string Library::record(const std::string& name, const std::string& fields,
                             bool is_packed) const {
-  return fmt::format(fmt::runtime(dialect_.record), name,
-                     is_packed ? "__attribute__((packed)) " : "", fields);
+  return fmt::format(fmt::runtime(dialect_.record), name, is_packed ? dialect_.packed : "", fields);
 }
 
 bool Library::is_defined_by_user(const DType& record) const {
@@ -134,6 +144,10 @@ std::string Library::struct_definition(const DType& type, const std::string& nam
     end = member.offset + member.type.size();
   }
   pad_to(type.size());
+  if (is_packed && dialect_.packed.empty()) {
+    throw Error(ErrorKind::Unsupported, fmt::format("{} has no packed structs", dialect_.name),
+                {.fix = "make the dtype with align=True"});
+  }
   return record(name, "\n" + body, is_packed) + "\n\n";
 }
 
@@ -174,18 +188,26 @@ std::string Library::call(std::string_view operation, const DType& type,
   return expand(recipe->text, {type, space, {}, operands});
 }
 
+std::string Library::math_function(const std::string& operation, const DType& type) {
+  const std::string_view known = dialect_.math_functions;
+  if (!type.is_float() || (!known.empty() && !has_identifier(known, operation))) {
+    throw Error(ErrorKind::Unsupported,
+                fmt::format("{} has no '{}' of {}", dialect_.name, operation, to_string(type)));
+  }
+  std::string name = operation + std::string(type.bits == 32 ? dialect_.single_suffix : "");
+  require(dialect_.math_needs);
+  if (has_identifier(dialect_.simd_functions, operation)) {
+    const std::string number = this->type(type);
+    const std::vector parameters(find_builtin(operation)->arity, number);
+    require(fmt::format(fmt::runtime(dialect_.simd_needs), number, name, join(parameters, ", ")));
+  }
+  return name;
+}
+
 std::string Library::function(std::string_view operation, const DType& type, AddressSpace space) {
   std::string stem(operation);
   const Recipe* recipe = find(operation, type);
-  if (recipe == nullptr) {
-    const std::string_view known = dialect_.math_functions;
-    if (!type.is_float() || (!known.empty() && !has_identifier(known, operation))) {
-      throw Error(ErrorKind::Unsupported,
-                  fmt::format("{} has no '{}' of {}", dialect_.name, operation, to_string(type)));
-    }
-    require(dialect_.math_needs);
-    return type.bits == 32 ? stem.append(dialect_.single_suffix) : stem;
-  }
+  if (recipe == nullptr) return math_function(stem, type);
   require(recipe->needs);
   stem += "_" + to_string(type);
   if (qualifier(space) != qualifier(AddressSpace::Private)) {
@@ -241,6 +263,8 @@ std::string Library::placeholder(char letter, const Subject& subject) {
       return type(signed_like(of));
     case 'S':
       return std::string(qualifier(subject.space));
+    case 'H':
+      return std::string(dialect_.infinity);
     case 'B':
       return std::to_string(of.bits);
     case 'N':
@@ -253,12 +277,9 @@ std::string Library::placeholder(char letter, const Subject& subject) {
 }
 
 void Library::require(std::string_view lines) {
-  while (!lines.empty()) {
-    const std::string_view line = lines.substr(0, lines.find('\n'));
-    if (std::find(top_lines_.begin(), top_lines_.end(), line) == top_lines_.end()) {
-      top_lines_.emplace_back(line);
-    }
-    lines.remove_prefix(std::min(lines.size(), line.size() + 1));
+  if (!lines.empty() &&
+      std::find(top_lines_.begin(), top_lines_.end(), lines) == top_lines_.end()) {
+    top_lines_.emplace_back(lines);
   }
 }
 

@@ -19,6 +19,8 @@ class Library {
 
   [[nodiscard]] const Dialect& dialect() const { return dialect_; }
   [[nodiscard]] std::string type(const DType& type);
+  /// For memory that is also used as other types.
+  [[nodiscard]] std::string aliasing_type(const DType& type);
   [[nodiscard]] std::string field(const DType& record, Name name);
   /// The qualifier of what a pointer points to.
   [[nodiscard]] std::string_view qualifier(AddressSpace space) const;
@@ -51,6 +53,7 @@ class Library {
   [[nodiscard]] const Recipe* find(std::string_view operation, const DType& type) const;
   [[nodiscard]] std::string function(std::string_view operation, const DType& type,
                                      AddressSpace space);
+  [[nodiscard]] std::string math_function(const std::string& operation, const DType& type);
   [[nodiscard]] std::string expand(std::string_view text, const Subject& subject);
   [[nodiscard]] std::string placeholder(char letter, const Subject& subject);
   [[nodiscard]] std::string compound_type(const DType& type);
@@ -67,6 +70,7 @@ class Library {
   NameSet called_;
   std::unordered_map<DType, std::string, MemberHash> types_;
   std::unordered_map<std::string, std::string> functions_;
+  std::unordered_map<std::string, std::string> aliasing_types_;
   std::unordered_map<std::string, int> stems_;
   std::string definitions_;
 };

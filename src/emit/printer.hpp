@@ -19,6 +19,8 @@ class Printer {
   // emit.cpp
   [[nodiscard]] std::string print_table(const Storage& table);
   [[nodiscard]] GeneratedCode::DeviceFunction print_function(const Function& function);
+  void print_threads(const Node& node);
+  [[nodiscard]] std::string take_lines();
   [[nodiscard]] std::string declare_parameter(const Parameter& parameter);
   [[nodiscard]] std::string launcher(const Function& function);
   [[nodiscard]] std::string launch_size(const Expr& size);
@@ -32,7 +34,7 @@ class Printer {
   void print_if(const Node& node);
   void print_loop(const Node& loop);
   void print_loop_hint(const Node& loop);
-  void print_threads(const Node& node);
+
   void print_code(const Statement& statement);
   void declare(const Storage& storage);
   void declare_index(Name name, const DType& type);
@@ -65,7 +67,9 @@ class Printer {
   std::vector<std::string> lines_;
   size_t depth_ = 0;
   int held_values_ = 0;
-  bool is_in_team_ = false;
+  const Function* function_ = nullptr;
+  const Node* team_ = nullptr;
+  std::string team_function_;
 };
 
 /// Whether `holds` for any node under `node`.

@@ -14,7 +14,8 @@ namespace polyloom {
 ///     $S  the address space, if any      $U  the unsigned type of its size
 ///     $B  bits in a lane                 $W  the same, but at least 32 bits wide
 ///     $N  lanes                          $I  the signed type of its size
-///     $A  the widest aligned access      $(name)  another function of this type
+///     $A  the widest aligned access      $H  infinity
+///     $(name)  another function of this type
 ///     $[name]  a function of the parts of a complex number, or of uint32 for a narrow integer
 ///
 /// A function of real numbers that has no recipe is the math library's.
@@ -33,7 +34,7 @@ struct Recipe {
   std::string_view name;
   int types = 0;
   std::string_view text;
-  int bits = 0;                ///< Of a lane; 0 for any.
+  int bits = 0;                 ///< Of a lane; 0 for any.
   std::string_view needs = {};  ///< A line for the top of the file.
 };
 

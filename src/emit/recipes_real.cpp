@@ -57,8 +57,8 @@ std::span<const Recipe> real_recipes() {
       {"sign", Bool | Unsigned, "$T $F($T a) { return a != 0 ? 1 : 0; }"},
       {"sign", Signed | Real, "$T $F($T a) { return a > 0 ? 1 : a < 0 ? -1 : a == 0 ? 0 : a; }"},
       {"isnan", Real, "int $F($T x) { return x != x ? 1 : 0; }"},
-      {"isinf", Real, "int $F($T x) { return x == x && x - x != 0 ? 1 : 0; }"},
-      {"isfinite", Real, "int $F($T x) { return x - x == 0 ? 1 : 0; }"},
+      {"isinf", Real, "int $F($T x) { return $(fabs)(x) == $H ? 1 : 0; }"},
+      {"isfinite", Real, "int $F($T x) { return $(fabs)(x) < $H ? 1 : 0; }"},
 
       {"load", StructVector, "*($Sconst $T *)($0)"},
       {"store", StructVector, "*($S$T *)($0) = $1"},

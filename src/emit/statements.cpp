@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <utility>
-
 #include "emit/printer.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
@@ -159,11 +157,11 @@ void Printer::print_scope(const Node& node) {
     print_body(node.body);
   } else {
     library_.require("void *aligned_alloc(__SIZE_TYPE__, __SIZE_TYPE__);\nvoid free(void *);");
-    line(fmt::format("if (!{}) __atomic_store_n(&pl_status, 1, __ATOMIC_RELAXED);",
+    line(fmt::format("if (!{}) __atomic_store_n(pl_status, 1, __ATOMIC_RELAXED);",
                      join(allocated, " || !")));
     // Either all threads of a team reach a shared loop, or none.
     if (node.kind == Node::Kind::Threads) line("#pragma omp barrier");
-    open("if (!__atomic_load_n(&pl_status, __ATOMIC_RELAXED))");
+    open("if (!__atomic_load_n(pl_status, __ATOMIC_RELAXED))");
     print_body(node.body);
     close();
     for (const std::string& name : allocated) line("free(" + name + ");");
@@ -197,8 +195,8 @@ void Printer::declare(const Storage& storage) {
     const Symbol& base = symbols_.use(storage.alias_of);
     symbol.space = base.space;
 
-    line(fmt::format("{0}{1} *{2} = ({0}{1} *){3};", library_.qualifier(base.space), type,
-                     symbol.text, base.text));
+    line(fmt::format("{0}{1} *{2} = ({0}{1} *){3};", library_.qualifier(base.space),
+                     library_.aliasing_type(storage.type), symbol.text, base.text));
   } else if (storage.on_heap) {
     const int64_t step = std::max<int64_t>(storage.alignment, 64);
     line(fmt::format(
@@ -226,9 +224,9 @@ void Printer::print_if(const Node& node) {
 void Printer::print_loop_hint(const Node& loop) {
   using Style = Node::LoopStyle;
   if (loop.style == Style::Shared) {
-    line(loop.collapse > 1
-             ? fmt::format("#pragma omp for schedule(static) collapse({})", loop.collapse)
-             : "#pragma omp for schedule(static)");
+    std::string pragma = "#pragma omp for schedule(static)";
+    if (loop.collapse > 1) pragma += fmt::format(" collapse({})", loop.collapse);
+    line(&loop == &team_->body.back() ? pragma + " nowait" : pragma);
   } else if (loop.style == Style::Unrolled) {
     if (loop.unroll == 0 && !dialect_.unroll_wholly.empty()) return line(dialect_.unroll_wholly);
     constexpr int64_t usual_copies = 8;
@@ -260,16 +258,6 @@ void Printer::print_loop(const Node& loop) {
   declare_index(loop.name, loop.type);
   print_scope(loop);
   symbols_.keep(outer);
-  close();
-}
-
-void Printer::print_threads(const Node& node) {
-  line(node.value ? "#pragma omp parallel if (" + exprs_.bound(node.value) + ")"
-                  : "#pragma omp parallel");
-  open("");
-  const bool outer = std::exchange(is_in_team_, true);
-  print_scope(node);
-  is_in_team_ = outer;
   close();
 }
 

@@ -24,7 +24,8 @@ bool has_native_operands(const Dialect& dialect, const Expr& expr) {
 
 Expr extreme_by_selection(ExprKind kind, const Expr& a, const Expr& b) {
   const DType truth = boolean.with_lanes(a->type.lanes);
-  Expr wins = Expr::make(kind == ExprKind::Minimum ? ExprKind::Less : ExprKind::Greater, {a, b}, truth);
+  Expr wins =
+      Expr::make(kind == ExprKind::Minimum ? ExprKind::Less : ExprKind::Greater, {a, b}, truth);
   if (a->type.is_float()) {
     wins = Expr::make(ExprKind::Or, {wins, Expr::make(ExprKind::NotEqual, {a, a}, truth)}, truth);
   }
@@ -35,8 +36,8 @@ Expr dot_by_lanes(const std::vector<Expr>& vectors) {
   const DType type = vectors[0]->type.element();
   std::vector<Expr> terms;
   for (int lane = 0; lane < vectors[0]->type.lanes; ++lane) {
-    terms.push_back(
-        Expr::make(ExprKind::Product, {lane_of(vectors[0], lane), lane_of(vectors[1], lane)}, type));
+    terms.push_back(Expr::make(ExprKind::Product,
+                               {lane_of(vectors[0], lane), lane_of(vectors[1], lane)}, type));
   }
   return Expr::make(ExprKind::Sum, std::move(terms), type);
 }
@@ -105,8 +106,8 @@ Phrase ExprPrinter::mask(const Expr& condition, const DType& type) {
   if (!is_comparison(condition) || !has_native_operands(dialect_, condition)) {
     const bool converts = condition.is(ExprKind::Cast) && has_native_operands(dialect_, condition);
     const Expr& tested = converts ? condition[0] : condition;
-    test = Expr::make(ExprKind::NotEqual, {tested, converted(Expr::integer(0, int32), tested->type)},
-                      condition->type);
+    test = Expr::make(ExprKind::NotEqual,
+                      {tested, converted(Expr::integer(0, int32), tested->type)}, condition->type);
   }
   Phrase phrase = infix(test, Binding::Comparison);
   return test[0]->type.bits == type.bits ? phrase : cast(std::move(phrase), type);
@@ -148,27 +149,47 @@ Phrase ExprPrinter::splat(const Expr& expr) {
 }
 
 Phrase ExprPrinter::lane_by_lane(const Expr& expr) {
+  const auto in_lane = [&](std::vector<Expr> operands, const Expr& lane) {
+    for (Expr& operand : operands) {
+      if (operand->type.is_vector())
+        operand = Expr::make(ExprKind::Lane, {operand, lane}, operand->type.element());
+    }
+    return expr.with_operands(std::move(operands)).with_type(expr->type.element());
+  };
+  if (!dialect_.lane_loop.empty() && is_native_vector(dialect_, expr->type) &&
+      !calls_extension(expr)) {
+    const std::string function = outline(expr, [&](const std::vector<Expr>& parameters) {
+      return fmt::format(fmt::runtime(dialect_.lane_loop), library_.type(expr->type),
+                         expr->type.lanes, value(in_lane(parameters, verbatim("i", int32))));
+    });
+    return {function + "(" + join(arguments(expr), ", ") + ")"};
+  }
   return outlined(expr, [&](const std::vector<Expr>& parameters) {
     std::vector<Expr> lanes;
-    for (int lane = 0; lane < expr->type.lanes; ++lane) {
-      std::vector<Expr> operands;
-      operands.reserve(parameters.size());
-      for (const Expr& parameter : parameters) operands.push_back(lane_of(parameter, lane));
-      lanes.push_back(expr.with_operands(std::move(operands)).with_type(expr->type.element()));
-    }
+    lanes.reserve(expr->type.lanes);
+    for (int lane = 0; lane < expr->type.lanes; ++lane)
+      lanes.push_back(in_lane(parameters, Expr::integer(lane, int32)));
     return Expr::make(ExprKind::Lanes, std::move(lanes), expr->type);
   });
 }
 
 Phrase ExprPrinter::outlined(const Expr& expr,
                              const std::function<Expr(const std::vector<Expr>&)>& body) {
+  const std::string function = outline(expr, [&](const std::vector<Expr>& parameters) {
+    return "  return " + value(body(parameters)) + ";";
+  });
+  return {function + "(" + join(arguments(expr), ", ") + ")"};
+}
+
+std::string ExprPrinter::outline(const Expr& expr,
+                                 const std::function<std::string(const std::vector<Expr>&)>& body) {
   const std::string result = library_.type(expr->type);
   const std::string kind = calls_extension(expr) ? "each" : operation_name(expr);
   std::string key = fmt::format("{} {}({})", result, operation_name(expr), to_string(expr->type));
   for (const Expr& operand : expr->operands) key += " " + to_string(operand->type);
   const std::string stem = kind + "_" + (expr->type.record ? "struct" : to_string(expr->type));
 
-  const std::string function = library_.define(stem, key, [&](const std::string& name) {
+  return library_.define(stem, key, [&](const std::string& name) {
     std::vector<Expr> parameters;
     std::vector<std::string> declarations;
     for (const Expr& operand : expr->operands) {
@@ -176,10 +197,9 @@ Phrase ExprPrinter::outlined(const Expr& expr,
       parameters.push_back(verbatim(parameter, operand->type));
       declarations.push_back(library_.type(operand->type) + " " + parameter);
     }
-    return fmt::format("{} {}({}) {{\n  return {};\n}}", result, name, join(declarations, ", "),
-                       value(body(parameters)));
+    return fmt::format("{} {}({}) {{\n{}\n}}", result, name, join(declarations, ", "),
+                       body(parameters));
   });
-  return {function + "(" + join(arguments(expr), ", ") + ")"};
 }
 
 }  // namespace polyloom

@@ -70,6 +70,14 @@ void add_parts(const Variable& array, std::vector<Variable>& parts) {
 }  // namespace
 
 Kernel with_explicit_layouts(Kernel kernel) {
+  const Target::Language language = kernel.target.language;
+  const bool has_images =
+      language == Target::Language::OpenCL || language == Target::Language::Default;
+  for (const Variable& argument : Table(kernel.arguments)) {
+    if (argument.role != Variable::Role::Image || has_images) continue;
+    kernel.arguments.edit(argument.name,
+                          [](Variable& image) { image.role = Variable::Role::Array; });
+  }
   for (const Variable& temporary : Table(kernel.temporaries)) {
     if (!has_axis(temporary, AxisLayout::Kind::Separate)) continue;
     kernel.temporaries.edit(temporary.name, [](Variable& variable) {

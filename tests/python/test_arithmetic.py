@@ -164,7 +164,12 @@ def test_half_precision_rounds_after_each_operator(run):
     arrays = all_pairs(values, values)
     arrays["x"] = np.linspace(-7e4, 7e4, arrays["a"].size)
     expressions = "{a} + {b};0.1 * {a};{a} / {b};{a} < {b};float16({x});{a} * {x};bool({a})"
-    check(run, cases_of(expressions, [arrays]))
+    every = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    ties = {"a": every, "x": (np.arange(2**16, dtype=np.float32) - 2**15) * 2.0**-25}
+    check(
+        run,
+        cases_of(expressions, [arrays]) + cases_of("float32({a});{a} * 1.5;float16({x})", [ties]),
+    )
 
 
 @pytest.mark.parametrize("lanes", [1, 8])
@@ -198,3 +203,24 @@ int32({a}) + -2147483648;{x} * 1e30;{x} * -inf;float64({x}) * 5e-324;{x} + nan""
 def test_wrapping_product_of_a_loop_index(run):
     knl = lp.make_kernel("{[i]: 0<=i<50}", "out[i] = (i*1103515245 + 12345) % 1000")
     assert_array_equal(run(knl)[0], (np.arange(50, dtype=np.int32) * 1103515245 + 12345) % 1000)
+
+
+def test_chains_longer_than_compilers_nest_brackets(run):
+    z = np.arange(300) * (1 - 2j)
+    knl = lp.make_kernel(
+        "{:}",
+        [
+            "alternating = " + " ".join(f"{'-+'[i % 2]} z[{i}]" for i in range(300)),
+            f"least = min({', '.join(f'imag(z[{i}])' for i in range(300))})",
+        ],
+    )
+    assert list(run(knl, z=z)) == [z[1::2].sum() - z[::2].sum(), z.imag.min()]
+
+
+def test_python_numbers_and_self_fed_outputs_take_their_partners_type(run):
+    knl = lp.make_kernel("{[i]: 0<=i<n}", "out[i] = scale*x[i]")
+    x = np.arange(3, dtype=np.float32)
+    assert_array_equal(run(knl, x=x, scale=0.1)[0], 0.1 * x, strict=True)
+    doubling = lp.make_kernel("{[i]: 0<=i<3}", "y[i] = 2*y[i]")
+    assert_array_equal(run(doubling, y=x.copy())[0], 2 * x, strict=True)
+    assert "int *" in lp.generate_code_v2(doubling).device_code()

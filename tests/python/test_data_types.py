@@ -99,8 +99,8 @@ def test_constant_tables_and_arguments(run):
         assert_array_equal(got[f"{name}_out"], values[order], strict=True)
 
 
-def test_an_image_is_read_like_an_array(run_opencl):
-    if not run_opencl.queue[0].device.image_support:
+def test_an_image_is_read_like_an_array(run):
+    if run.queue and not run.queue[0].device.image_support:
         pytest.skip("the device has no images")
     knl = lp.make_kernel(
         "{[i,j]: 0<=i<3 and 0<=j<5}",
@@ -108,7 +108,41 @@ def test_an_image_is_read_like_an_array(run_opencl):
         [lp.ImageArg("a", np.float32, shape=(3, 5)), ...],
     )
     a = np.arange(15, dtype=np.float32).reshape(3, 5)
-    assert_array_equal(run_opencl(knl, a=a)[0], a.T)
+    assert_array_equal(run(knl, a=a)[0], a.T)
+
+
+def test_an_image_with_channels(run):
+    if run.queue and not run.queue[0].device.image_support:
+        pytest.skip("the device has no images")
+    knl = lp.make_kernel(
+        "{[i,j,c]: 0<=i<3 and 0<=j<5 and 0<=c<4}",
+        "out[i,j] = sum(c, (c + 1)*a[i,j,c])",
+        [lp.ImageArg("a", np.int32, shape=(3, 5, 4), dim_tags="c,c,vec"), ...],
+    )
+    a = np.arange(60, dtype=np.int32).reshape(3, 5, 4)
+    assert_array_equal(run(knl, a=a)[0], a @ np.arange(1, 5))
+
+
+def test_temporaries_of_two_types_share_their_bytes(run):
+    knl = lp.make_kernel(
+        "{[i,j,k,l]: 0<=i,j,k,l<4}",
+        """
+        whole[i] = 7*i
+        x[j] = whole[order[j]]
+        z[k] = 1j*k
+        y[l] = z[order[l]]
+        """,
+        [
+            lp.TemporaryVariable("whole", np.int32, shape=4, base_storage="shared"),
+            lp.TemporaryVariable("z", np.complex64, shape=4, base_storage="shared"),
+            ...,
+        ],
+        seq_dependencies=True,
+    )
+    order = np.array([3, 1, 0, 2], np.int32)
+    x, y = run(knl, order=order)
+    assert_array_equal(x, 7 * order)
+    assert_array_equal(y, 1j * order)
 
 
 def test_atomic_updates_of_every_type_and_operator(run):
