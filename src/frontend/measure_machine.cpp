@@ -37,14 +37,18 @@ double flop_rate(const Device& device, const DType& type, int64_t groups, int64_
   return flops / trial(rounds).time(seconds_per_peak);
 }
 
-double peak_flops(const Device& device, const DType& type) {
-  if (device.language() != Target::Language::C) return flop_rate(device, type, 2048, 128, "l.0");
-  // Vectors wider than the CPU's take several registers each, and the chains would spill.
-  double best = 0;
-  for (const int64_t bytes : {16, 32, 64}) {
-    best = std::max(best, flop_rate(device, type, 256, bytes / type.size(), "vec"));
+/// For float32 and for float64.
+std::pair<double, double> peak_flops(const Device& device) {
+  if (device.language() != Target::Language::C) {
+    return {flop_rate(device, float32, 2048, 128, "l.0"),
+            flop_rate(device, float64, 2048, 128, "l.0")};
   }
-  return best;
+  // Vectors wider than the CPU's take several registers each, and the chains would spill.
+  std::pair<double, int64_t> best;
+  for (const int64_t lanes : {4, 8, 16}) {
+    best = std::max(best, {flop_rate(device, float32, 256, lanes, "vec"), lanes});
+  }
+  return {best.first, flop_rate(device, float64, 256, best.second / 2, "vec")};
 }
 
 /// In place, since a plain store may or may not fetch the line that it overwrites.
@@ -63,8 +67,8 @@ double peak_bandwidth(const Device& device) {
 
 Machine measure_machine(const Device& device) {
   const Device chosen = device ? device : Device::cpu();
-  return {chosen.name(), peak_flops(chosen, float32), peak_flops(chosen, float64),
-          peak_bandwidth(chosen)};
+  const auto [float32_flops, float64_flops] = peak_flops(chosen);
+  return {chosen.name(), float32_flops, float64_flops, peak_bandwidth(chosen)};
 }
 
 }  // namespace polyloom

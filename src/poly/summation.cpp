@@ -2,9 +2,10 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "poly/integers.hpp"
 #include "poly/piecewise.hpp"
 #include "poly/sets.hpp"
+#include "poly/tiles.hpp"
+#include "poly/unions.hpp"
 #include "polyloom/error.hpp"
 #include "support/text.hpp"
 
@@ -97,61 +98,6 @@ bool solve_equality(Sum& sum) {
   }
 }
 
-/// The constraints in terms of `inner := step*outer + inner`, where `inner` has `|step|` values
-/// from `first` on; nothing if `outer` does not vanish from them.
-std::optional<Conjunction> join_tile(const Sum& sum, Name outer, Name inner, int64_t step,
-                                     int64_t first) {
-  const int64_t length = std::abs(step);
-  Conjunction result;
-  for (const Constraint& constraint : sum.constraints) {
-    const Affine& value = constraint.value;
-    const int64_t of_outer = value.coefficient(outer);
-    const int64_t of_inner = value.coefficient(inner);
-    if (of_inner != 0 && value.terms().size() == 1) continue;
-    if (of_outer == checked_multiply(step, of_inner)) {
-      result.push_back({value - Affine(outer, of_outer), constraint.is_equality});
-    } else if (sum.summed_part(value, outer).is_constant()) {
-      // A bound on whole tiles.
-      const Affine tiles = floor_div(value - Affine(outer, of_outer), std::abs(of_outer)) * length;
-      const Affine place = Affine(inner) - first;
-      result.push_back({(of_outer > 0) == (step > 0) ? tiles + place : tiles + length - 1 - place});
-    } else {
-      return std::nullopt;
-    }
-  }
-  return result;
-}
-
-/// Undoes one split of a loop, so that ragged tiles add no cases and no floors.
-bool merge_tile(Sum& sum) {
-  for (const Name inner : sum.variables) {
-    Conjunction own = sum.constraints;
-    std::erase_if(own, [&](const Constraint& each) {
-      return each.value.terms().size() != 1 || each.value.coefficient(inner) == 0;
-    });
-    if (own.size() < 2 || sum.weight.mentions(inner)) continue;
-    const std::optional<int64_t> first = constant_min(own, Affine(inner));
-    const std::optional<int64_t> last = constant_max(own, Affine(inner));
-    if (!first || !last) continue;
-    const int64_t length = checked_add(checked_add(*last, -*first), 1);
-    for (const Constraint& constraint : sum.constraints) {
-      const int64_t of_inner = constraint.value.coefficient(inner);
-      for (const Affine::Term& term : constraint.value.terms()) {
-        const Name outer = term.variable;
-        if (of_inner == 0 || outer == inner || !sum.variables.contains(outer)) continue;
-        const int64_t step = term.coefficient / of_inner;
-        if (std::abs(step) != length || sum.weight.mentions(outer)) continue;
-        if (auto joined = join_tile(sum, outer, inner, step, *first)) {
-          sum.constraints = std::move(*joined);
-          sum.variables.erase(outer);
-          return true;
-        }
-      }
-    }
-  }
-  return false;
-}
-
 /// Into how many classes the other variables must be split before `constraint` gives an affine
 /// bound on `variable`.
 int64_t period_of(const Sum& sum, const Constraint& constraint, Name variable) {
@@ -205,7 +151,8 @@ class Summation {
       throw Error(ErrorKind::Limit, fmt::format("the count has more than {} cases", most_sums),
                   {.fix = "use smaller coefficients and moduli, or fewer coupled constraints"});
     }
-    while (solve_equality(sum) || merge_tile(sum)) {
+    while (solve_equality(sum) ||
+           merge_tiles(sum.constraints, sum.variables, sum.weight.variables())) {
     }
     for (Constraint& constraint : sum.constraints) {
       if (!constraint.value.mentions_any(sum.variables))
@@ -331,37 +278,66 @@ void require_bounded(const Conjunction& constraints, const NameSet& variables) {
   }
 }
 
-Piecewise count_part(const Conjunction& part, const NameSet& variables,
-                     const Conjunction& context) {
-  if (is_empty(part & context)) return {};
-  Summation summation(context);
-  Piecewise product(1);
-  try {
-    for (Sum& factor : independent_factors(part, variables)) {
-      name_floors(factor);
-      product = product * summation.run(std::move(factor));
+class UnionCounter {
+ public:
+  UnionCounter(const NameSet& variables, const Conjunction& context)
+      : variables_(variables), context_(context), summation_(context) {}
+
+  /// Adds `sign` times the number of points in `set`.
+  void add(const Set& set, int sign) {
+    const auto is_strided = [&](const Conjunction& part) {
+      return std::any_of(part.begin(), part.end(), [&](const Constraint& each) {
+        return each.value.has_floor() && each.value.mentions_any(variables_);
+      });
+    };
+    Set counted;
+    for (const Conjunction& part : set) {
+      const Set overlaps = counted.empty() ? counted : intersect({part & context_}, counted);
+      if (overlaps.empty()) {
+        add_convex(part, sign);
+      } else if (std::any_of(overlaps.begin(), overlaps.end(), is_strided)) {
+        // What a stride leaves over is far harder to count than what two strides share.
+        add_convex(part, sign);
+        add(without_contained_parts(overlaps), -sign);
+      } else {
+        for (const Conjunction& piece : subtract({part & context_}, counted))
+          add_convex(piece, sign);
+      }
+      counted.push_back(part);
     }
-  } catch (const Error& error) {
-    // The sum no longer knows the user's names.
-    if (error.kind() == ErrorKind::StaticValue) require_bounded(part, variables);
-    throw;
   }
-  return product;
-}
+
+  Piecewise total;
+
+ private:
+  void add_convex(const Conjunction& part, int sign) {
+    if (is_empty(part & context_)) return;
+    Piecewise product(sign);
+    try {
+      for (Sum& factor : independent_factors(part, variables_)) {
+        merge_tiles(factor.constraints, factor.variables);
+        name_floors(factor);
+        product = product * summation_.run(std::move(factor));
+      }
+    } catch (const Error& error) {
+      // The sum no longer knows the user's names.
+      if (error.kind() == ErrorKind::StaticValue) require_bounded(part, variables_);
+      throw;
+    }
+    total.add(product);
+  }
+
+  const NameSet& variables_;
+  const Conjunction& context_;
+  Summation summation_;
+};
 
 }  // namespace
 
 Piecewise count_points(const Set& set, const NameSet& variables, const Conjunction& context) {
-  if (set.size() == 1) return count_part(set.front(), variables, context);
-  Piecewise total;
-  Set counted;
-  for (const Conjunction& part : set) {
-    for (const Conjunction& piece : subtract({part & context}, counted)) {
-      total.add(count_part(piece, variables, context));
-    }
-    counted.push_back(part);
-  }
-  return total;
+  UnionCounter counter(variables, context);
+  counter.add(set, 1);
+  return std::move(counter.total);
 }
 
 }  // namespace polyloom::poly

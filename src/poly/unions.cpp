@@ -3,6 +3,7 @@
 #include "poly/integers.hpp"
 #include "poly/isl.hpp"
 #include "poly/sets.hpp"
+#include "poly/tiles.hpp"
 #include "poly/unions.hpp"
 #include "polyloom/error.hpp"
 #include "support/text.hpp"
@@ -103,8 +104,10 @@ Set intersect(const Set& a, const Set& b) {
 
 Set project_union(const Set& set, const NameSet& variables) {
   Set result;
-  for (const Conjunction& part : set) {
-    for (Conjunction& image : project_out(part, variables)) add_part(result, std::move(image));
+  for (Conjunction part : set) {
+    NameSet merged = variables;
+    merge_tiles(part, merged);
+    for (Conjunction& image : project_out(part, merged)) add_part(result, std::move(image));
   }
   return result;
 }
@@ -120,7 +123,7 @@ Set subtract(const Set& a, const Set& b) {
   return left;
 }
 
-Set coalesce(const Set& set) {
+Set without_contained_parts(const Set& set) {
   Set parts;
   for (const Conjunction& part : set) {
     const auto contains_it = [&](const Conjunction& known) { return implies(part, known); };
@@ -128,6 +131,11 @@ Set coalesce(const Set& set) {
     std::erase_if(parts, [&](const Conjunction& known) { return implies(known, part); });
     parts.push_back(part);
   }
+  return parts;
+}
+
+Set coalesce(const Set& set) {
+  Set parts = without_contained_parts(set);
   if (parts.size() > 1) {
     Conjunction whole = hull(parts);
     if (is_subset({whole}, parts)) return {std::move(whole)};
