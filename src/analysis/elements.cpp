@@ -69,6 +69,10 @@ bool Site::is_privatized(size_t axis) const {
          variable->axes[axis].privatized;
 }
 
+bool is_staged(const Variable& variable) {
+  return std::count(variable.tags.begin(), variable.tags.end(), Tag{staged_tag}) > 0;
+}
+
 bool are_comparable(const Site& a, const Site& b) {
   if (a.subscripts.size() != b.subscripts.size()) return false;
   if (a.expr.is(ExprKind::Linear) != b.expr.is(ExprKind::Linear)) return false;

@@ -14,6 +14,8 @@ inline constexpr const char* distinct_tag = "distinct";
 /// iteration of the loops around all its accesses.
 inline constexpr const char* staged_tag = "staged";
 
+[[nodiscard]] bool is_staged(const Variable& variable);
+
 /// One subscript. A flattened one, `i*n + j` with `0 <= j < n`, has the digits `j` and `i`.
 struct Subscript {
   std::vector<Affine> digits;

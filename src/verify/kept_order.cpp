@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "analysis/updates.hpp"
+#include "ir/walk.hpp"
 #include "support/text.hpp"
 #include "verify/checks.hpp"
 #include "verify/lifetimes.hpp"
@@ -147,11 +148,31 @@ void compare_flows(Survey& survey, const Sites& sites, const NameSet& pinned) {
   if (!uncertain.empty()) refuse_reversals(survey, uncertain, pinned);
 }
 
+/// No origin speaks for a fetch's loops that belong to a reduction, or that came after it.
+void check_fetch_encloses_uses(Survey& survey, const Sites& sites) {
+  const Site& fetch = *sites.front();
+  const auto writes = [](const Site* site) { return site->is_write; };
+  if (!fetch.is_write || std::any_of(sites.begin() + 1, sites.end(), writes)) return;
+  const Statement& statement = *fetch.statement;
+  NameSet overwriting = (statement.within & free_names(statement.value)) - free_names(fetch.expr);
+  for (const Origin& loop : statement.origin) overwriting = overwriting - loop.value.variables();
+  for (const Site* use : sites) {
+    if (use->inames.includes(overwriting)) continue;
+    const std::string loops = quoted_list((overwriting - use->inames).list());
+    survey.refuse(Survey::Aspect::Order, {&fetch, use}, true,
+                  {ErrorKind::Race,
+                   fmt::format("'{}' is overwritten before it is used", fetch.expr->name),
+                   {span_of(*use), fmt::format("'{}' runs inside {}, but this does not", statement.name, loops),
+                    "fetch after the transformations that part or move these loops"}});
+  }
+}
+
 /// Only the values that reads of a temporary get must stay, not the order of all its accesses.
 void check_temporary(Survey& survey, const Sites& sites) {
   if (std::all_of(sites.begin(), sites.end(), [](const Site* site) { return site->is_write; })) {
     return;
   }
+  if (is_staged(*sites.front()->variable)) check_fetch_encloses_uses(survey, sites);
   const auto is_obvious = [&](const NameSet& pinned) {
     return obviously_one_copy(survey, sites, pinned) && obviously_in_order(survey, sites, pinned);
   };

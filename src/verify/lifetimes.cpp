@@ -176,12 +176,10 @@ NameSet self_contained_loops(const Survey& survey, const Sites& sites) {
   for (const Site* site : sites) {
     if (site->statement->within != loops) loops = loops & site->statement->within;
   }
-  const Tags& tags = sites.front()->variable->tags;
-  const bool is_staged = std::count(tags.begin(), tags.end(), Tag{staged_tag}) > 0;
   const std::vector<Origin>& origin = sites.back()->statement->origin;
   for (auto innermost = origin.rbegin(); !loops.empty(); ++innermost) {
     if (are_outer_loops(sites, loops) &&
-        (is_staged || Coverage(survey, sites, loops).is_complete())) {
+        (is_staged(*sites.front()->variable) || Coverage(survey, sites, loops).is_complete())) {
       return loops;
     }
     innermost = std::find_if(innermost, origin.rend(),

@@ -275,6 +275,14 @@ def test_a_fetch_may_not_hide_writes_made_during_its_sweep(run_c):
     assert_array_equal(run_c(fetched(1), a=a.copy())[0][1:15], a[2:] + 1)
 
 
+def test_a_fetch_stays_in_the_loop_of_its_use():
+    knl = lp.split_iname(kernel("{[j]: 0<=j<n}", "out[0] = sum(j, a[j]) {id=use}"), "j", 4)
+    fetched = lp.add_prefetch(knl, "a", "j_inner", default_tag=None)
+    assert is_proved(fetched)
+    parted = lp.duplicate_inames(fetched, "j_outer", "id:a_fetch_rule")
+    assert "'a_fetch' is overwritten before it is used" in refusal(parted)
+
+
 def test_two_writers_need_an_order_only_where_they_meet():
     def both(index):
         return kernel("{[i]: 0<=i<n}", f"a[2*i] = 1 {{id=one}}\na[{index}] = 2 {{id=two}}")
