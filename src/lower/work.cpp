@@ -34,9 +34,9 @@ Expr is_worth_threads(const Kernel& kernel, const IterationSpaces& spaces,
     });
   }
   double fixed = 0;
-  std::vector<Expr> terms;
+  std::vector<std::vector<Expr>> products;  // Of lengths, and last of a cost.
   for (const NestCost& nest : nests) {
-    double factor = nest.per_point;
+    double cost = nest.per_point;
     std::vector<Expr> lengths;
     for (const Name iname : nest.inames) {
       const auto range = spaces.range(iname);
@@ -44,16 +44,24 @@ Expr is_worth_threads(const Kernel& kernel, const IterationSpaces& spaces,
       if (!range->count.is_constant()) {
         lengths.push_back(Expr::cast(float64, to_expr(range->count)));
       } else if (kernel.inames.at(iname).tag.kind != LoopTag::Kind::Vector) {
-        factor *= static_cast<double>(range->count.constant());
+        cost *= static_cast<double>(range->count.constant());
       }
     }
+    const auto same = std::find_if(products.begin(), products.end(), [&](const auto& factors) {
+      return std::equal(factors.begin(), factors.end() - 1, lengths.begin(), lengths.end());
+    });
     if (lengths.empty()) {
-      fixed += factor;
-      continue;
+      fixed += cost;
+    } else if (same != products.end()) {
+      same->back() = Expr::real(same->back()->real + cost);
+    } else {
+      lengths.push_back(Expr::real(cost));
+      products.push_back(std::move(lengths));
     }
-    lengths.push_back(Expr::real(factor));
-    terms.push_back(Expr::make(ExprKind::Product, std::move(lengths)));
   }
+  std::vector<Expr> terms;
+  for (std::vector<Expr>& factors : products)
+    terms.push_back(Expr::make(ExprKind::Product, std::move(factors)));
   if (terms.empty() || fixed > cost_of_a_team) return Expr::truth(fixed > cost_of_a_team);
   const Expr total = terms.size() == 1 ? terms[0] : Expr::make(ExprKind::Sum, std::move(terms));
   return Expr::make(ExprKind::Greater, {total, Expr::real(cost_of_a_team - fixed)});

@@ -80,7 +80,9 @@ std::string suggest(Name unknown, const std::vector<Name>& known) {
   size_t best = (unknown.str().size() + 1) / 3 + 1;
   for (const Name candidate : known) {
     const size_t distance = edit_distance(unknown.str(), candidate.str());
-    if (distance < best) {
+    const bool is_typed_too_long =
+        distance == best && !nearest.empty() && unknown.str().starts_with(candidate.str());
+    if (distance < best || is_typed_too_long) {
       best = distance;
       nearest = candidate;
     }
