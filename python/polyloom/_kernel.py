@@ -213,8 +213,8 @@ class LoopKernel(KernelQueries, Taggable):
         """The same kernel with these attributes replaced. Nothing is inferred.
 
         New `instructions` or `domains` define what the kernel means from here on: its schedule is
-        no longer checked against the kernel that it was transformed from. A copy has no
-        `linearization`, and its `state` is the initial one.
+        no longer checked against the kernel that it was transformed from. A `linearization`
+        stays, unless ``linearization=None`` is given.
         """
         fields: Fields = {}
         for name, value in changes.items():
@@ -232,7 +232,10 @@ class LoopKernel(KernelQueries, Taggable):
         kernel = self._kernel.replace(fields)
         if any(name in changes for name in _INAME_PARTS):
             kernel = kernel.replace({"inames": _changed_inames(kernel, changes)})
-        return self._from_core(kernel)
+        result = self._from_core(kernel)
+        if "linearization" not in changes:
+            result.state, result._schedule = changes.get("state", self.state), self._schedule
+        return result
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, LoopKernel) and same_programs(self._program, other._program)

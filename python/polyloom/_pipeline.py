@@ -8,7 +8,9 @@ from polyloom import _core
 from polyloom._kernel import KernelState, LoopKernel
 from polyloom._linearization import CallKernel, RunInstruction
 from polyloom._record import Record
-from polyloom.diagnostic import LoopyError
+from polyloom._statements import CInstruction, MultiAssignmentBase
+from polyloom._verification import verify
+from polyloom.diagnostic import LoopyError, UnscheduledInstructionError, warn
 from polyloom.translation_unit import TranslationUnit, unit_of
 
 
@@ -24,8 +26,32 @@ def _preprocessed(unit: TranslationUnit, name: str) -> LoopKernel:
     return kernel
 
 
+def _warn_of_races(unit: TranslationUnit, name: str) -> None:
+    """A schedule that generating code will refuse can still be looked at."""
+    verification = verify(unit, name)
+    for access in () if verification.is_accepted else verification.accesses:
+        if access.is_write and access.order == "violated":
+            warn(f"write_race({access.statement})", "; ".join(access.explanations))
+
+
+def _require_scheduled(kernel: LoopKernel) -> None:
+    if kernel.linearization is None:
+        return
+    scheduled = {getattr(item, "insn_id", None) for item in kernel.linearization}
+    for statement in kernel.instructions:
+        if (
+            isinstance(statement, MultiAssignmentBase | CInstruction)
+            and statement.id not in scheduled
+        ):
+            raise UnscheduledInstructionError(
+                f"statement '{statement.id}' is not in the kernel's linearization\n"
+                "  fix: linearize it again, or pass linearization=None to copy"
+            )
+
+
 def _linearized(unit: TranslationUnit, name: str) -> LoopKernel:
     schedule = _core.linearize(_core.preprocess(unit._program, name))
+    _warn_of_races(unit, name)
     kernel = LoopKernel._from_core(schedule.kernel())
     kernel.state, kernel._schedule = KernelState.LINEARIZED, schedule
     return kernel
@@ -158,6 +184,9 @@ class CodeGenerationResult:
 def generate_code_v2(t_unit: Any) -> CodeGenerationResult:
     """Schedules and checks a kernel, and prints it in its target's language."""
     unit = unit_of(t_unit)
+    # Only kernels that exist as Python objects can have been linearized.
+    for kernel in [t_unit] if unit is not t_unit else vars(unit).get("_kernels", {}).values():
+        _require_scheduled(kernel)
     return CodeGenerationResult([_core.generate_code(unit._program, n) for n in _entrypoints(unit)])
 
 

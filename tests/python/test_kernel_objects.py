@@ -271,6 +271,25 @@ def test_the_linearization_lists_launches_loops_and_barriers():
     assert unit["two"].linearization is None
 
 
+def test_a_statement_added_after_linearizing_needs_a_new_linearization():
+    knl = lp.linearize(lp.make_kernel("{[i]: 0<=i<4}", "y[i] = i {id=a}")).default_entrypoint
+    more = [*knl.instructions, knl.instructions[0].copy(id="b", expression=77, depends_on="a")]
+
+    with pytest.raises(lp.LoopyError, match="'b' is not in the kernel's linearization"):
+        lp.generate_code_v2(knl.copy(instructions=more))
+    assert (
+        "77" in lp.generate_code_v2(knl.copy(instructions=more, linearization=None)).device_code()
+    )
+
+
+def test_linearizing_warns_of_the_race_that_generating_code_refuses():
+    unit = lp.tag_inames(lp.make_kernel("{[i]: 0<=i<4}", "y[0] = i {id=a}"), "i:g.0")
+    with pytest.warns(lp.diagnostic.WriteRaceConditionWarning, match=r"write_race\(a\)"):
+        linearized = lp.linearize(unit)
+    with pytest.raises(lp.diagnostic.RaceError):
+        lp.generate_code_v2(linearized)
+
+
 def rebuilt_by_script(unit):
     variables = {}
     exec(lp.t_unit_to_python(unit, var_name="again"), variables)
