@@ -23,7 +23,7 @@ from polyloom.types import NumpyType
 _PREAMBLE = "import numpy as np\nimport polyloom as lp\nfrom numpy import inf, nan\n"
 _KERNEL_PARTS = """domains instructions args name preambles assumptions temporary_variables inames
     substitutions options target tags loop_priority silenced_warnings index_dtype
-    iname_slab_increments""".split()  # noqa: SIM905
+    iname_slab_increments""".split()
 
 
 def _call(function: str, attributes: Mapping[str, Any]) -> str:
