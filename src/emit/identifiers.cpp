@@ -21,7 +21,7 @@ constexpr std::string_view keywords =
     "typeof union unsigned using virtual void volatile while xor xor_eq defined "
     // Macros, and the functions that generated code calls.
     "linux unix i386 errno stdin stdout stderr math_errhandling assert offsetof NULL NAN INFINITY "
-    "MAXFLOAT EOF BUFSIZ EDOM ERANGE LLVM POCL CL aligned_alloc free printf signbit "
+    "MAXFLOAT EOF BUFSIZ EDOM ERANGE LLVM POCL CL INTTYPE aligned_alloc free printf signbit "
     // OpenCL
     "kernel global local constant generic uniform pipe read_only write_only read_write quad "
     "complex imaginary barrier select vec_step "
@@ -41,6 +41,9 @@ constexpr std::string_view numbered_keywords =
 constexpr std::string_view reserved_prefixes =
     "pl_ cl_ CL_ CLK_ CLANG_ LLVM_ POCL_ cuda CUDA M_ FP_ FLT_ DBL_ LDBL_ HALF_ HUGE_ MATH_ CHAR_ "
     "SCHAR_ UCHAR_ SHRT_ USHRT_ INT_ UINT_ LONG_ ULONG_ LLONG_ ULLONG_ SIZE_MAX RAND_MAX EXIT_ "
+    "INT8_ INT16_ INT32_ INT64_ UINT8_ UINT16_ UINT32_ UINT64_ INTMAX_ UINTMAX_ INTPTR_ UINTPTR_ "
+    "PTRDIFF_ WCHAR_ WINT_ SIG_ATOMIC_ ATOMIC_FLAG_ IMG_RO_ IMG_RW_ IMG_WO_ native_ vloada_ "
+    "vstorea_ "
     "SEEK_ as_ convert_ get_ atomic_ atom_ read_image write_image vload_ vstore_ omp_ GOMP_";
 
 /// Functions and types of the targets' libraries. Each may be followed by "f" or "l".
@@ -55,7 +58,9 @@ constexpr std::string_view library_names =
     "acospi asinpi atanpi atan2pi fract maxmag minmag pown powr rootn abs_diff add_sat sub_sat "
     "mad_sat mad_hi mul_hi mad24 mul24 hadd rhadd clz ctz popcount rotate upsample degrees radians "
     "mix step smoothstep cross distance length normalize bitselect shuffle shuffle2 prefetch "
-    "mem_fence";
+    "mem_fence fast_distance fast_length fast_normalize half_cos half_sin half_tan half_exp "
+    "half_log "
+    "half_sqrt half_rsqrt half_divide half_recip lgamma_r";
 
 Words words_of(std::string_view text) {
   const std::vector<std::string> words = split(text, ' ');
