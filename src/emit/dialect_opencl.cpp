@@ -43,8 +43,9 @@ const Dialect& opencl_dialect() {
       .unsigned_types = {"uchar", "ushort", "uint", "ulong"},
       .long_suffix = "L",
       .double_needs = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable",
-      .infinity = "INFINITY",
-      .nan = "(0.0f / 0.0f)",  // NAN need not be a constant expression.
+      // Drivers define INFINITY and NAN in ways that a table cannot hold.
+      .infinity = "(1.0f / 0.0f)",
+      .nan = "(0.0f / 0.0f)",
       .helper = "static inline ",
       .kernel = "__kernel {0} {1}{2}",
       .group_size = "__attribute__((reqd_work_group_size({0}, {1}, {2}))) ",
