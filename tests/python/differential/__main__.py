@@ -18,7 +18,7 @@ from differential.cases import draw_case
 from differential.judge import Outcome, judge
 from differential.shrink import shrink
 
-_CPU_SECONDS_PER_CASE = 30
+_CPU_SECONDS_PER_CASE = 10
 _OCLGRIND_REPORT = re.compile(r"^.+\n\tKernel: (.*\n){1,16}", re.MULTILINE)
 
 

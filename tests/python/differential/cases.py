@@ -2,7 +2,9 @@
 
 import re
 from collections import ChainMap
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from random import Random
 
 from differential.interpreter import INDEX_ARRAYS, Meaningless, interpret, random_data
@@ -30,6 +32,7 @@ class Case:
             for number, sizes in enumerate([largest, between, tiny])
         ]
 
+    @cached_property
     def expected(self):
         return [(data, sizes, interpret(self.program, data, sizes)) for data, sizes in self.calls()]
 
@@ -71,9 +74,6 @@ def draw_case(seed):
         is_wild = seed % 10 > 6
         steps = (WildStepDrawer if is_wild else StepDrawer)(random, program).draw()
         case = Case(seed, program, steps, is_wild)
-        try:
-            case.expected()
-        except Meaningless:
-            continue
-        if case.steps:
-            return case
+        with suppress(Meaningless):
+            if case.steps and case.expected:
+                return case

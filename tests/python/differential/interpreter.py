@@ -1,6 +1,6 @@
 """Runs a program with Python's own operators."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -17,8 +17,8 @@ class Meaningless(Exception):
 
 
 @lru_cache(maxsize=4096)
-def compiled(source):
-    return compile(source, "<program>", "eval")
+def compiled(source, mode="eval"):
+    return compile(source, "<program>", mode)
 
 
 def random_data(program, seed):
@@ -40,20 +40,23 @@ class Machine:
         self.names |= {name: {} for name, shape in program.temporaries.items() if shape}
         for name, body in program.rules.items():
             self.names[name] = self.evaluate(f"lambda p: {body}")
-        self.sources = {
-            statement.id: (statement.target.partition("["), self._value_of(statement))
-            for statement, _ in program.statements()
+        self.names["checked"] = self.checked
+
+    @cached_property
+    def sources(self):
+        return {
+            statement.id: (statement.target.partition("["), statement.new_value())
+            for statement, _ in self.program.statements()
         }
 
-    @staticmethod
-    def _value_of(statement):
-        value = statement.value.as_python()
-        operator = statement.operator.removesuffix("=")
-        return f"{statement.target} {operator} ({value})" if operator else value
+    def checked(self, value):
+        if abs(value) > _LARGEST[self.program.dtype]:
+            raise Meaningless
+        return value
 
-    def evaluate(self, source):
+    def evaluate(self, source, mode="eval"):
         try:
-            return eval(compiled(source), self.names)
+            return eval(compiled(source, mode), self.names)
         except (NameError, KeyError) as error:
             raise Meaningless from error
 
@@ -74,9 +77,7 @@ class Machine:
         """What to `store`."""
         self.names.update(point)
         (name, _, index), source = self.sources[statement]
-        value = self.evaluate(source)
-        if abs(value) > _LARGEST[self.program.dtype]:
-            raise Meaningless
+        value = self.checked(self.evaluate(source))
         if not index:
             return self.names, name, value
         return self.names[name], self.evaluate(index.removesuffix("]")), value
@@ -92,6 +93,5 @@ class Machine:
 def interpret(program, data, sizes):
     """All arrays after the run."""
     machine = Machine(program, data, sizes)
-    for instance in machine.instances():
-        machine.store(*machine.compute(*instance))
+    machine.evaluate(program.as_python(), "exec")
     return machine.arrays()

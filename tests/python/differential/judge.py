@@ -56,7 +56,7 @@ def _runner(knl, target):
 def _compare(case, knl, target):
     run = _runner(lp.set_options(knl, return_dict=True), target)
     used, declared = case.names(), knl.default_entrypoint.arg_dict
-    for data, sizes, expected in case.expected():
+    for data, sizes, expected in case.expected:
         arrays = {name: array.copy() for name, array in data.items() if name in used}
         given = {name: value for name, value in (arrays | sizes).items() if name in declared}
         for name, got in (arrays | run(given)).items():
@@ -84,8 +84,12 @@ def _lockstep(case, knl):
 def _trials(case):
     """Enough data that a condition seldom hides a dependence."""
     largest = case.program.sizes
-    sizes = [largest] * 8 + [largest | {name: small} for name in largest for small in range(4)]
-    return [(random_data(case.program, seed), each) for seed, each in enumerate(sizes)]
+    sizes = (
+        [dict.fromkeys(largest, 5)]
+        + [largest] * 8
+        + [largest | {name: small} for name in largest for small in range(4)]
+    )
+    return ((random_data(case.program, seed), each) for seed, each in enumerate(sizes))
 
 
 def _any_trial(case, shows_change):

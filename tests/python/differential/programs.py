@@ -60,6 +60,11 @@ class Assign:
     value: Expr
     operator: str = "="
 
+    def new_value(self):
+        """As Python."""
+        value, operator = self.value.as_python(), self.operator.removesuffix("=")
+        return f"{self.target} {operator} ({value})" if operator else value
+
 
 @dataclass(frozen=True)
 class For:
@@ -113,6 +118,25 @@ class Program:
         lines = list(_lines(self.body, ""))
         used = [name for name in self.rules if any(f"{name}(" in line for line in lines)]
         return "\n".join([f"{name}(p) := {self.rules[name]}" for name in used] + lines)
+
+    def as_python(self):
+        """Each value passes through `checked` before it is stored."""
+        return "\n".join(_python_lines(self.body, ""))
+
+
+def _python_lines(body, indent):
+    yield indent + "pass"
+    for node in body:
+        if isinstance(node, Assign):
+            yield f"{indent}{node.target} = checked({node.new_value()})"
+        elif isinstance(node, For):
+            yield f"{indent}for {node.loop.name} in {node.loop.values()}:"
+            yield from _python_lines(node.body, indent + " ")
+        else:
+            yield f"{indent}if {node.condition}:"
+            yield from _python_lines(node.body, indent + " ")
+            yield f"{indent}else:"
+            yield from _python_lines(node.otherwise, indent + " ")
 
 
 def _statements(body, around):

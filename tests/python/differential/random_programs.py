@@ -160,6 +160,8 @@ class ProgramDrawer:
             loop = self.loop(loops, may_be_ragged=not is_reduced)
             operation = self.random.choice(["sum", "min", "max"]) if loop.length else "sum"
             term = self.value([*loops, loop, loop], temporaries, depth - 1, True)
+            if operation != "sum":  # Unless the term names its loop, this is a function call.
+                term = Expr(f"{{}} + {loop.name}", (term,))
             return Expr(operation, (term,), loop)
         if kind == "scale":
             return Expr(self.input(loops) + self.random.choice(["*{}", "*({})"]), operands(1))

@@ -19,7 +19,10 @@ def _smaller_exprs(expr):
         yield (Expr("1"),)
     yield from ((operand,) for operand in expr.operands)
     for operands in _with_each(expr.operands, _smaller_exprs):
-        yield (replace(expr, operands=operands),)
+        if expr.template not in ("min", "max") or re.search(
+            rf"\b{expr.loop.name}\b", str(operands[0])
+        ):
+            yield (replace(expr, operands=operands),)
 
 
 def _smaller_nodes(node):
@@ -60,11 +63,10 @@ def _smaller_cases(case):
 
 def _is_well_formed(case):
     try:
-        case.expected()
         inames_of(case.program, case.steps)
+        return bool(case.program.body and case.expected)
     except (Meaningless, KeyError):
         return False
-    return bool(case.program.body)
 
 
 def shrink(case, still_fails):
