@@ -71,8 +71,9 @@ void declare_reduction_transformations(Registry& registry) {
       call_privatization<unprivatize_temporaries_with_inames>);
   registry.add("save_and_reload_temporaries(t_unit, entrypoint=None)",
                "Returns the kernel as it is: private and local values that live across a global "
-               "barrier are always kept in a global array, `NAME_save_slot`.",
-               [](const Arguments& call) { return call.subject().value(); });
+               "barrier are always kept in a global array, `NAME_save_slot`. Refuses a local "
+               "temporary that is written and read on different group axes.",
+               [](const Arguments& call) { return call.map_kernels(save_and_reload_temporaries); });
 }
 
 }  // namespace polyloom

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "analysis/iteration.hpp"
+#include "analysis/reachability.hpp"
 #include "analysis/rules.hpp"
 #include "ir/diagnostics.hpp"
 #include "ir/walk.hpp"
@@ -17,6 +18,7 @@ struct TemporaryUse {
   NameSet written_within;  ///< The candidate inames around some write.
   NameSet in_written_index;
   const Statement* outside = nullptr;
+  std::vector<const Statement*> users;
   std::optional<NameSet> always_within;
 };
 
@@ -37,6 +39,7 @@ NameMap<TemporaryUse> find_uses(const Kernel& kernel, const NameSet& inames) {
       const auto found = uses.find(name);
       if (found == uses.end()) continue;
       TemporaryUse& use = found->second;
+      use.users.push_back(&statement);
       const NameSet around = statement.within | reduction_inames(statement);
       use.always_within = use.always_within.value_or(use.written_within) & around;
       if (!around.includes(use.written_within)) use.outside = &statement;
@@ -70,6 +73,17 @@ Expr with_indices(const Expr& access, std::vector<Expr> indices) {
   node.kind = indices.empty() ? ExprKind::Variable : ExprKind::Subscript;
   node.operands = std::move(indices);
   return Expr(std::move(node));
+}
+
+/// Whether each iteration sets the scalar `name` before anything else uses it.
+bool starts_anew(Name name, const TemporaryUse& use, const Reachability& order) {
+  const Statement& first = *use.users.front();
+  const auto follows = [&](const Statement* user) {
+    return order.leads_to(first, *user) && user->within.includes(first.within);
+  };
+  return first.targets == std::vector{Expr::variable(name)} && first.predicates.empty() &&
+         !read_names(first).contains(name) &&
+         std::all_of(use.users.begin() + 1, use.users.end(), follows);
 }
 
 void require_no_bound(const Kernel& kernel, const NameMap<std::vector<Expr>>& widened) {
@@ -203,7 +217,17 @@ Kernel privatize_temporaries_with_inames(const Kernel& kernel, const NameSet& in
     }
     wanted[temporary.name] = use.written_within;
   }
-  return add_private_axes(expanded, wanted);
+  Kernel result = add_private_axes(expanded, wanted);
+  // Where no value can pass between iterations, verification need not tell the new axes from
+  // others.
+  const Reachability order(expanded);
+  for (const auto& entry : wanted) {
+    if (!starts_anew(entry.first, uses.at(entry.first), order)) continue;
+    result.temporaries.edit(entry.first, [](Variable& temporary) {
+      for (Axis& axis : temporary.axes) axis.privatized = false;
+    });
+  }
+  return result;
 }
 
 Kernel unprivatize_temporaries_with_inames(const Kernel& kernel, const NameSet& inames,

@@ -35,7 +35,8 @@ Triangle find_triangle(const ReductionBuilder& builder, const Expr& reduction, c
                 fmt::format("'{}' needs one lower bound, one upper bound and no stride", iname));
   }
   const Affine& upper = bounds.upper[0];
-  if (sweep.empty()) {
+  const bool is_named = !sweep.empty();
+  if (!is_named) {
     const NameSet candidates = (upper.variables() & place.within) - bounds.lower[0].variables();
     if (candidates.size() != 1) {
       refuse_scan(reduction,
@@ -53,6 +54,19 @@ Triangle find_triangle(const ReductionBuilder& builder, const Expr& reduction, c
   if (sweeps.lower.size() != 1 || sweeps.stride != 1 ||
       poly::variables_of(sweeps.rest).contains(sweep)) {
     refuse_scan(reduction, fmt::format("'{}' needs one lower bound and no stride", sweep));
+  }
+  for (const Constraint& constraint : builder.kernel.domain_of(sweep).constraints) {
+    if (!constraint.value.mentions(sweep)) continue;
+    for (const Name other : constraint.value.variables() - NameSet{sweep, iname}) {
+      const bool is_rival = place.within.contains(other) ? !is_named : constraint.is_equality;
+      if (is_rival && builder.kernel.inames.contains(other)) {
+        refuse_scan(reduction, fmt::format("it could follow '{}' or '{}'", sweep, other));
+      }
+    }
+  }
+  const Affine first_count = upper.substitute(sweep, sweeps.lower[0]) - bounds.lower[0] + 1;
+  if (first_count.is_constant() && first_count.constant() < 1) {
+    refuse_scan(reduction, fmt::format("it has no term at the first value of '{}'", sweep));
   }
   return {sweep, sweeps.lower[0], bounds.lower[0], upper};
 }

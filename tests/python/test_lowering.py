@@ -122,6 +122,20 @@ def test_groups_exchange_values_between_launches(run):
     np.testing.assert_array_equal(run(knl, x=x.copy(), steps=4)[0], np.roll(x, 4) + 6)
 
 
+def test_local_values_outlive_a_launch(run):
+    def reversal(first_loops):
+        text = f"<> t[j] = 3*j {{inames={first_loops}}}\n ... gbarrier\n y[g,k] = t[7 - k] + g"
+        knl = lp.make_kernel("{[g,j,k]: 0<=g<3 and 0<=j,k<8}", text, seq_dependencies=True)
+        return lp.set_temporary_address_space(
+            lp.tag_inames(knl, "g:g.0, j:l.0, k:l.0"), "t", "local"
+        )
+
+    for knl in reversal("j"), lp.save_and_reload_temporaries(reversal("g:j")):
+        np.testing.assert_array_equal(run(knl)[0], np.arange(21, -1, -3) + np.arange(3)[:, None])
+    with pytest.raises(lp.LoopyError, match="different group axes"):
+        lp.save_and_reload_temporaries(reversal("j"))
+
+
 def test_a_global_barrier_is_placed_where_groups_meet(run):
     knl = lp.make_kernel(
         "{[i,j]: 0<=i,j<n}", "b[i] = 2*a[i] {id=double}\n c[j] = b[n - 1 - j] {dep=double}"

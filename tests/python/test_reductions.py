@@ -266,9 +266,17 @@ def test_a_scan_may_read_what_the_sweep_has_finished(run):
         scan("8 - i")
 
 
-def test_a_sum_whose_terms_change_is_no_scan():
-    knl = lp.make_kernel("{[i,j]: 0<=i<n and 0<=j<=i}", "y[i] = sum(j, a[i,j])")
-    with pytest.raises(lp.LoopyError, match="changes with 'i'"):
+@pytest.mark.parametrize(
+    ("constraints", "statement", "reason"),
+    [
+        ("0<=i<n and 0<=j<=i", "y[i] = sum(j, a[i,j])", "changes with 'i'"),
+        ("0<=i<n and 0<=j<i", "y[i] = sum(j, a[0,j])", "no term at the first value of 'i'"),
+        ("0<=i<=r and 0<=j<=i", "y[r,i] = sum(j, a[0,j])", "could follow 'i' or 'r'"),
+    ],
+)
+def test_a_sum_that_is_no_scan_is_refused(constraints, statement, reason):
+    knl = lp.make_kernel(f"{{[r,i,j]: 0<=r<n and {constraints}}}", statement)
+    with pytest.raises(lp.LoopyError, match=reason):
         lp.realize_reduction(lp.add_dtypes(knl, {"a": np.float32}), force_scan=True)
 
 
@@ -288,3 +296,14 @@ def test_privatizing_adds_an_axis_that_unprivatizing_drops(run):
     a = rng.random(9)
     for version in private, restored:
         np.testing.assert_array_equal(run(version, a=a)[0], 2 * a[2:] + 1)
+
+
+def test_a_value_that_iterations_hand_on_cannot_be_privatized(run_c):
+    knl = lp.make_kernel(
+        "{[i]: 0<=i<4}",
+        "for i\n <> t = 0 {if=i == 0}\n t = t + i\n y[i] = t\n end",
+        seq_dependencies=True,
+    )
+    assert run_c(knl)[0].tolist() == [0, 1, 3, 6]
+    with pytest.raises(lp.LoopyError, match="'t'"):
+        run_c(lp.privatize_temporaries_with_inames(knl, "i"))

@@ -22,4 +22,8 @@ namespace polyloom {
                                                          const NameSet& inames,
                                                          const std::optional<NameSet>& only = {});
 
+/// Returns the kernel as it is: code generation keeps the values that live across a global barrier.
+/// Like loopy's, it refuses a local temporary that is written and read on different group axes.
+[[nodiscard]] Kernel save_and_reload_temporaries(const Kernel& kernel);
+
 }  // namespace polyloom
