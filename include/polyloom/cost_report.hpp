@@ -58,7 +58,7 @@ struct CostReport {
   Name kernel;
   std::optional<Sizes> sizes = {};  ///< Without, the report has formulas only.
 
-  Counts<Operation> operations = {};  ///< Of all lanes, without the arithmetic of subscripts.
+  Counts<Operation> operations = {};  ///< Without subscripts, and without what lanes only repeat.
   /// One per real operation or function call; 2 per complex sum, 6 per product, 11 per quotient.
   Count flops = {};
   std::vector<AccessCost> accesses = {};

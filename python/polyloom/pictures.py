@@ -98,7 +98,8 @@ def count_html(count: Any) -> str:
 
 
 def _row_html(tag: str, cells: Iterable[str]) -> str:
-    return "<tr>" + "".join(f'<{tag} style="text-align:left">{c}</{tag}>' for c in cells) + "</tr>"
+    start = f'<{tag} style="text-align:left;padding:2px 10px">'
+    return "<tr>" + "".join(f"{start}{cell}</{tag}>" for cell in cells) + "</tr>"
 
 
 def _key_cells(key: Any) -> dict[Any, Any]:

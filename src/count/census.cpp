@@ -164,11 +164,11 @@ Count Census::count(const Set& set, const NameSet& inames) const {
   return with_data_symbols(count_points(set, inames, kernel_.assumptions), temporaries_in(set));
 }
 
-Count Census::runs(const Work& work, size_t guard, Granularity granularity) {
+Count Census::runs(const Work& work, size_t guard, Granularity granularity, Redundancy redundancy) {
   const Count own = own_runs(*work.statement, work.guards[guard], granularity);
-  const bool may_repeat =
-      granularity == Granularity::Subgroup || options_.redundancy != Redundancy::Once;
-  return has_grid_ && may_repeat ? own * repetitions(*work.statement, granularity) : own;
+  const bool may_repeat = granularity == Granularity::Subgroup || redundancy != Redundancy::Once;
+  return has_grid_ && may_repeat ? own * repetitions(*work.statement, granularity, redundancy)
+                                 : own;
 }
 
 Count Census::own_runs(const Statement& statement, const Guard& guard, Granularity granularity) {
@@ -188,7 +188,8 @@ Count Census::own_runs(const Statement& statement, const Guard& guard, Granulari
   return known.back().count;
 }
 
-Count Census::repetitions(const Statement& statement, Granularity granularity) {
+Count Census::repetitions(const Statement& statement, Granularity granularity,
+                          Redundancy redundancy) {
   Launch& launch = launch_of(statement);
   Count product = 1;
   if (granularity == Granularity::Subgroup) {
@@ -202,8 +203,8 @@ Count Census::repetitions(const Statement& statement, Granularity granularity) {
     };
     if (std::any_of(statement.within.begin(), statement.within.end(), is_on_axis)) continue;
     if (granularity == Granularity::Subgroup && axis.tag.is_local()) continue;
-    if (options_.redundancy == Redundancy::EveryAxis ||
-        (options_.redundancy == Redundancy::AsGenerated &&
+    if (redundancy == Redundancy::EveryAxis ||
+        (redundancy == Redundancy::AsGenerated &&
          std::any_of(statement.targets.begin(), statement.targets.end(), has_own_copy))) {
       product = product * scaled_size(*this, axis.size);
     }

@@ -51,7 +51,8 @@ class Census {
   /// The number of values of `inames` in `set`, which names no other iname.
   [[nodiscard]] Count count(const Set& set, const NameSet& inames) const;
   /// How many lanes or subgroups get past one of the guards of `work`.
-  [[nodiscard]] Count runs(const Work& work, size_t guard, Granularity granularity);
+  [[nodiscard]] Count runs(const Work& work, size_t guard, Granularity granularity,
+                           Redundancy redundancy);
 
   /// The temporaries among the names in `set`.
   [[nodiscard]] NameSet temporaries_in(const Set& set) const;
@@ -70,7 +71,8 @@ class Census {
   void add_work(const Statement& statement);
   [[nodiscard]] Count own_runs(const Statement& statement, const Guard& guard,
                                Granularity granularity);
-  [[nodiscard]] Count repetitions(const Statement& statement, Granularity granularity);
+  [[nodiscard]] Count repetitions(const Statement& statement, Granularity granularity,
+                                  Redundancy redundancy);
   [[nodiscard]] Count subgroups_of(const Grid& grid) const;
   [[nodiscard]] Launch& launch_of(const Statement& statement);
 

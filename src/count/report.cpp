@@ -43,9 +43,7 @@ class Reporter {
  public:
   Reporter(const Program& program, const CostOptions& options)
       : options_(options),
-        census_(program, {.redundancy = Redundancy::AsGenerated,
-                          .count_subscripts = false,
-                          .entrypoint = options.entrypoint}),
+        census_(program, {.count_subscripts = false, .entrypoint = options.entrypoint}),
         report_{census_.kernel().name} {}
 
   CostReport run() && {
@@ -94,7 +92,8 @@ class Reporter {
                                 ? Expr::integer(0)
                                 : stride_along(census_, site_of(census_, work, transfer), along);
         bytes.add({transfer.access, transfer.space(), transfer.direction, along, stride},
-                  census_.runs(work, transfer.guard, Granularity::Lane) * transfer.type.size());
+                  census_.runs(work, transfer.guard, Granularity::Lane, Redundancy::AsGenerated) *
+                      transfer.type.size());
       }
     }
     for (auto& [access, count] : std::move(bytes).counts()) {

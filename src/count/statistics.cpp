@@ -51,7 +51,7 @@ Counts<Operation> counting::operations_of(Census& census) {
       }
       const Counts<Operation> operations = std::move(per_run).counts();
       if (operations.empty()) continue;
-      const Count runs = census.runs(work, guard, granularity);
+      const Count runs = census.runs(work, guard, granularity, census.options().redundancy);
       for (const auto& [operation, times] : operations) total.add(operation, times * runs);
     }
   }
@@ -71,7 +71,7 @@ Counts<MemoryAccess> count_accesses(const Program& program, const CountOptions& 
   for (const counting::Work& work : census.work()) {
     for (const counting::Work::Transfer& transfer : work.transfers) {
       const MemoryAccess key = describe_transfer(census, work, transfer);
-      total.add(key, census.runs(work, transfer.guard, key.granularity));
+      total.add(key, census.runs(work, transfer.guard, key.granularity, options.redundancy));
     }
   }
   return std::move(total).counts();

@@ -10,8 +10,17 @@ namespace {
 
 using Piece = Piecewise::Piece;
 
-/// Past this many pieces nobody reads the result, so it is not worth arranging.
-constexpr size_t most_readable_pieces = 48;
+/// Past this nobody reads the result, so it is not worth arranging.
+constexpr size_t most_reading_effort = 64;
+
+/// A floor in a guard stands for several cases.
+size_t reading_effort(const std::vector<Piece>& pieces) {
+  size_t effort = pieces.size();
+  for (const Piece& piece : pieces) {
+    for (const Constraint& constraint : piece.guard) effort += constraint.value.has_floor() ? 1 : 0;
+  }
+  return effort;
+}
 
 std::optional<int64_t> fixed_value(const Affine& value, const Conjunction& region) {
   const std::optional<int64_t> least = constant_min(region, value);
@@ -81,7 +90,7 @@ std::optional<std::vector<Piece>> make_disjoint(const std::vector<Piece>& pieces
       uncovered = subtract(uncovered, {chamber.guard});
     }
     for (Conjunction& part : uncovered) finer.push_back({gist(part), piece.value});
-    if (finer.size() > most_readable_pieces) return std::nullopt;
+    if (reading_effort(finer) > most_reading_effort) return std::nullopt;
     chambers = std::move(finer);
   }
   return chambers;
@@ -98,13 +107,15 @@ bool absorb(Piece& piece, const Piece& other) {
 }
 
 void merge_neighbours(std::vector<Piece>& pieces) {
-  for (size_t kept = 0; kept < pieces.size(); ++kept) {
-    for (size_t other = 0; other < pieces.size(); ++other) {
+  const size_t before = pieces.size();
+  for (size_t other = pieces.size(); other-- > 0;) {
+    for (size_t kept = 0; kept < pieces.size(); ++kept) {
       if (other == kept || !absorb(pieces[kept], pieces[other])) continue;
       pieces.erase(pieces.begin() + static_cast<ptrdiff_t>(other));
-      return merge_neighbours(pieces);
+      break;
     }
   }
+  if (pieces.size() < before) merge_neighbours(pieces);
 }
 
 }  // namespace
@@ -169,7 +180,7 @@ Piecewise operator*(const Piecewise& a, const Piecewise& b) {
 Piecewise tidy(const Piecewise& function, const Conjunction& context) {
   std::vector<Piece> pieces = function.pieces();
   std::erase_if(pieces, [&](const Piece& piece) { return is_empty(piece.guard & context); });
-  if (pieces.size() > most_readable_pieces) return function;
+  if (reading_effort(pieces) > most_reading_effort) return function;
   if (auto chambers = make_disjoint(pieces, context)) {
     pieces = std::move(*chambers);
     std::erase_if(pieces,

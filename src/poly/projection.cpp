@@ -103,6 +103,8 @@ Conjunction shadow(const Conjunction& constraints, const NameSet& variables) {
 }
 
 Conjunction remove_floors(const Conjunction& constraints) {
+  const auto has_floor = [](const Constraint& each) { return each.value.has_floor(); };
+  if (std::none_of(constraints.begin(), constraints.end(), has_floor)) return constraints;
   Elimination system([](const Affine::Term& term) { return term.floor != nullptr; },
                      Elimination::Rounding::Outward);
   for (const Constraint& constraint : constraints) system.add(constraint);

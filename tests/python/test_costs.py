@@ -59,6 +59,13 @@ def test_flops_and_distinct_bytes_do_not_depend_on_the_tiling(n):
         assert report["intensity"] == pytest.approx(n / 6)
 
 
+def test_what_each_lane_repeats_adds_requests_and_no_flops():
+    knl = typed("{[i,j]: 0<=i<n and 0<=j<8}", "for i\n<> t = 2*x[i]\ny[i,j] = t\nend", "x")
+    plain, spread = lp.cost_report(knl), lp.cost_report(lp.tag_inames(knl, "j:l.0"))
+    assert plain.flops.formula == spread.flops.formula == "n"
+    assert (plain.bytes_requested.formula, spread.bytes_requested.formula) == ("36*n", "64*n")
+
+
 def test_the_report_of_a_prefetched_product():
     report = lp.cost_report(prefetched(tiled(product())), {"n": 40})
     tiles = 3
