@@ -14,7 +14,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 
 # $(call compile,PRESET,TARGETS)
 define compile
-	cmake --preset $(1) -DPython_EXECUTABLE=$(VENV)/python >/dev/null
+	cmake --preset $(1) --no-warn-unused-cli -DPython_EXECUTABLE=$(VENV)/python >/dev/null
 	cmake --build build/$(1) --parallel $(JOBS) --target $(2)
 endef
 

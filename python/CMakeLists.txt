@@ -17,3 +17,5 @@ list(REMOVE_ITEM modules __pycache__)
 foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/polyloom/${module} ${package}/${module} SYMBOLIC)
 endforeach()
+# As pip would: without bytecode, each first use of a module compiles it.
+add_custom_command(TARGET _core POST_BUILD COMMAND Python::Interpreter -m compileall -q ${package})
