@@ -48,7 +48,7 @@ sanitize: packages-build packages-test
 	$(call compile,asan,all)
 	ctest --test-dir build/asan --parallel $(JOBS) --output-on-failure
 	$(call compile,tsan,test_threads)
-	build/tsan/tests/cpp/test_threads
+	ctest --test-dir build/tsan --tests-regex threads --output-on-failure
 
 # An unoptimized build in build/dev that recompiles file by file.
 dev: packages-build packages-dev .venv/build.installed

@@ -1,5 +1,9 @@
 find_package(GTest REQUIRED)
 
+set(environment
+  XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache
+  LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp)
+
 # One program per folder, named test_<folder>.
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp)
 foreach(source IN LISTS test_sources)
@@ -9,6 +13,7 @@ foreach(source IN LISTS test_sources)
     target_include_directories(test_${folder} PRIVATE ${PROJECT_SOURCE_DIR}/src .)
     target_link_libraries(test_${folder} PRIVATE polyloom fmt::fmt GTest::gtest_main)
     add_test(NAME ${folder} COMMAND test_${folder})
+    set_tests_properties(${folder} PROPERTIES ENVIRONMENT "${environment}")
   endif()
   target_sources(test_${folder} PRIVATE ${source})
 endforeach()

@@ -44,7 +44,8 @@ std::string tiled_source(const Kernel& product, int width) {
 
 TEST(Threads, EachMakesAndGeneratesItsOwnKernel) {
   std::vector<std::string> sources(thread_count);
-  on_each_thread([&](int number) { sources[number] = tiled_source(triangular_product(), 4 + number); });
+  on_each_thread(
+      [&](int number) { sources[number] = tiled_source(triangular_product(), 4 + number); });
   for (int number = 0; number < thread_count; ++number) {
     EXPECT_EQ(sources[number], tiled_source(triangular_product(), 4 + number));
   }
