@@ -110,6 +110,9 @@ class ArrayFootprints {
     }
     const Set pairs = poly::intersect(census_.points(*site.statement, guard), {graph});
     Set image = poly::project_union(pairs, site.inames);
+    // Shifted copies only join up where they are not empty, so each states when that is.
+    for (Conjunction& part : image)
+      part = poly::operator&(part, poly::shadow(part, NameSet(indices)));
     const NameSet symbols = census_.temporaries_in(image);
     const bool is_fixed =
         std::none_of(symbols.begin(), symbols.end(), [&](Name name) { return changes(name); });

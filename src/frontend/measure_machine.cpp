@@ -37,18 +37,28 @@ double flop_rate(const Device& device, const DType& type, int64_t groups, int64_
   return flops / trial(rounds).time(seconds_per_peak);
 }
 
-/// For float32 and for float64.
+/// How the chains are spread over the hardware.
+struct ChainLayout {
+  int64_t groups = 0;
+  int64_t lanes = 0;  ///< Of float32.
+  const char* lane_tag = "";
+};
+
+/// For float32 and for float64. An OpenCL device may be a GPU or a CPU, so it gets both layouts.
 std::pair<double, double> peak_flops(const Device& device) {
-  if (device.language() != Target::Language::C) {
-    return {flop_rate(device, float32, 2048, 128, "l.0"),
-            flop_rate(device, float64, 2048, 128, "l.0")};
+  std::vector<ChainLayout> layouts;
+  if (device.language() != Target::Language::C) layouts.push_back({2048, 128, "l.0"});
+  if (device.language() != Target::Language::Cuda) {
+    // Vectors wider than the CPU's take several registers each, and the chains would spill.
+    for (const int64_t lanes : {4, 8, 16}) layouts.push_back({256, lanes, "vec"});
   }
-  // Vectors wider than the CPU's take several registers each, and the chains would spill.
-  std::pair<double, int64_t> best;
-  for (const int64_t lanes : {4, 8, 16}) {
-    best = std::max(best, {flop_rate(device, float32, 256, lanes, "vec"), lanes});
+  double best_rate = 0;
+  ChainLayout best;
+  for (const ChainLayout& layout : layouts) {
+    const double rate = flop_rate(device, float32, layout.groups, layout.lanes, layout.lane_tag);
+    if (rate > best_rate) std::tie(best_rate, best) = std::pair(rate, layout);
   }
-  return {best.first, flop_rate(device, float64, 256, best.second / 2, "vec")};
+  return {best_rate, flop_rate(device, float64, best.groups, best.lanes / 2, best.lane_tag)};
 }
 
 /// In place, since a plain store may or may not fetch the line that it overwrites.

@@ -60,6 +60,30 @@ std::optional<Constraint> loosen(Constraint inequality, const Set& parts) {
   return inequality;
 }
 
+/// Many parts are usually shifted copies of a few. Sorted by their constants, those that join up
+/// are neighbours, so one pass does most of what comparing all pairs would.
+Set with_neighbours_joined(const Set& set) {
+  std::vector<std::pair<std::vector<int64_t>, size_t>> order;
+  for (const Conjunction& part : set) {
+    std::vector<int64_t> key = {std::ssize(part)};
+    for (const Constraint& constraint : part) key.push_back(constraint.value.constant());
+    order.emplace_back(std::move(key), order.size());
+  }
+  std::sort(order.begin(), order.end());
+  Set parts;
+  for (const auto& [key, position] : order) {
+    parts.push_back(set[position]);
+    while (parts.size() > 1) {
+      const Set pair(parts.end() - 2, parts.end());
+      Conjunction both = hull(pair);
+      if (!is_subset({both}, pair)) break;
+      parts.pop_back();
+      parts.back() = std::move(both);
+    }
+  }
+  return parts;
+}
+
 }  // namespace
 
 Conjunction hull(const Set& set, const Conjunction& context) {
@@ -135,7 +159,8 @@ Set without_contained_parts(const Set& set) {
 }
 
 Set coalesce(const Set& set) {
-  Set parts = without_contained_parts(set);
+  constexpr size_t few_parts = 32;
+  Set parts = without_contained_parts(set.size() > few_parts ? with_neighbours_joined(set) : set);
   if (parts.size() > 1) {
     Conjunction whole = hull(parts);
     if (is_subset({whole}, parts)) return {std::move(whole)};

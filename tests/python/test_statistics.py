@@ -315,6 +315,14 @@ def test_footprints_of_random_accesses_agree_with_enumeration():
             assert size.eval_with_dict({"n": n, "m": m}) == 4 * len(touched), (reads, bound, n, m)
 
 
+def test_many_shifted_accesses_keep_the_gaps_between_them():
+    shifts = [7 * k % 60 for k in range(60) if k % 9]
+    knl = typed("{[i]: 0<=i<n}", "y[i] = " + " + ".join(f"x[i + {k}]" for k in shifts), "x")
+    size = lp.gather_access_footprint_bytes(knl)["x", "read"]
+    for n in range(5):
+        assert size.eval_with_dict({"n": n}) == 4 * len({i + k for i in range(n) for k in shifts})
+
+
 def test_a_checkerboard_in_ragged_tiles():
     knl = typed(
         "{[i,j]: 1<=i,j<n and (i + j) mod 2 = 0}",
