@@ -136,3 +136,17 @@ def test_distinct_indices_need_no_guard(operator):
 def test_only_index_arrays_can_be_distinct():
     with pytest.raises(lp.LoopyError, match="'a' is not an array of indices"):
         lp.assume_distinct(scatter("="), "a")
+
+
+@pytest.mark.parametrize(
+    ("value", "verdict", "status", "strict_status"),
+    [("a[i]", "proved", 0, 0), ("a[idx[i]]", "unknown", 0, 1), ("s[i-1]", "violated", 1, 1)],
+)
+def test_the_command_reports_and_fails(value, verdict, status, strict_status, command, tmp_path):
+    text = f'domains: {{[i]: 1<=i<n}}\nstatements: s[i] = {value}\nsteps:\n  tag_inames("i:g.0")\n'
+    (tmp_path / "step.loom").write_text(text)
+    done = command("check", "step.loom")
+    assert f"verdict: {verdict}" in done.stdout
+    assert ("step.loom:2:" in done.stdout) == (verdict == "violated")
+    assert done.returncode == status
+    assert command("check", "step.loom", "--strict").returncode == strict_status

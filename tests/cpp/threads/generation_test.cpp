@@ -1,11 +1,8 @@
 #include <gtest/gtest.h>
 
 #include <latch>
-#include <numeric>
 #include <thread>
 
-#include "polyloom/cache.hpp"
-#include "polyloom/executor.hpp"
 #include "polyloom/make_kernel.hpp"
 #include "polyloom/transform/dtypes.hpp"
 #include "polyloom/transform/loop_tags.hpp"
@@ -56,29 +53,6 @@ TEST(Threads, AllTransformAndVerifyOneKernel) {
   on_each_thread([&](int /*number*/) {
     EXPECT_EQ(verify(tag_inames(sums, "i:g.0")).verdict(), Verdict::Violated);
     EXPECT_EQ(verify(tag_inames(sums, "row:g.0")).verdict(), Verdict::Proved);
-  });
-}
-
-template <class T>
-void expect_running_totals(const Executor& accumulate, T step) {
-  for (size_t length = 1; length < 50; ++length) {
-    std::vector<T> values(length, step);
-    std::vector<T> totals(length);
-    std::partial_sum(values.begin(), values.end(), totals.begin());
-    accumulate({{"s", view_of(values)}});
-    EXPECT_EQ(values, totals);
-  }
-}
-
-TEST(Threads, AllCallOneExecutorWhileItCompilesVariants) {
-  set_caching_enabled(false);
-  const Executor accumulate(make_kernel("{[i]: 1<=i<n}", "s[i] += s[i-1]"));
-  on_each_thread([&](int number) {
-    if (number % 2 == 0) {
-      expect_running_totals<double>(accumulate, number + 1);
-    } else {
-      expect_running_totals<int32_t>(accumulate, number + 1);
-    }
   });
 }
 

@@ -41,7 +41,6 @@ class StepDrawer:
         }
         self.extend(loop_steps, self.random.randint(1, 5))
         self.extend(data_steps, self.random.choice([0, 0, 1, 1, 2]))
-        self.extend({self.split: 1, self.tag: 2}, self.random.choice([0, 0, 0, 1]))
         return tuple(self.steps)
 
     def extend(self, weights, count):
@@ -203,6 +202,10 @@ class StepDrawer:
         options = {"default_tag": self.pick([None, "l.auto", "l.auto"] if has_lanes else [None])}
         if self.random.random() < 0.3:
             options["fetch_bounding_box"] = True
+        # The sweep suits the loops of this statement. Rules read the inputs of rank 1.
+        users = [id for id, text in self.texts.items() if re.search(rf"{name}[\[(]|[fg]\(", text)]
+        if any(self.around(user) != self.around(statement) for user in users):
+            options["within"] = f"id:{statement}"
         return Step(function, (name, ",".join(sweep)), options)
 
     def prefetch(self):

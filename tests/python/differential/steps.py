@@ -47,7 +47,9 @@ def inames_of(program, steps=()):
         for depth, loop in enumerate([*around, *statement.value.loops()]):
             bounds = (loop.low, loop.high, loop.stride)
             first = loop.least if loop.length else None
-            new = Iname({}, (depth,), loop.length, bounds, first, loop not in around, loop.follows_data)
+            new = Iname(
+                {}, (depth,), loop.length, bounds, first, loop not in around, loop.follows_data
+            )
             inames.setdefault(loop.name, new).values[statement.id] = loop.name
     for step in steps:
         if effect := _EFFECTS.get(step.function):

@@ -29,7 +29,7 @@ class WildStepDrawer(StepDrawer):
         }
         loops = {
             self.split: 2,
-            self.tag: 3,
+            self.tag: 4,
             self.prioritize: 3,
             self.join: 2,
             self.distribute: 1,
