@@ -5,6 +5,7 @@
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
 #include "lower/branches.hpp"
+#include "lower/idle_lanes.hpp"
 #include "lower/vectorize.hpp"
 #include "support/text.hpp"
 
@@ -56,7 +57,8 @@ class BodyWriter {
         plan_(plan),
         on_host_(kernel.target.language == Target::Language::C),
         indices_(kernel, spaces, plan.grid, promises, plan.loop_type),
-        addresses_(kernel, indices_, plan.storage, promises) {
+        addresses_(kernel, indices_, plan.storage, promises),
+        idle_lanes_(kernel, spaces, plan.lifetimes) {
     for (const Statement& statement : kernel.statements) {
       for (const Name name : statement.predicates.empty() ? NameSet{} : written_names(statement)) {
         if (spaces.affine_names()(name)) conditional_bounds_.insert(name);
@@ -314,8 +316,9 @@ class BodyWriter {
       form = vectorize(kernel_, promises_, indices_, addresses_, *statement, lanes);
     }
     if (!form) return write_lane_by_lane(loop, out);
-    const auto anywhere =
-        form->spares_idle_lanes ? in_leading_lanes(condition, lanes) : std::nullopt;
+    const auto anywhere = form->all_lanes_exist && idle_lanes_.stay_idle(*statement, loop.iname)
+                              ? in_leading_lanes(condition, lanes)
+                              : std::nullopt;
     const bool is_all_or_none = anywhere || (*everywhere == condition && form->conditions.empty());
     Set whole = anywhere.value_or(*everywhere);
     for (Conjunction& part : whole) part = poly::operator&(part, form->conditions);
@@ -392,6 +395,7 @@ class BodyWriter {
   NameSet conditional_bounds_;
   Indices indices_;
   Addresses addresses_;
+  IdleLanes idle_lanes_;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@ namespace polyloom {
 struct LaunchPlan {
   const ScheduleNode& launch;
   const Grid& grid;
+  const NameMap<Lifetime>& lifetimes;
   const StoragePlan& storage;
   NameSet host_inames;
   DType loop_type;

@@ -91,11 +91,12 @@ class Lowering {
       alone[0].body = with_grid_loops(kernel_, spaces_, grid, scheduled.body);
     const ScheduleNode& launch = is_unchanged ? scheduled : alone[0];
 
-    const StoragePlan storage =
-        plan_storage(kernel_, grid, launch,
-                     is_unchanged ? lifetimes_ : find_lifetimes(kernel_, spaces_, alone), spills_);
+    const NameMap<Lifetime> own_lifetimes = find_lifetimes(kernel_, spaces_, alone);
+    const NameMap<Lifetime>& lifetimes = is_unchanged ? lifetimes_ : own_lifetimes;
+    const StoragePlan storage = plan_storage(kernel_, grid, launch, lifetimes, spills_);
     const LaunchPlan plan{launch,
                           grid,
+                          lifetimes,
                           storage,
                           NameSet(inames),
                           loop_type_,

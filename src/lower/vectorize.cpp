@@ -34,7 +34,7 @@ class Vectorizer {
     if (!has_vector_form(target, loop_.count, kernel_.target)) return std::nullopt;
     const Expr value = types.annotate(widen(statement.value), target->type);
     if (!has_vector_form(value, loop_.count, kernel_.target)) return std::nullopt;
-    return VectorForm{{assignment(statement, target, value)}, {}, spares_idle_lanes(statement)};
+    return VectorForm{{assignment(statement, target, value)}, {}, all_lanes_exist(statement)};
   }
 
   /// Loads whole vectors first, then computes lane by lane.
@@ -80,13 +80,9 @@ class Vectorizer {
   }
 
   /// Only on a CPU, where reading what no statement wrote upsets no race or memory checker.
-  bool spares_idle_lanes(const Statement& statement) {
+  bool all_lanes_exist(const Statement& statement) {
     const Expr& target = statement.targets[0];
-    const Variable& written = *kernel_.find_variable(target->name);
-    if (kernel_.target.language != Target::Language::C || written.axes.empty() ||
-        !written.axes.back().privatized || !mentions(target->operands.back(), loop_.iname)) {
-      return false;
-    }
+    if (kernel_.target.language != Target::Language::C) return false;
     const Indices::Binding last_lane(indices_, loop_.iname, loop_.first + (loop_.count - 1));
     const auto may_not_exist = [&](const Expr& node) {
       if (!node.is(ExprKind::Subscript)) return node.is(ExprKind::Linear);

@@ -18,8 +18,8 @@ struct VectorLoop {
 struct VectorForm {
   std::vector<Node> nodes;
   Conjunction conditions = {};  ///< On the parameters, for its accesses to be aligned.
-  /// Lanes outside the domain would only touch storage that exists, and change only their own.
-  bool spares_idle_lanes = false;
+  bool all_lanes_exist =
+      false;  ///< Even those outside the domain would touch only storage that exists.
 };
 
 /// Computes `statement` on vectors or, where the target has no arithmetic on them, at least loads

@@ -42,6 +42,13 @@ def test_argmax_takes_the_first_tie_and_any_nan(run, schedule):
     np.testing.assert_array_equal(where, a.argmax(axis=1))
 
 
+def test_lanes_past_the_end_add_nothing(run):
+    knl = lp.split_iname(
+        lp.make_kernel("{[i]: 0<=i<n}", "y[0] = sum(i, 1)"), "i", 4, inner_tag="vec"
+    )
+    assert run(knl, n=6)[0].tolist() == [6]
+
+
 def test_each_operation(run):
     a = rng.integers(-3, 4, (8, 5)).astype(np.int32)
     knl = rows("""
