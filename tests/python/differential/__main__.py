@@ -71,7 +71,7 @@ def _arguments():
 
 
 def _targets_of(seed, wanted):
-    choices = (target.partition("/") for target in wanted or ["c -O0", "c/10", "opencl/10"])
+    choices = (target.partition("/") for target in wanted or ["c -O0", "c/11", "opencl/9"])
     return [target for target, _, period in choices if seed % int(period or 1) == 0]
 
 
