@@ -30,6 +30,11 @@ class Inliner {
       refuse("a call of a kernel cannot be atomic",
              {.span = call_.span, .fix = "mark the callee's updates"});
     }
+    if (callee_.index_type.bits > kernel_.index_type.bits) {
+      refuse(fmt::format("'{}' indexes with {}, but its caller only with {}", callee_.name,
+                         to_string(callee_.index_type), to_string(kernel_.index_type)),
+             {.span = call_.span, .fix = "give both the same index_dtype"});
+    }
     const std::vector<Passed> arguments = caller_.bind(call_, callee_);
     for (const Passed& passed : arguments) passed.value ? pass_value(passed) : pass_part(passed);
     add_temporaries();

@@ -20,7 +20,9 @@ std::string replace_word(std::string_view line, const std::string& word, const s
       continue;
     }
     result += line.substr(done, at - (is_braced ? 2 : 0) - done);
-    result += value;
+    const bool is_negative_base =
+        value.starts_with('-') && trim(after.substr(is_braced ? 1 : 0)).starts_with("**");
+    result += is_negative_base ? "(" + value + ")" : value;
     done = at + word.size() + (is_braced ? 1 : 0);
     if (result.size() > max_text_bytes) break;
   }

@@ -8,6 +8,7 @@
 #include "create/steps.hpp"
 #include "ir/walk.hpp"
 #include "parse/domains.hpp"
+#include "poly/sets.hpp"
 #include "polyloom/transform/parameters.hpp"
 #include "polyloom/transform/rename_inames.hpp"
 #include "support/text.hpp"
@@ -57,6 +58,21 @@ std::vector<Name> add_domains(Kernel& kernel, const DomainPieces& pieces,
     }
   }
   return parameters;
+}
+
+/// Sizes get the index type later, but a parameter that no constraint names is not known as one.
+void type_idle_parameters(Kernel& kernel, const std::vector<Name>& listed) {
+  if (listed.empty()) return;
+  std::vector<Name> named;
+  for (const Domain& domain : kernel.domains) {
+    for (const Name name : poly::variables_of(domain.constraints)) named.push_back(name);
+  }
+  for (const Name name : NameSet(listed) - NameSet(std::move(named))) {
+    const Variable* argument = kernel.arguments.find(name);
+    if (argument == nullptr || argument->role != Variable::Role::Value || argument->type.is_known())
+      continue;
+    kernel.arguments.edit(name, [&](Variable& idle) { idle.type = kernel.index_type; });
+  }
 }
 
 syntax::Body parse_body(const StatementPieces& pieces, const MakeKernelOptions& options) {
@@ -211,7 +227,8 @@ Kernel with_automatic_strides(Kernel kernel) {
 Kernel kernel_without_shapes(const DomainPieces& domains, const StatementPieces& statements,
                              const DataPieces& data, const MakeKernelOptions& options) {
   Kernel kernel = empty_kernel(options);
-  std::vector<Name> parameters = add_domains(kernel, domains, options);
+  const std::vector<Name> listed = add_domains(kernel, domains, options);
+  std::vector<Name> parameters = listed;
   for (const auto& [name, value] : options.fixed_parameters) parameters.push_back(name);
   syntax::Body body = parse_body(statements, options);
   Drafts& drafts = body.statements;
@@ -223,6 +240,7 @@ Kernel kernel_without_shapes(const DomainPieces& domains, const StatementPieces&
 
   std::vector<Uses> uses = find_uses(kernel, drafts);
   guess_arguments(kernel, arguments, uses, std::move(parameters), options);
+  type_idle_parameters(kernel, listed);
   if (sweep_slices(kernel, drafts)) uses = find_uses(kernel, drafts);
   if (give_own_inames(kernel, drafts)) uses = find_uses(kernel, drafts);
   const Writers writers = find_writers(uses);

@@ -192,3 +192,16 @@ def test_renaming_lets_two_kernels_of_one_name_merge(run_c):
         lp.merge([unit, other])
     unit = lp.merge([lp.rename_callable(unit, "twice", "double"), other])
     np.testing.assert_array_equal(run_c(unit, x=MATRIX)[0], 2 * MATRIX)
+
+
+def test_a_callee_may_not_index_more_widely_than_its_caller(run_c):
+    def merged(callee_type, caller_type):
+        callee = lp.make_function(
+            "{[i]: 0<=i<3}", "b[i] = i", name="count", index_dtype=callee_type
+        )
+        caller = lp.make_kernel("{[j]: 0<=j<3}", "[j]: y[j] = count()", index_dtype=caller_type)
+        return lp.merge([caller, callee])
+
+    assert run_c(merged(np.int32, np.int64))[0].tolist() == [0, 1, 2]
+    with pytest.raises(LoopyError, match="same index_dtype"):
+        lp.generate_code_v2(merged(np.int64, np.int32))

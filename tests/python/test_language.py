@@ -225,6 +225,10 @@ def test_defines_repeat_a_statement_for_each_value(run_c):
     np.testing.assert_array_equal(run_c(knl, NN=np.int32(0))[0], np.arange(12).reshape(3, 4))
 
 
+def test_a_negative_define_is_one_number(run_c):
+    assert run_c(lp.make_kernel([], "y = Q**2 + ${Q} ** 2 + Q", defines={"Q": -3})) == (15,)
+
+
 PLAIN = "for i\n<> t = x[i] + 1 {id=load}\ny[i] = 2*t {dep=load}\nend\n"
 
 

@@ -51,6 +51,11 @@ def test_an_inferred_extent_ends_at_the_last_element_used(run_c, index):
     assert y.shape == (max(used) + 1,)
 
 
+def test_a_parameter_that_is_only_listed_is_an_integer():
+    knl = lp.make_kernel("[n] -> {[i]: 0<=i<5}", "y[i] = i")
+    assert knl.default_entrypoint.arg_dict["n"].dtype.numpy_dtype == np.int32
+
+
 def test_only_an_integer_can_bound_a_loop():
     for declared in (lp.ValueArg("n", np.float32), lp.GlobalArg("n", np.int32, shape=())):
         with pytest.raises(LoopyError, match="'n' bounds a loop"):
