@@ -150,3 +150,10 @@ def test_the_command_reports_and_fails(value, verdict, status, strict_status, co
     assert ("step.loom:2:" in done.stdout) == (verdict == "violated")
     assert done.returncode == status
     assert command("check", "step.loom", "--strict").returncode == strict_status
+
+
+def test_a_condition_that_is_not_affine_proves_no_bound():
+    with pytest.raises(LoopyIndexError, match="its condition is not affine"):
+        lp.generate_code_v2(reading("out[i] = a[i] if i*i < 150 else 0", (10,), assumptions="n=20"))
+    guarded = reading("out[i] = a[i] if i*i < 150 and i < 10 else 0", (10,), assumptions="n=20")
+    assert lp.verify(guarded).verdict == "proved"

@@ -84,6 +84,7 @@ def _print_smallest(worker, case, targets, outcome):
 
 
 def main():
+    os.environ.pop("LD_PRELOAD", None)  # Or each C compiler would load Oclgrind.
     arguments, worker = _arguments(), Worker()
     kinds, symptoms, runs = Counter(), Counter(), Counter()
     for seed in range(arguments.first, arguments.first + arguments.cases):
