@@ -123,9 +123,8 @@ class BoundsChecker {
     if (outside.empty()) return;
     const NameSet needed = (index.variables() - site.inames) | free_names(limit.value);
     const auto is_argument = [&](Name name) { return survey_.kernel.arguments.contains(name); };
-    const bool is_known = std::all_of(needed.begin(), needed.end(), is_argument);
-    if (is_known && is_guarded_by_sizes_alone(site)) return refuse_unproved(site, instance, outside.front());
-    if (!instance.is_exact() || !is_known) {
+    if (!(instance.is_exact() || is_guarded_by_sizes_alone(site)) ||
+        !std::all_of(needed.begin(), needed.end(), is_argument)) {
       return doubt(site, "stays inside only if the data allow");
     }
     const Set failing = parameters_of(outside, site.inames);
@@ -133,28 +132,32 @@ class BoundsChecker {
     reached.condition = {{}};
     const Set running =
         parameters_of(points_of(reached, survey_.kernel, survey_.spaces), site.inames);
-    if (poly::is_subset(running, failing)) return refuse(site, instance, outside.front());
-    require(site, failing, limit);
+    if (!poly::is_subset(running, failing)) return require(site, failing, limit);
+    if (instance.is_exact()) return refuse(site, instance, outside.front());
+    refuse_unproved(site, instance, outside.front());
   }
 
   /// Whether it has a condition that is not affine, yet reads nothing but inames and sizes.
   [[nodiscard]] bool is_guarded_by_sizes_alone(const Site& site) const {
-    if (site.condition_is_exact || !survey_.spaces.bounding_temporaries(site.inames).empty()) return false;
+    if (site.condition_is_exact || !survey_.spaces.bounding_temporaries(site.inames).empty())
+      return false;
     const auto is_data = [&](const Expr& node) {
       return node.is(ExprKind::Call) || (node.is_access() && !survey_.elements.affine(node));
     };
     const std::vector<Expr> conditions = conditions_of(site);
-    return !conditions.empty() && std::none_of(conditions.begin(), conditions.end(),
+    return !conditions.empty() &&
+           std::none_of(conditions.begin(), conditions.end(),
                         [&](const Expr& condition) { return any_node(condition, is_data); });
   }
 
   void refuse_unproved(const Site& site, const Instance& instance, const Conjunction& outside) {
-    survey_.refuse(Survey::Aspect::Bounds, {&site}, false,
-                   {ErrorKind::OutOfBounds,
-                    fmt::format("{} cannot be proved to stay inside '{}': its condition is not affine",
-                                to_string(site.expr), site.expr->name),
-                    {span_of(site), Witness(survey_, {outside, false}).describe(instance),
-                     "add an affine condition that keeps it inside, or set enforce_array_bounds=False"}});
+    survey_.refuse(
+        Survey::Aspect::Bounds, {&site}, false,
+        {ErrorKind::OutOfBounds,
+         fmt::format("{} cannot be proved to stay inside '{}': its condition is not affine",
+                     to_string(site.expr), site.expr->name),
+         {span_of(site), Witness(survey_, {outside, false}).describe(instance),
+          "add an affine condition that keeps it inside, or set enforce_array_bounds=False"}});
   }
 
   void require(const Site& site, const Set& failing, const Limit& limit) {
