@@ -13,6 +13,11 @@ bool lies_across(const LoopTag& axis, Scope across) {
   return axis.is_local() == (across == Scope::Local);
 }
 
+bool commute_atomically(const Kernel& kernel, const Access& a, const Access& b) {
+  return a.statement->atomicity == Atomicity::Update &&
+         b.statement->atomicity == Atomicity::Update && updates_commute(kernel, a, b);
+}
+
 }  // namespace
 
 bool is_replicated(const Variable& variable, const LoopTag& axis) {
@@ -84,6 +89,10 @@ bool Conflicts::obviously_together(const Statement& a, const Statement& b, const
 }
 
 bool Conflicts::keep_to_themselves(const std::vector<const Access*>& accesses, Scope across) const {
+  const auto commutes = [&](const Access* access) {
+    return commute_atomically(kernel_, *accesses.front(), *access);
+  };
+  if (std::all_of(accesses.begin(), accesses.end(), commutes)) return true;
   std::vector<Site> sites;
   std::vector<const Site*> all;
   sites.reserve(accesses.size());
@@ -127,10 +136,7 @@ bool Conflicts::may_conflict(const Access& first, const Access& second,
   if (!is_shared) return false;
   const Statement& s = *first.statement;
   const Statement& t = *second.statement;
-  if (s.atomicity == Atomicity::Update && t.atomicity == Atomicity::Update &&
-      updates_commute(kernel_, first, second)) {
-    return false;
-  }
+  if (commute_atomically(kernel_, first, second)) return false;
   // Launching once per iteration would not order what the user has left unordered.
   if (&s == &t && pairs.across != Scope::Local && races_are_silenced(kernel_, s)) return false;
 

@@ -35,7 +35,8 @@ class Conflicts {
                                   const InstancePairs& pairs) const;
 
   /// A cheap proof, linear in their number, that no two of `accesses` conflict: they have
-  /// subscripts in common that keep each lane (or group) to its own elements.
+  /// subscripts in common that keep each lane (or group) to its own elements, or are all atomic
+  /// updates with one operator.
   [[nodiscard]] bool keep_to_themselves(const std::vector<const Access*>& accesses,
                                         Scope across) const;
 

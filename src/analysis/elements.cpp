@@ -173,18 +173,36 @@ bool Elements::is_injective(const Expr& term) const {
                      [&](const Expr& index) { return affine(index) || is_injective(index); });
 }
 
-Affine Elements::abstract(const Expr& index, std::vector<OpaqueTerm>& terms) const {
+/// A remainder that wraps around at most once, as `(i + 1) % n` does, is affine in each case.
+Set Elements::wrapped_values(const Expr& term, Name variable, const Conjunction& context) const {
+  const auto dividend = term.is(ExprKind::Remainder) ? affine(term[0]) : std::nullopt;
+  const auto divisor = dividend ? affine(term[1]) : std::nullopt;
+  if (!divisor || !poly::implies(context, {at_least(*dividend, -*divisor),
+                                           less_than(*dividend, *divisor * 2)})) {
+    return {};
+  }
+  const Affine value(variable);
+  Set values;
+  for (const int64_t turns : {0, 1, -1}) {
+    values.push_back({equal_to(value, *dividend - *divisor * turns), at_least(value, 0),
+                      less_than(value, *divisor)});
+  }
+  return values;
+}
+
+Affine Elements::abstract(const Expr& index, Site& site) const {
+  std::vector<OpaqueTerm>& terms = site.opaque_terms;
   if (auto value = affine(index)) return *value;
-  if (index.is(ExprKind::Negate)) return -abstract(index[0], terms);
+  if (index.is(ExprKind::Negate)) return -abstract(index[0], site);
   if (index.is(ExprKind::Sum)) {
     Affine sum;
-    for (const Expr& operand : index->operands) sum += abstract(operand, terms);
+    for (const Expr& operand : index->operands) sum += abstract(operand, site);
     return sum;
   }
   if (index.is(ExprKind::Product) && index->operands.size() == 2) {
     for (const size_t side : {0, 1}) {
       if (!index[side].is(ExprKind::Integer)) continue;
-      return abstract(index[1 - side], terms) * index[side]->integer;
+      return abstract(index[1 - side], site) * index[side]->integer;
     }
   }
   OpaqueTerm term{Name("?" + std::to_string(terms.size())), {}, {}, is_injective(index)};
@@ -198,6 +216,7 @@ Affine Elements::abstract(const Expr& index, std::vector<OpaqueTerm>& terms) con
     return node.is(ExprKind::Reduction) || (node.is_access() && !writers(node->name).empty());
   });
   if (!may_change) term.function = punch(index);
+  term.values = wrapped_values(index, term.variable, spaces_.context(site.inames));
   terms.push_back(std::move(term));
   return Affine(terms.back().variable);
 }
@@ -223,7 +242,7 @@ Site Elements::site_of(Access access) const {
     const Expr index = inline_scalars(site.expr[axis], *site.statement, budget);
     auto subscript = unflatten(index, spaces_.context(site.inames));
     site.subscripts.push_back(subscript ? *subscript
-                                        : Subscript{{abstract(index, site.opaque_terms)}});
+                                        : Subscript{{abstract(index, site)}});
   }
   return site;
 }

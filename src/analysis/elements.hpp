@@ -29,6 +29,7 @@ struct OpaqueTerm {
   Expr function;  ///< With a placeholder for each argument. Null if it reads what is written.
   std::vector<Affine> arguments = {};
   bool is_injective = false;
+  Set values = {};  ///< Unless empty, these cases give its exact value.
 };
 
 /// An access, with the element that it touches in a form that sets can hold.
@@ -97,7 +98,9 @@ class Elements {
   [[nodiscard]] Expr inline_scalars(const Expr& expr, const Statement& user, int& budget) const;
   [[nodiscard]] std::optional<Subscript> unflatten(const Expr& index,
                                                    const Conjunction& context) const;
-  [[nodiscard]] Affine abstract(const Expr& index, std::vector<OpaqueTerm>& terms) const;
+  [[nodiscard]] Affine abstract(const Expr& index, Site& site) const;
+  [[nodiscard]] Set wrapped_values(const Expr& term, Name variable,
+                                   const Conjunction& context) const;
   [[nodiscard]] bool is_injective(const Expr& term) const;
   [[nodiscard]] bool mentions_iname(const Affine& value) const;
 

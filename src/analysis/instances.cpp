@@ -23,11 +23,21 @@ std::vector<Case> split_by_arguments(const std::vector<Case>& cases, const Value
   return split;
 }
 
+std::vector<const OpaqueTerm*> unknown_terms(const Site& site) {
+  std::vector<const OpaqueTerm*> terms;
+  for (const OpaqueTerm& term : site.opaque_terms) {
+    if (term.values.empty()) terms.push_back(&term);
+  }
+  return terms;
+}
+
 std::vector<Case> equal_subscripts(const Instance& a, const Instance& b, Copies copies) {
   const Site& x = a.site();
   const Site& y = b.site();
   if (!are_comparable(x, y)) return {{{}, false}};
-  std::vector<Case> cases{{{}, x.opaque_terms.size() == y.opaque_terms.size()}};
+  const std::vector<const OpaqueTerm*> x_terms = unknown_terms(x);
+  const std::vector<const OpaqueTerm*> y_terms = unknown_terms(y);
+  std::vector<Case> cases{{{}, x_terms.size() == y_terms.size()}};
   for (size_t axis = 0; axis < x.subscripts.size(); ++axis) {
     if (copies == Copies::Merged && x.is_privatized(axis)) continue;
     const Subscript& first = x.subscripts[axis];
@@ -40,9 +50,9 @@ std::vector<Case> equal_subscripts(const Instance& a, const Instance& b, Copies 
     }
   }
   constexpr size_t most_cases = 200;
-  for (size_t k = 0; k < std::min(x.opaque_terms.size(), y.opaque_terms.size()); ++k) {
-    const OpaqueTerm& first = x.opaque_terms[k];
-    const OpaqueTerm& second = y.opaque_terms[k];
+  for (size_t k = 0; k < std::min(x_terms.size(), y_terms.size()); ++k) {
+    const OpaqueTerm& first = *x_terms[k];
+    const OpaqueTerm& second = *y_terms[k];
     if (!first.function || first.function != second.function || cases.size() > most_cases) {
       for (Case& known : cases) known.is_exact = false;
       continue;
@@ -77,7 +87,10 @@ Instance::Instance(const Kernel& kernel, const IterationSpaces& spaces, const Si
       is_exact_(site.condition_is_exact) {
   const auto rename = [&](Name name) { names_.emplace(name, Affine(primed(name))); };
   for (const Name iname : site.inames) rename(iname);
-  for (const OpaqueTerm& term : site.opaque_terms) rename(term.variable);
+  for (const OpaqueTerm& term : site.opaque_terms) {
+    rename(term.variable);
+    if (!term.values.empty()) points_ = poly::intersect(points_, term.values);
+  }
   for (Conjunction& part : points_) {
     for (const Name name : poly::variables_of(part)) {
       if (!kernel.temporaries.contains(name)) continue;

@@ -44,7 +44,7 @@ const Addresses::Layout& Addresses::layout_of(Name name) const {
 bool Addresses::needs_wide_offsets(const Variable& variable, bool is_global) const {
   if (indices_.loop_type() == int64) return true;
   if (!is_global || (promises_.small_arrays && !variable.is_temporary())) return false;
-  if (variable.offset || plan_.copies.contains(variable.name)) return true;
+  if (variable.offset || variable.auto_offset || plan_.copies.contains(variable.name)) return true;
   const Expr size = storage_size(variable);
   const auto constant = evaluate(size);
   // An index that is in bounds fits wherever the size does.
@@ -121,6 +121,9 @@ Address Addresses::locate(const Expr& access) const {
     }
   }
   for (const Expr& shift : layout.shifts) advance(address, Expr::integer(1), shift);
+  if (address.variable->auto_offset && !address.variable->is_temporary()) {
+    advance(address, Expr::integer(1), offset_of_part(address.array));
+  }
   return address;
 }
 

@@ -27,15 +27,23 @@ void add_with_layout_arguments(const Kernel& kernel, Variable array, Table<Varia
     added.push_back(kernel.fresh_name(array.name.str() + suffix));
     return Expr::variable(added.back());
   };
-  if (has_axis(array, AxisLayout::Kind::Separate)) {
+  if (!has_axis(array, AxisLayout::Kind::Separate)) {
+    if (array.auto_offset) array.offset = add("_offset");
+    array.auto_offset = false;
+  } else if (has_axis(array, AxisLayout::Kind::AutoStride)) {
     throw Error(
         ErrorKind::Unsupported,
-        fmt::format("'{}' has a separate axis, so its offset and strides cannot be automatic",
-                    array.name),
+        fmt::format("'{}' has a separate axis, so its strides cannot be automatic", array.name),
         {array.span});
+  } else {
+    for (const Variable& part : passed_parts(array)) {
+      const Name offset = added.emplace_back(part.offset->name);
+      if (kernel.fresh_name(offset.str()) == offset) continue;
+      throw Error(ErrorKind::General,
+                  fmt::format("the name '{}' is needed for a part of '{}'", offset, array.name),
+                  {array.span});
+    }
   }
-  if (array.auto_offset) array.offset = add("_offset");
-  array.auto_offset = false;
   for (size_t i = 0; i < array.axes.size(); ++i) {
     AxisLayout& layout = array.axes[i].layout;
     if (layout.kind != AxisLayout::Kind::AutoStride) continue;
@@ -50,7 +58,9 @@ void add_with_layout_arguments(const Kernel& kernel, Variable array, Table<Varia
 void add_parts(const Variable& array, std::vector<Variable>& parts) {
   const auto axis = find_axis(array, AxisLayout::Kind::Separate);
   if (axis == array.axes.end()) {
-    parts.push_back(array);
+    Variable& part = parts.emplace_back(array);
+    if (part.auto_offset) part.offset = offset_of_part(part.name);
+    part.auto_offset = false;
     return;
   }
   const auto count = evaluate(axis->extent);
@@ -107,6 +117,8 @@ std::vector<Variable> passed_parts(const Variable& argument) {
   add_parts(argument, parts);
   return parts;
 }
+
+Expr offset_of_part(Name part) { return Expr::variable(part.str() + "_offset"); }
 
 Name separate_part(Name array, int64_t index) { return fmt::format("{}_s{}", array, index); }
 

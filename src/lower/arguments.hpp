@@ -16,4 +16,7 @@ namespace polyloom {
 /// The array that holds index `index` of the first separate axis of `array`.
 [[nodiscard]] Name separate_part(Name array, int64_t index);
 
+/// An array with separate axes keeps its `auto_offset`: each part has an argument for it.
+[[nodiscard]] Expr offset_of_part(Name part);
+
 }  // namespace polyloom

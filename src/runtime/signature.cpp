@@ -6,6 +6,7 @@
 #include "ir/walk.hpp"
 #include "polyloom/directions.hpp"
 #include "support/text.hpp"
+#include "transform/occurrences.hpp"
 
 namespace polyloom::runtime {
 namespace {
@@ -18,25 +19,49 @@ Choice weak_choice(const Scalar& scalar) {
       .is_non_negative = scalar.type == int64 && scalar.integer >= 0};
 }
 
-/// Arrays without a shape are given a size of their own, so that their bounds can be checked.
-NameMap<Name> name_counts(const Kernel& kernel) {
-  NameMap<Name> counts;
+/// The arrays that `qualifies` picks, if every access to them has one index.
+template <class Qualifies>
+NameSet singly_indexed(const Kernel& kernel, const Qualifies& qualifies) {
+  NameSet arrays;
   for (const Variable& variable : kernel.arguments) {
-    if (variable.role == Variable::Role::Array && variable.shape == Variable::Shape::Unknown &&
-        variable.axes.empty() && !variable.offset) {
-      counts[variable.name] = kernel.fresh_name(variable.name.str() + "_size");
-    }
+    if (variable.role == Variable::Role::Array && qualifies(variable)) arrays.insert(variable.name);
   }
-  if (counts.empty()) return counts;
+  if (arrays.empty()) return arrays;
   const Kernel expanded = expand_rules(kernel);
   for (const Statement& statement : expanded.statements) {
     for_each_expr(statement, [&](const Expr& expr) {
       for_each_node(expr, [&](const Expr& node) {
-        if (node.is_access() && node->operands.size() != 1) counts.erase(node->name);
+        if (node.is_access() && node->operands.size() != 1) arrays.erase(node->name);
       });
     });
   }
+  return arrays;
+}
+
+/// Arrays without a shape are given a size of their own, so that their bounds can be checked.
+NameMap<Name> name_counts(const Kernel& kernel) {
+  const auto is_shapeless = [](const Variable& array) {
+    return array.shape == Variable::Shape::Unknown && array.axes.empty() && !array.offset;
+  };
+  NameMap<Name> counts;
+  for (const Name array : singly_indexed(kernel, is_shapeless)) {
+    counts[array] = kernel.fresh_name(array.str() + "_size");
+  }
   return counts;
+}
+
+bool is_vector_with_constant_offset(const Variable& array) {
+  return array.offset && evaluate(array.offset) && array.axes.size() == 1 &&
+         array.axes[0].layout.kind == AxisLayout::Kind::Nested;
+}
+
+/// In the subscripts, the offset is checked against the array's bounds.
+Kernel move_offset_into_subscripts(Kernel kernel, Name array) {
+  const Expr offset = kernel.arguments.at(array).offset;
+  kernel.arguments.edit(array, [](Variable& variable) { variable.offset = {}; });
+  return rewrite_occurrences(kernel, {array}, [&](const Expr& access, const Occurrence&) {
+    return access.with_operands({access[0] + offset});
+  });
 }
 
 }  // namespace
@@ -67,7 +92,7 @@ void throw_missing(Name argument, const std::string& why) {
               {.label = why});
 }
 
-Signature::Signature(const Kernel& kernel) : counts_(name_counts(kernel)) {
+Signature::Signature(const Kernel& kernel) : counts_(name_counts(kernel)), shiftable_(singly_indexed(kernel, is_vector_with_constant_offset)) {
   const std::vector<Direction> directions = argument_directions(kernel);
   const NameSet sizes = size_names(kernel);
   for (size_t i = 0; i < directions.size(); ++i) {
@@ -152,7 +177,8 @@ Choice Signature::choice(size_t slot, const CallArgument& argument,
   if (const auto* array = std::get_if<ArrayView>(&argument)) {
     return {is_typed ? DType() : array->type, array->offset != 0 &&
                                                   language == Target::Language::OpenCL &&
-                                                  array->memory != Memory::OpenCLShared};
+                                                  array->memory != Memory::OpenCLShared,
+            array->offset == 0 && shiftable_.contains(slots_[slot].variable)};
   }
   const auto* scalar = std::get_if<Scalar>(&argument);
   if (is_typed || scalar == nullptr) return {};
@@ -164,6 +190,9 @@ Kernel Signature::specialize(Kernel kernel, const std::vector<Choice>& choices,
                              bool wide_indices) const {
   if (wide_indices) kernel.index_type = int64;
   for (size_t i = 0; i < slots_.size(); ++i) {
+    if (choices[i].includes_offset) {
+      kernel = move_offset_into_subscripts(std::move(kernel), slots_[i].variable);
+    }
     const Name count = count_of(slots_[i].variable);
     if (!count.empty()) {
       kernel.arguments.put(

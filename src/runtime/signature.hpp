@@ -15,6 +15,7 @@ struct Needs {
 struct Choice {
   DType type = {};
   bool has_offset = false;  ///< It starts inside an OpenCL buffer, which takes no arithmetic.
+  bool includes_offset = false;  ///< It starts its buffer, so its declared offset lies inside it.
   bool is_weak = false;
   bool is_non_negative = false;
   friend bool operator==(const Choice&, const Choice&) = default;
@@ -45,6 +46,7 @@ class Signature {
   std::vector<Slot> slots_;
   NameMap<size_t> positions_;
   NameMap<Name> counts_;
+  NameSet shiftable_;
 };
 
 /// The names that the domains, shapes, strides and offsets of a kernel mention.

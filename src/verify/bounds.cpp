@@ -127,7 +127,7 @@ class BoundsChecker {
         !std::all_of(needed.begin(), needed.end(), is_argument)) {
       return doubt(site, "stays inside only if the data allow");
     }
-    const Set failing = parameters_of(outside, site.inames);
+    const Set failing = parameters_of(outside, instance.variables());
     Access reached = site;
     reached.condition = {{}};
     const Set running =

@@ -46,14 +46,15 @@ void for_each_reversal(const Survey& survey, const Sites& sites, const NameSet& 
     return updates_commute(survey.kernel, *sites.front(), *site);
   };
   if (std::all_of(sites.begin(), sites.end(), commutes)) return;
-  survey.for_each_pair(sites, [&](const Site& a, const Site& b) {
+  const auto compare = [&](const Site& a, const Site& b) {
     const NameSet same = survey.elements.pinned_by({&a, &b}, pinned);
     if (obviously_in_order(survey, *a.statement, *b.statement, same)) return;
     if (updates_commute(survey.kernel, a, b)) return;
     auto found = find_reversal(survey, b, a, pinned);
     if (!found && &a != &b) found = find_reversal(survey, a, b, pinned);
     if (found) visit(*found);
-  });
+  };
+  for (const Sites& group : reorderable_groups(survey, sites)) survey.for_each_pair(group, compare);
 }
 
 std::string fix_for_order(const Survey& survey, const Statement& a, const Statement& b) {
@@ -130,9 +131,10 @@ void compare_flows(Survey& survey, const Sites& sites, const NameSet& pinned) {
       uncertain.push_back(site);
     }
   }
+  const LastWrites last_writes(survey, writes);
   for (const Site* read : sites) {
-    const auto changed =
-        read->is_write ? std::nullopt : find_changed_flow(survey, *read, writes, pinned);
+    if (read->is_write) continue;
+    const auto changed = find_changed_flow(survey, *read, last_writes.around(*read), pinned);
     if (!changed) continue;
     const Instance reader = survey.conflicts.instance(*read, 0);
     const Instance writer = survey.conflicts.instance(*changed->write, 1);

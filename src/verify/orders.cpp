@@ -14,11 +14,14 @@ struct SharedLoops {
   std::vector<Name> unordered;
 };
 
+bool is_on_grid(const Survey& survey, const Statement& statement) {
+  return std::any_of(statement.within.begin(), statement.within.end(),
+                     [&](Name iname) { return survey.tag_of(iname).is_hardware(); });
+}
+
 bool origins_apply(const Survey& survey, const Statement& a, const Statement& b) {
-  const auto is_hardware = [&](Name iname) { return survey.tag_of(iname).is_hardware(); };
-  return !survey.timeline.has_written_barrier(a, b) ||
-         std::none_of(a.within.begin(), a.within.end(), is_hardware) ||
-         std::none_of(b.within.begin(), b.within.end(), is_hardware);
+  return !survey.timeline.has_written_barrier(a, b) || !is_on_grid(survey, a) ||
+         !is_on_grid(survey, b);
 }
 
 SharedLoops shared_loops(const Survey& survey, const Statement& a, const Statement& b,
@@ -53,6 +56,14 @@ bool stands_before(const Survey& survey, const Site& a, const Site& b) {
 }
 
 }  // namespace
+
+std::vector<Sites> reorderable_groups(const Survey& survey, const Sites& sites) {
+  const auto runs_on_grid = [&](const Site* site) { return is_on_grid(survey, *site->statement); };
+  if (!std::all_of(sites.begin(), sites.end(), runs_on_grid)) return {sites};
+  return runs_of(sites, [&](const Statement& a, const Statement& b) {
+    return survey.timeline.has_written_barrier_between(a, b);
+  });
+}
 
 bool origin_mentions(const Statement& statement, Name iname) {
   return std::any_of(statement.origin.begin(), statement.origin.end(),

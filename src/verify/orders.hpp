@@ -22,6 +22,9 @@ namespace polyloom {
 [[nodiscard]] bool obviously_in_order(const Survey& survey, const Sites& sites,
                                       const NameSet& pinned);
 
+/// Groups of `sites` such that any two whose order the schedule can change are in one together.
+[[nodiscard]] std::vector<Sites> reorderable_groups(const Survey& survey, const Sites& sites);
+
 [[nodiscard]] bool origin_mentions(const Statement& statement, Name iname);
 
 }  // namespace polyloom

@@ -179,8 +179,13 @@ void check_races(Survey& survey, const Sites& sites) {
   if (std::all_of(sites.begin(), sites.end(), [](const Site* s) { return are_atomic(*s, *s); })) {
     return;
   }
-  survey.for_each_pair(sites,
-                       [&](const Site& a, const Site& b) { RaceFinder(survey, a, b).run(); });
+  const auto are_parted = [&](const Statement& a, const Statement& b) {
+    return survey.timeline.are_in_different_phases(a, b, *sites.front()->variable);
+  };
+  for (const Sites& phase : runs_of(sites, are_parted)) {
+    survey.for_each_pair(phase,
+                         [&](const Site& a, const Site& b) { RaceFinder(survey, a, b).run(); });
+  }
 }
 
 }  // namespace polyloom

@@ -58,6 +58,18 @@ std::vector<Sites> cells_of(const Sites& sites) {
   return cells;
 }
 
+std::vector<Sites> runs_of(
+    const Sites& sites, const std::function<bool(const Statement&, const Statement&)>& are_parted) {
+  std::vector<Sites> runs;
+  for (const Site* site : sites) {
+    if (runs.empty() || are_parted(*runs.back().back()->statement, *site->statement)) {
+      runs.emplace_back();
+    }
+    runs.back().push_back(site);
+  }
+  return runs;
+}
+
 bool are_nosync(const Site& a, const Site& b) {
   const Scope memory = a.variable->space == AddressSpace::Local ? Scope::Local : Scope::Global;
   const auto waives = [&](const Statement& statement, Name other) {

@@ -63,6 +63,10 @@ class Survey {
 /// Groups of `sites` such that any two that may touch one element are in a group together.
 [[nodiscard]] std::vector<Sites> cells_of(const Sites& sites);
 
+/// `sites`, cut wherever `are_parted` holds for two neighbours.
+[[nodiscard]] std::vector<Sites> runs_of(
+    const Sites& sites, const std::function<bool(const Statement&, const Statement&)>& are_parted);
+
 /// Whether the user has said that these accesses need no barrier and no dependency.
 [[nodiscard]] bool are_nosync(const Site& a, const Site& b);
 

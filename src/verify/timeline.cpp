@@ -80,11 +80,20 @@ bool Timeline::is_fenced(const Statement& a, const Statement& b, const Block* ca
   return around(a, place(a), place(b)) || around(b, place(a), place(b));
 }
 
+bool Timeline::are_in_different_phases(const Statement& a, const Statement& b,
+                                       const Variable& variable) const {
+  const Block* launch = block(a).launch;
+  return launch != block(b).launch || (variable.space == AddressSpace::Local &&
+                                       any_between(launch->barriers, place(a), place(b)));
+}
+
+bool Timeline::has_written_barrier_between(const Statement& a, const Statement& b) const {
+  return any_between(written_barriers_, std::min(place(a), place(b)), std::max(place(a), place(b)));
+}
+
 bool Timeline::has_written_barrier(const Statement& a, const Statement& b) const {
   if (written_barriers_.empty()) return false;
-  if (any_between(written_barriers_, std::min(place(a), place(b)), std::max(place(a), place(b)))) {
-    return true;
-  }
+  if (has_written_barrier_between(a, b)) return true;
   for (const Block* at = &common(a, b); at != nullptr; at = at->parent) {
     if (!at->iname.empty() && !at->written_barriers.empty()) return true;
   }

@@ -41,6 +41,11 @@ class Timeline {
   /// the same iteration of their common loops, or in a later one of `carrier`.
   [[nodiscard]] bool is_fenced(const Statement& a, const Statement& b, const Block* carrier,
                                const Variable& variable) const;
+  /// Whether no lane can reach `variable` in `b`, the later one, while another is still at `a`:
+  /// they are in different launches, or on two sides of a barrier outside the loops of theirs.
+  [[nodiscard]] bool are_in_different_phases(const Statement& a, const Statement& b,
+                                             const Variable& variable) const;
+  [[nodiscard]] bool has_written_barrier_between(const Statement& a, const Statement& b) const;
   /// Whether the user wrote a barrier between the two, or in a loop around both.
   [[nodiscard]] bool has_written_barrier(const Statement& a, const Statement& b) const;
 

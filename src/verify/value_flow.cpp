@@ -43,6 +43,7 @@ class FlowComparison {
   }
 
   [[nodiscard]] std::optional<ChangedFlow> run() const {
+    if (is_meant_for_lanes()) return std::nullopt;
     const Site& read = reader_.site();
     for (const Site* write : writes_) {
       if (updates_commute(survey_.kernel, *write, read)) continue;
@@ -55,9 +56,7 @@ class FlowComparison {
       for (const bool is_lost : {true, false}) {
         const Set changed =
             is_lost ? poly::subtract(original, scheduled) : poly::subtract(scheduled, original);
-        if (changed.empty()) continue;
-        if (is_meant_for_lanes()) return std::nullopt;
-        return ChangedFlow{write, {changed.front(), is_exact_}, is_lost};
+        if (!changed.empty()) return ChangedFlow{write, {changed.front(), is_exact_}, is_lost};
       }
     }
     return std::nullopt;
@@ -136,7 +135,49 @@ class FlowComparison {
   bool is_exact_;
 };
 
+/// Whether it always runs, replaces whole elements, and has no waiver of its own.
+bool is_plain_write(const Survey& survey, const Site& write) {
+  const Statement& statement = *write.statement;
+  return statement.predicates.empty() && statement.no_sync_with.empty() &&
+         statement.atomicity == Atomicity::None && !statement.origin.empty() &&
+         write.member.empty() && write.opaque_terms.empty() &&
+         survey.spaces.bounding_temporaries(write.inames).empty() &&
+         !races_are_silenced(survey.kernel, statement) && !update_operator(survey.kernel, write);
+}
+
+bool repeats(const Survey& survey, const Site& earlier, const Site& later) {
+  const Statement& s = *earlier.statement;
+  const Statement& t = *later.statement;
+  return earlier.expr == later.expr && earlier.inames == later.inames && s.origin == t.origin &&
+         &survey.timeline.block(s) == &survey.timeline.block(t) &&
+         !survey.timeline.has_written_barrier_between(s, t) && survey.reachability.leads_to(s, t) &&
+         is_plain_write(survey, earlier) && is_plain_write(survey, later);
+}
+
 }  // namespace
+
+LastWrites::LastWrites(const Survey& survey, const Sites& writes) : survey_(survey) {
+  for (const Site* write : writes) {
+    const auto found = std::find_if(series_.rbegin(), series_.rend(), [&](const Sites& series) {
+      return repeats(survey, *series.back(), *write);
+    });
+    (found == series_.rend() ? series_.emplace_back() : *found).push_back(write);
+  }
+}
+
+Sites LastWrites::around(const Site& read) const {
+  const auto precedes = [&](const Site* a, const Site* b) {
+    return survey_.timeline.place(*a->statement) < survey_.timeline.place(*b->statement);
+  };
+  Sites visible;
+  for (const Sites& series : series_) {
+    const auto next = std::lower_bound(series.begin(), series.end(), &read, precedes);
+    if (next != series.begin() && next != series.end()) visible.push_back(*(next - 1));
+    visible.push_back(series.back());
+  }
+  std::stable_sort(visible.begin(), visible.end(), precedes);
+  return visible;
+}
 
 std::optional<ChangedFlow> find_changed_flow(const Survey& survey, const Site& read,
                                              const Sites& writes, const NameSet& pinned) {

@@ -14,6 +14,20 @@ struct ChangedFlow {
   bool is_lost;  ///< The write no longer reaches the read; otherwise it newly does.
 };
 
+/// Sorts the writes of a temporary into series that differ only in their places and values. Each
+/// write of a series hides the ones before it from every read that does not stand between them.
+class LastWrites {
+ public:
+  LastWrites(const Survey& survey, const Sites& writes);
+
+  /// Those that are not hidden from `read`, in the order of the schedule.
+  [[nodiscard]] Sites around(const Site& read) const;
+
+ private:
+  const Survey& survey_;
+  std::vector<Sites> series_;
+};
+
 /// Compares which writes reach `read` originally and in the schedule, among those with equal
 /// `pinned` inames. Exact, and far more costly than comparing the order of all conflicting pairs.
 [[nodiscard]] std::optional<ChangedFlow> find_changed_flow(const Survey& survey, const Site& read,

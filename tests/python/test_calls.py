@@ -343,3 +343,10 @@ def test_any_dlpack_array_is_used_in_place(scale):
     x, y = numbers(5), np.zeros(5)
     scale(x=Foreign(x), y=Foreign(y), s=2.0)
     assert_array_equal(y, 2 * x)
+
+
+def test_a_constant_offset_counts_from_the_start_of_a_whole_array(run):
+    knl = lp.make_kernel(VECTOR, "y[i] = -y[i]", [lp.GlobalArg("y", shape=6, offset=2), ...])
+    assert_array_equal(run(knl, y=np.arange(6), n=3)[0], [0, 1, -2, -3, -4, 5])
+    with pytest.raises(ValueError, match="inside 'y'"):
+        run(knl, y=np.arange(6), n=5)

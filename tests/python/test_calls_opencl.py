@@ -108,3 +108,11 @@ def test_too_large_a_group_is_refused_before_any_launch(queue):
     with pytest.raises(lp.LoopyError, match=f"needs {len(y)} lanes"):
         knl(queue, y=y)
     assert not y.any()
+
+
+def test_the_parts_of_a_separate_axis_may_lie_in_one_buffer(queue):
+    knl = lp.make_kernel("{[i]: 0<=i<n}", "y[i] = x[0,i] + 10*x[1,i]")
+    knl = lp.tag_array_axes(knl, "x", "sep,c")
+    rows = X.reshape(2, 20)
+    _, (y,) = knl(queue, x=cl_array.to_device(queue, rows))
+    assert_array_equal(y.get(), rows[0] + 10 * rows[1])

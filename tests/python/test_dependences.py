@@ -1,5 +1,7 @@
 """Each schedule that is refused has a twin that differs in little, and runs."""
 
+import time
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -305,3 +307,49 @@ def test_a_temporary_is_written_before_it_is_read():
 
     assert "'t' is read before" in refusal(using("out[i] = t"), MissingDefinitionError)
     assert is_proved(using("t = 1\nout[i] = t"))
+
+
+def test_a_subscript_that_wraps_around_is_followed_exactly(run):
+    def shifted(text):
+        knl = kernel("{[i]: 0<=i<n}", text, lp.GlobalArg("x", np.float64, shape="n"))
+        return lp.split_iname(knl, "i", 4, outer_tag="g.0", inner_tag="l.0")
+
+    x = numbers(11)
+    rotation = shifted(
+        """
+        for i
+            <> held = x[i] {id=hold, dep=*}
+            ... gbarrier {id=wait, dep=hold}
+            x[(i - 1) % n] = held {dep=wait}
+        end
+        """
+    )
+    assert_array_equal(run(rotation, x=x.copy())[0], np.roll(x, -1))
+    with pytest.raises(RaceError, match="cannot run in parallel"):
+        lp.generate_code_v2(shifted("x[(i + 1) % n] = 2*x[i]"))
+
+
+def mirrored_in_turns(steps):
+    lines = [f"row{(k + 1) % 2}[i] = row{k % 2}[7 - i] + {k}" for k in range(steps)]
+    knl = kernel(
+        "{[g,i]: 0<=g<n and 0<=i<8}",
+        ["for g, i", "<> row0[i] = x[g,i]", "<> row1[i] = 0", *lines, "y[g,i] = row0[i]", "end"],
+        lp.GlobalArg("x", np.float64, shape="n, 8"),
+        seq_dependencies=True,
+    )
+    return lp.tag_inames(knl, "g:g.0, i:l.0")
+
+
+def test_lanes_pass_values_back_and_forth(run):
+    x = numbers(3, 8)
+    assert_array_equal(run(mirrored_in_turns(6), x=x)[0], x + 15)
+
+
+def test_checking_many_barriers_takes_linear_time():
+    def seconds(steps):
+        knl = mirrored_in_turns(steps)
+        start = time.process_time()
+        lp.generate_code_v2(knl)
+        return time.process_time() - start
+
+    assert seconds(400) < 24 * max(seconds(50), 0.01)
