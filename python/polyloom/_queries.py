@@ -209,3 +209,20 @@ class KernelQueries:
         self, callables_table: Any = None, ignore_auto: bool = False
     ) -> tuple[tuple[Any, ...], ...]:
         return self.get_grid_sizes_for_insn_ids_as_exprs(self.id_to_insn)
+
+    def get_grid_sizes_for_insn_ids(
+        self, insn_ids: Iterable[str], callables_table: Any = None, ignore_auto: bool = False
+    ) -> tuple[tuple[Any, ...], ...]:
+        """The same sizes, as islpy functions of the parameters."""
+        import islpy
+
+        names = ", ".join(sorted(self.outer_params()))
+        return tuple(
+            tuple(islpy.PwAff(f"[{names}] -> {{ [({extent})] }}") for extent in extents)
+            for extents in self.get_grid_sizes_for_insn_ids_as_exprs(insn_ids)
+        )
+
+    def get_grid_size_upper_bounds(
+        self, callables_table: Any = None, ignore_auto: bool = False
+    ) -> tuple[tuple[Any, ...], ...]:
+        return self.get_grid_sizes_for_insn_ids(self.id_to_insn)

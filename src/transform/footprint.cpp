@@ -369,6 +369,24 @@ bool Footprint::always_meets(const Constraint& constraint) const {
   });
 }
 
+Conjunction Footprint::missing_bounds(const Conjunction& stated) const {
+  NameSet loops;
+  for (const Name name : poly::variables_of(stated) & fixed_) {
+    if (kernel_.inames.contains(name)) loops.insert(name);
+  }
+  Conjunction missing;
+  if (loops.empty() || !spaces_.bounding_temporaries(loops).empty()) return missing;
+  for (const Constraint& bound : spaces_.context(loops)) {
+    const auto meets = [&](const Piece& piece) { return poly::implies(piece.points, bound); };
+    if (bound.value.mentions_any(loops) &&
+        !poly::implies(stated & kernel_.assumptions & missing, bound) &&
+        std::all_of(pieces_.begin(), pieces_.end(), meets)) {
+      missing.push_back(bound);
+    }
+  }
+  return missing;
+}
+
 bool Footprint::depends_on_data() const {
   return std::any_of(pieces_.begin(), pieces_.end(),
                      [](const Piece& piece) { return !piece.data_conditions.empty(); });

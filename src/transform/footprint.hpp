@@ -53,6 +53,11 @@ class Footprint {
   [[nodiscard]] bool always_meets(const Constraint& constraint) const;
   [[nodiscard]] bool depends_on_data() const;
 
+  /// The bounds of the fixed loops that `stated` names, as far as every use meets them and `stated`
+  /// does not. A halo would otherwise be copied for a tile before the first, and one after the
+  /// last.
+  [[nodiscard]] Conjunction missing_bounds(const Conjunction& stated) const;
+
   /// Picks the positions that `reaches` take out of `context`; null if that is all of them. With
   /// `by_data`, it also tests their conditions on data, and throws if it cannot.
   [[nodiscard]] Expr exact_condition(const std::vector<Reach>& reaches, const Conjunction& context,

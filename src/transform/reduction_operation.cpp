@@ -93,7 +93,9 @@ std::vector<Expr> ReductionOperation::combine(const std::vector<DType>& types,
                             of(And, right_is_nan, left_is_number));
   const Expr wins_tie =
       of(And, of(Or, of(Equal, right[0], left[0]), right_is_nan), of(Less, right[1], left[1]));
-  const Expr wins = of(Or, is_better, wins_tie);
+  // This one comparison settles most terms.
+  const Expr is_worse = of(operator_ == Minimum ? Greater : Less, right[0], left[0]);
+  const Expr wins = of(And, Expr::make(Not, {is_worse}), of(Or, is_better, wins_tie));
   return {right_if(wins, left[0], 0), right_if(wins, left[1], 1)};
 }
 

@@ -156,6 +156,7 @@ void loop_over(Kernel& kernel, Statement& statement, const Footprint& footprint,
     statement = std::move(*named);
   }
   if (added.empty()) return;
+  domain.constraints = domain.constraints & footprint.missing_bounds(domain.constraints);
   kernel.add_domain(std::move(domain));
   for (const Iname& iname : inames) {
     if (!added.contains(iname.name)) continue;

@@ -71,6 +71,7 @@ def test_the_parts_of_a_kernel_can_be_read():
     assert knl.reader_map()["a"] == {"add"}
     assert knl.parents_per_domain() == [None, 0]
     assert knl.get_grid_size_upper_bounds_as_exprs()[1] == (4,)
+    assert knl.get_grid_size_upper_bounds()[1][0].max_val().to_python() == 4
     assert knl.get_iname_bounds("j").size.is_equal(isl.PwAff("[n] -> { [(n)] : n >= 1 }"))
     assert knl.get_nosync_set("store", "local") == {"add"}
     assert knl.get_nosync_set("store", "global") == set()

@@ -335,3 +335,11 @@ def test_two_precomputes_share_a_loop_only_if_it_covers_both(run):
 def test_bad_requests(step, message):
     with pytest.raises(lp.LoopyError, match=message):
         step(product())
+
+
+def test_a_halo_adds_no_groups(run):
+    knl = over_groups(lp.make_kernel("{[i]: 0<=i<16}", "y[i] = a[i] + a[i + 2]"), "i", 8)
+    knl = lp.add_prefetch(knl, "a", "i_inner")
+    assert knl.default_entrypoint.get_grid_size_upper_bounds_as_exprs() == ((2,), (8,))
+    a = whole(18)
+    assert_array_equal(run(knl, a=a)[0], a[:-2] + a[2:])
