@@ -14,15 +14,18 @@ Typed widened_for_indexing(Typed value) {
   const DType& type = value.type;
   if (value.weak || !(type.is_integer() || type.is_bool())) return value;
   const bool wide = type.bits == 64 || type.element() == uint32;
-  return strong(convert(value, (wide ? int64 : int32).with_lanes(type.lanes)));
+  Typed result = strong(convert(value, (wide ? int64 : int32).with_lanes(type.lanes)));
+  result.is_size = value.is_size;
+  return result;
 }
 
 Typed read_of(Expr access, const Variable* variable) {
-  if (variable == nullptr || !access->type.is_number() || !has_tag(*variable, weak_tag)) {
-    return strong(std::move(access));
-  }
-  Typed value = weak_value(std::move(access));
-  if (has_tag(*variable, non_negative_tag)) value.low = 0;
+  const bool is_weak =
+      variable != nullptr && access->type.is_number() && has_tag(*variable, weak_tag);
+  Typed value = is_weak ? weak_value(std::move(access)) : strong(std::move(access));
+  if (is_weak && has_tag(*variable, non_negative_tag)) value.low = 0;
+  value.is_size = value.type.is_integer() && value.expr.is(ExprKind::Variable) &&
+                  (variable == nullptr || variable->role == Variable::Role::Value);
   return value;
 }
 
@@ -232,7 +235,9 @@ Typed Annotator::cast(const Expr& expr) const {
   if (!value.is_known()) return strong(expr);
   // Lowering turns the operand of a scalar cast into a vector; users must not.
   if (purpose_ != Purpose::Inference && !type.is_vector()) type.lanes = value.type.lanes;
-  return strong(store(value, type, expr));
+  Typed result = strong(store(value, type, expr));
+  result.is_size = value.is_size && type.is_integer() && !may_overflow(value);
+  return result;
 }
 
 }  // namespace polyloom

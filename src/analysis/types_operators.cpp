@@ -1,6 +1,7 @@
 // The types that operators compute in.
 
 #include <algorithm>
+#include <array>
 
 #include "analysis/types.hpp"
 #include "analysis/types_annotator.hpp"
@@ -39,6 +40,20 @@ Typed finish(Expr expr, bool weak) {
   return weak ? weak_value(std::move(expr)) : strong(std::move(expr));
 }
 
+bool are_sizes(const Operands& operands) {
+  return std::all_of(operands.begin(), operands.end(), [](const Typed& operand) {
+    return operand.is_size || operand.expr.is(ExprKind::Integer);
+  });
+}
+
+/// Whether the lowest 32 bits of the result depend on higher ones of the operands.
+bool needs_all_bits(ExprKind kind) {
+  using enum ExprKind;
+  constexpr std::array kinds{FloorDivide, Remainder, ShiftRight,   Minimum, Maximum, Less,
+                             LessEqual,   Greater,   GreaterEqual, Equal,   NotEqual};
+  return std::find(kinds.begin(), kinds.end(), kind) != kinds.end();
+}
+
 /// A sum or product. It is evaluated left to right, so its type may widen along the way.
 class Chain {
  public:
@@ -71,7 +86,9 @@ class Chain {
       terms.push_back(subtracted_[i] ? Expr::make(ExprKind::Negate, {term}, working) : term);
     }
     const Expr node = typed_node(kind_, where_, std::move(terms), working);
-    return finish(working == type ? node : Expr::cast(type, node), type_.weak);
+    Typed whole = finish(working == type ? node : Expr::cast(type, node), type_.weak);
+    whole.is_size = type.is_integer() && are_sizes(operands_);
+    return whole;
   }
 
  private:
@@ -256,7 +273,15 @@ Typed Annotator::operation(const Expr& expr, Use use) const {
     operands.push_back(visit(operand, use));
     if (!operands.back().is_known()) return {};
   }
-  return apply(expr->kind, expr, std::move(operands), use);
+  if (!are_sizes(operands)) return apply(expr->kind, expr, std::move(operands), use);
+  Typed result = apply(expr->kind, expr, operands, use);
+  if (needs_all_bits(expr->kind) && std::any_of(operands.begin(), operands.end(), may_overflow) &&
+      common_type(operands, expr).type.element() == int32) {
+    for (Typed& operand : operands) operand = strong(convert(operand, like(int64, operand.type)));
+    result.expr = convert(apply(expr->kind, expr, std::move(operands), use), result.type);
+  }
+  result.is_size = result.type.is_integer();
+  return result;
 }
 
 Typed Annotator::apply(ExprKind kind, const Expr& where, Operands operands, Use use) {

@@ -97,6 +97,41 @@ Expr convert_scalar(const Expr& expr, bool weak, const DType& type) {
       .with_type(type);
 }
 
+bool is_size_operation(const Expr& expr) {
+  const bool is_broadcast =
+      expr.is(ExprKind::Cast) && expr->type.is_vector() && expr[0]->type == int32;
+  return expr->type.element() == int32 &&
+         (is_broadcast || expr.is(ExprKind::Sum) || expr.is(ExprKind::Product) ||
+          expr.is(ExprKind::Negate) || expr.is(ExprKind::Power) || expr.is(ExprKind::ShiftLeft));
+}
+
+/// A quotient that was computed in 64 bits, and then given its own type.
+bool is_narrowed_quotient(const Expr& expr) {
+  return expr.is(ExprKind::Cast) && expr[0]->type.element() == int64 &&
+         (expr[0].is(ExprKind::FloorDivide) || expr[0].is(ExprKind::ShiftRight));
+}
+
+bool grows_fast(const Expr& expr) {
+  if (!is_size_operation(expr)) return is_narrowed_quotient(expr);
+  const auto is_large = [](const Expr& factor) {
+    constexpr int64_t largest_small_factor = 1 << 16;
+    const Expr& number = factor.is(ExprKind::Cast) ? factor[0] : factor;
+    return !number.is(ExprKind::Integer) || std::abs(number->integer) > largest_small_factor;
+  };
+  const std::vector<Expr>& operands = expr->operands;
+  return expr.is(ExprKind::Power) || expr.is(ExprKind::ShiftLeft) ||
+         (expr.is(ExprKind::Product) &&
+          std::count_if(operands.begin(), operands.end(), is_large) > 1) ||
+         std::any_of(operands.begin(), operands.end(), grows_fast);
+}
+
+Expr in_64_bits(const Expr& size) {
+  const DType wide = int64.with_lanes(size->type.lanes);
+  if (is_narrowed_quotient(size)) return size[0];
+  if (is_size_operation(size)) return map_operands(size, in_64_bits).with_type(wide);
+  return convert(strong(size), wide);
+}
+
 std::optional<WideInteger> checked_power(WideInteger base, WideInteger exponent) {
   WideInteger result = 1;
   for (; exponent > 0; exponent /= 2) {
@@ -251,8 +286,12 @@ Typed combine(const Typed& a, const Typed& b) {
   return both;
 }
 
+bool may_overflow(const Typed& value) { return value.is_size && grows_fast(value.expr); }
+
 Expr convert(const Typed& value, const DType& type) {
   if (value.expr->type == type) return value.expr;
+  if ((category(type) > 1 || type.bits == 64) && may_overflow(value))
+    return convert(strong(in_64_bits(value.expr)), type);
   if (value.type.is_vector()) return Expr::cast(type, value.expr);
   const Expr scalar = convert_scalar(value.expr, value.weak, type.element());
   return type.is_vector() ? Expr::cast(type, scalar) : scalar;

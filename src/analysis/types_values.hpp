@@ -18,6 +18,8 @@ struct Typed {
   bool weak = false;
   WideInteger low = 0;  ///< A weak integer's values lie between these.
   WideInteger high = 0;
+  /// An integer made of inames, value arguments and literals. Python would not let it wrap around.
+  bool is_size = false;
 
   [[nodiscard]] bool is_known() const { return type.is_known(); }
   [[nodiscard]] bool is_weak_integer() const { return weak && type.is_integer(); }
@@ -49,6 +51,9 @@ struct Typed {
 /// The type of an operation on both, with no expression. Unknown if they cannot be combined.
 /// A weak integer that the other's type cannot hold counts with its own type.
 [[nodiscard]] Typed combine(const Typed& a, const Typed& b);
+
+/// Whether 32 bits may be too few for this `is_size` value even if its variables are modest.
+[[nodiscard]] bool may_overflow(const Typed& value);
 
 /// `value` as a number or vector of `type`. Literals are converted at once.
 [[nodiscard]] Expr convert(const Typed& value, const DType& type);

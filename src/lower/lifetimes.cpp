@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/elements.hpp"
 #include "ir/walk.hpp"
 
 namespace polyloom {
@@ -70,6 +71,16 @@ class LifetimeFinder {
     }
   }
 
+  /// Whether the same indices mean the same element throughout an iteration.
+  [[nodiscard]] bool has_fixed_indices(const Expr& access) const {
+    const auto is_stored = [&](const Expr& node) {
+      const Variable* variable = node.is_access() ? kernel_.find_variable(node->name) : nullptr;
+      return variable != nullptr && variable->role != Variable::Role::Value;
+    };
+    return std::none_of(access->operands.begin(), access->operands.end(),
+                        [&](const Expr& index) { return any_node(index, is_stored); });
+  }
+
   void note(const Statement& statement, const Expr& access, bool defines) {
     const Variable* temporary = kernel_.temporaries.find(access->name);
     if (temporary == nullptr) return;
@@ -85,9 +96,11 @@ class LifetimeFinder {
     const Statement& first = *use.first;
     const bool is_covered = first.predicates.empty() && statement.within.includes(first.within) &&
                             access->name == use.first_access->name &&
-                            access->operands == use.first_access->operands;
+                            access->operands == use.first_access->operands &&
+                            has_fixed_indices(access);
     // A statement without an origin comes from a transformation, which vouches for it.
-    use.is_defined_anew = use.is_defined_anew && (first.origin.empty() || is_covered);
+    use.is_defined_anew =
+        use.is_defined_anew && (first.origin.empty() || is_staged(*temporary) || is_covered);
   }
 
   const Kernel& kernel_;

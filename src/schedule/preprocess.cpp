@@ -19,7 +19,7 @@ Kernel preprocess(const Program& program, Name entrypoint) {
 
   kernel = assign_automatic_axes(std::move(kernel));
   kernel = guard_unproved(std::move(kernel));  // May untag a loop, so before any tag is acted on.
-  kernel = realize_reduction(kernel);
+  kernel = realize_reduction(kernel, {.is_final = true});
   kernel = infer_address_spaces(kernel);
   return privatize_interleaved(kernel);  // Last, so that each iteration gets an accumulator.
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/elements.hpp"
+#include "analysis/nesting.hpp"
 #include "analysis/reachability.hpp"
 #include "analysis/rules.hpp"
 #include "ir/diagnostics.hpp"
@@ -13,6 +14,7 @@
 #include "transform/dependencies.hpp"
 #include "transform/enclosing_loops.hpp"
 #include "transform/occurrences.hpp"
+#include "transform/regrouping.hpp"
 #include "transform/selection.hpp"
 #include "transform/staging.hpp"
 
@@ -48,8 +50,11 @@ class BufferBuilder {
     redirect();
     std::vector<Name> ids;
     for (const Site& site : sites_) ids.push_back(site.statement->name);
+    require_legal_regrouping(kernel_, NameSet(ids), array_.name);
     origin_ = share_order(result_, NameSet(ids), order_of_copies(), buffer_);
-    result_.put_variable(lanes_->temporary(buffer_, *footprint_, array_.type, options_.space));
+    Variable buffer = lanes_->temporary(buffer_, *footprint_, array_.type, options_.space);
+    buffer.tags.push_back({staged_tag});
+    result_.put_variable(std::move(buffer));
     // Where data decides what is written, the rest is stored back as it was.
     const bool may_skip =
         footprint_->depends_on_data() || !spaces_.bounding_temporaries(loops_ - outer_).empty();
@@ -129,35 +134,38 @@ class BufferBuilder {
     return part;
   }
 
-  /// The order of the copies, for verification to hold later schedules to. It does not matter if
+  /// The order of the copies, for verification to hold later schedules to. Any will do if
   /// each element belongs to one iteration of the outer loops; else it must be that of the
   /// accesses.
   [[nodiscard]] std::vector<Affine> order_of_copies() const {
     const NameSet sequential = sequential_inames(kernel_, outer_);
     std::vector<const Site*> sites;
     for (const Site& site : sites_) {
-      if (site.inames.intersects(sequential)) sites.push_back(&site);
+      if (site.inames.intersects(outer_)) sites.push_back(&site);
     }
-    if (std::none_of(sites.begin(), sites.end(), [](const Site* site) { return site->is_write; })) {
-      return {};
-    }
+    const bool is_written =
+        std::any_of(sites.begin(), sites.end(), [](const Site* site) { return site->is_write; });
     std::vector<Affine> order;
     NameSet ordered;
     for (const Origin& loop : users_[0]->origin) {
+      if (!is_written) break;
       const NameSet pinned = elements_.pinned_by(sites, ordered);
-      if (pinned.includes(sequential)) break;
-      if (!loop.value.mentions_any(loops_ - pinned)) continue;
+      if (pinned.includes(outer_)) break;
+      if (!loop.value.mentions_any(loops_ - pinned) && loop.value.mentions_any(loops_ - outer_))
+        continue;
       ordered |= order.emplace_back(outer_part(loop.value)).variables();
       if (order.back() != loop.value) break;
     }
-    for (const Name iname : sequential - elements_.pinned_by(sites, ordered)) {
+    for (const Name iname :
+         is_written ? sequential - elements_.pinned_by(sites, ordered) : NameSet()) {
       refuse(fmt::format("'{}' cannot be buffered inside '{}': its iterations may share elements, "
                          "and would touch them in another order",
                          array_.name, iname),
              {.fix = fmt::format("add '{}' to the buffer's inames", iname)});
     }
-    if (order.empty()) return order;
-    for (const Name iname : sequential - ordered) order.emplace_back(iname);
+    const Kernel expanded = expand_rules(kernel_);
+    for (const Name iname : NestingOrder(expanded).sorted(outer_ - ordered))
+      order.emplace_back(iname);
     return order;
   }
 

@@ -10,52 +10,12 @@
 #include "poly/sets.hpp"
 #include "support/text.hpp"
 #include "transform/enclosing_loops.hpp"
+#include "transform/regrouping.hpp"
 #include "transform/selection.hpp"
 #include "transform/staging.hpp"
 
 namespace polyloom {
 namespace {
-
-const Origin* find_origin(const Statement& statement, Name loop) {
-  const auto found = std::find_if(statement.origin.begin(), statement.origin.end(),
-                                  [&](const Origin& each) { return each.iname == loop; });
-  return found == statement.origin.end() ? nullptr : &*found;
-}
-
-/// The loops that order two accesses, outermost first: those of the untransformed kernel, then any
-/// others that the two share.
-ValuePairs shared_order(const Kernel& kernel, const Instance& first, const Instance& second) {
-  ValuePairs order;
-  NameSet left = sequential_inames(kernel, first.site().inames & second.site().inames);
-  for (const Origin& loop : first.statement().origin) {
-    const Origin* other = find_origin(second.statement(), loop.iname);
-    if (other == nullptr) continue;
-    order.emplace_back(first(loop.value), second(other->value));
-    left = left - loop.value.variables();
-  }
-  std::vector<Name> others = left.list();
-  std::sort(others.begin(), others.end(),
-            [&](Name a, Name b) { return kernel.inames.position(a) < kernel.inames.position(b); });
-  for (auto& pair : value_pairs(first, second, others)) order.push_back(std::move(pair));
-  return order;
-}
-
-/// Whether a loop of the untransformed kernel around both has since been cut in two.
-bool are_distributed(const Statement& a, const Statement& b) {
-  return std::any_of(a.origin.begin(), a.origin.end(), [&](const Origin& loop) {
-    const Origin* other = find_origin(b, loop.iname);
-    return other != nullptr && other->value != loop.value;
-  });
-}
-
-std::string describe_iteration(const Instance& instance, const NameMap<int64_t>& values) {
-  std::vector<std::string> parts;
-  for (const Name iname : instance.site().inames) {
-    const auto found = values.find(instance.primed(iname));
-    parts.push_back(fmt::format("{} = {}", iname, found == values.end() ? 0 : found->second));
-  }
-  return parts.empty() ? "" : " at " + join(parts, ", ");
-}
 
 [[noreturn]] void refuse_moved_read(const Kernel& kernel, const Instance& write,
                                     const Instance& read, const Case& found, bool is_stale) {
@@ -82,21 +42,24 @@ std::string describe_iteration(const Instance& instance, const NameMap<int64_t>&
           .fix = "sweep fewer loops, or fetch for other uses only, with within= or a $tag"});
 }
 
-/// The loops of the untransformed kernel that the uses share with `writers`, if the fetch runs in
-/// each of them just as the uses do.
+/// The loops of the untransformed kernel that are around the fetch, or that the uses share with
+/// `writers`, if the fetch runs in each of them just as the uses do.
 std::optional<std::vector<Origin>> inherited_origin(const std::vector<const Statement*>& writers,
                                                     const NameSet& fixed,
                                                     const std::vector<Use>& uses) {
   std::vector<Origin> origin;
   for (const Use& use : uses) {
     for (const Origin& loop : use.statement->origin) {
-      const auto has_it = [&](const Statement* writer) { return find_origin(*writer, loop.iname); };
+      const auto has_it = [&](const Statement* writer) {
+        return find_origin(*writer, loop.iname) != nullptr;
+      };
       const auto shares_it = [&](const Use& each) {
         const Origin* own = find_origin(*each.statement, loop.iname);
         return own != nullptr && *own == loop && !loop.value.mentions_any(each.inames - fixed);
       };
       if (std::find(origin.begin(), origin.end(), loop) != origin.end() ||
-          std::none_of(writers.begin(), writers.end(), has_it)) {
+          (!loop.value.mentions_any(fixed) &&
+           std::none_of(writers.begin(), writers.end(), has_it))) {
         continue;
       }
       if (!std::all_of(uses.begin(), uses.end(), shares_it)) return std::nullopt;
@@ -175,6 +138,7 @@ void FetchOrder::require_same_order(const Statement& writer, Name variable, cons
   const NameSet loops = sequential_inames(kernel_, shared & placement.fixed);
   const bool came_first = &writer != use.statement && leads_to(writer, *use.statement);
   const bool may_swap = are_distributed(writer, *use.statement) ||
+                        !fused_loops(writer, *use.statement).empty() ||
                         (!writes_first && (came_first || (own_copy | loops) != shared));
   std::vector<Name> new_order = placement.new_order;
   std::erase_if(new_order, [&](Name loop) { return !loops.contains(loop); });
@@ -279,6 +243,7 @@ void FetchOrder::place(Statement& fetch, const NameSet& reads, const NameSet& fi
     std::vector<Name> ids;
     for (const Statement* writer : writers) ids.push_back(writer->name);
     for (const Use& use : uses) ids.push_back(use.statement->name);
+    if (!placement.new_order.empty()) require_legal_regrouping(kernel_, NameSet(ids));
     const std::vector<Affine> order(placement.new_order.begin(), placement.new_order.end());
     fetch.origin = share_order(result, NameSet(ids), order, fetch.name);
   }

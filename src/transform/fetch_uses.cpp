@@ -309,12 +309,7 @@ class UseGrouper {
                               request_.source.name);
     for (Use& use : uses) {
       if (!use.inames.includes(group.needed | key.direct) || !fits_key(use)) continue;
-      Use widened = use;  // Any valid index lies on a whole axis.
-      for (size_t i = 0; i < use.arguments.size(); ++i) {
-        if (!stated[0].arguments[i] && !to_affine(use.arguments[i], admits_))
-          widened.arguments[i] = {};
-      }
-      std::optional<Reach> reach = reach_of(widened, group.indices);
+      std::optional<Reach> reach = reach_of(use, group.indices);
       if (!reach || !footprint.covers(*reach)) continue;
       group.reaches.push_back(std::move(*reach));
       group.uses.push_back(std::move(use));

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "analysis/iteration.hpp"
+#include "analysis/nesting.hpp"
 #include "analysis/reachability.hpp"
 #include "analysis/rules.hpp"
 #include "ir/diagnostics.hpp"
@@ -159,6 +160,50 @@ Kernel untag_loops_around_ragged_rows(Kernel kernel, NameSet& interleaved) {
   return kernel;
 }
 
+/// The iterations of `inames` can share `temporary` unless a loop around them carries its values.
+void require_no_carried_value(const Kernel& kernel, Name temporary, const NameSet& inames) {
+  const NestingOrder nesting(kernel);
+  std::vector<const Statement*> users;
+  NameSet outside;
+  for (const Statement& statement : kernel.statements) {
+    if (!(read_names(statement) | written_names(statement)).contains(temporary)) continue;
+    users.push_back(&statement);
+    NameSet passed;
+    for (const Name iname : nesting.sorted(statement.within)) {
+      if (inames.contains(iname)) {
+        outside |= passed;
+      } else if (!kernel.inames.at(iname).tag.is_concurrent()) {
+        passed.insert(iname);
+      }
+    }
+  }
+  if (outside.empty()) return;
+  const Reachability reachability(kernel);
+  const auto starts_anew = [&](const Statement* first) {
+    const auto follows = [&](const Statement* user) {
+      return user == first || reachability.leads_to(*first, *user);
+    };
+    const auto is_partial = [&](const Expr& target) {
+      return free_names(target).intersects(outside);
+    };
+    const auto guards_all = [&](const Expr& predicate) {
+      return std::all_of(users.begin(), users.end(), [&](const Statement* user) {
+        return std::count(user->predicates.begin(), user->predicates.end(), predicate) > 0;
+      });
+    };
+    return !read_names(*first).contains(temporary) &&
+           std::all_of(first->predicates.begin(), first->predicates.end(), guards_all) &&
+           std::none_of(first->targets.begin(), first->targets.end(), is_partial) &&
+           std::all_of(users.begin(), users.end(), follows);
+  };
+  if (std::any_of(users.begin(), users.end(), starts_anew)) return;
+  throw Error(ErrorKind::Transform,
+              fmt::format("'{}' needs an element for each value of {}", temporary,
+                          quoted_list(inames.list())),
+              {users.front()->span, fmt::format("it may keep its values between iterations of {}",
+                                                quoted_list(outside.list()))});
+}
+
 }  // namespace
 
 void append_axis(Variable& temporary, const Affine& extent, LoopTag tag, const Target& target) {
@@ -267,6 +312,9 @@ Kernel unprivatize_temporaries_with_inames(const Kernel& kernel, const NameSet& 
     return rest;
   };
   for (const auto& entry : dropped) {
+    NameSet merged;
+    for (const Affine& index : entry.second) merged |= index.variables();
+    if (!merged.empty()) require_no_carried_value(result, entry.first, merged);
     result.temporaries.edit(entry.first, [&](Variable& temporary) {
       temporary.axes = kept(temporary.axes, entry.second);
     });

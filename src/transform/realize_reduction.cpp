@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analysis/nesting.hpp"
 #include "analysis/rules.hpp"
 #include "ir/walk.hpp"
 #include "polyloom/transform/reductions.hpp"
@@ -39,14 +40,19 @@ class Realizer {
         builder_.host = &originals.at(statement.name);
         realize_in(statement);
         for (Statement& part : builder_.added) {
+          if (part.within.intersects(options_.is_final ? ordered_ : loops_))
+            part.origin = statement.origin;
+          forget_other_loops(part);
           parts[statement.name].push_back(part.name);
           statements.put(std::move(part));
         }
         builder_.added.clear();
+        forget_other_loops(statement);
       }
       statements.put(std::move(statement));
     }
     builder_.kernel.statements = with_waivers_extended(statements, parts);
+    if (!options_.is_final) record_order_of_loops(originals);
     return builder_.kernel;
   }
 
@@ -67,15 +73,61 @@ class Realizer {
     return result;
   }
 
+  /// An origin may speak of a reduction's loops, which only some of the new statements are in.
+  void forget_other_loops(Statement& statement) const {
+    const auto is_other = [&](Name name) {
+      return !statement.within.contains(name) && builder_.kernel.find_variable(name) == nullptr;
+    };
+    std::erase_if(statement.origin, [&](const Origin& loop) {
+      const NameSet names = loop.value.variables();
+      return std::any_of(names.begin(), names.end(), is_other);
+    });
+  }
+
+  /// Verification holds later transformations to the order in which the accumulators are updated.
+  void record_order_of_loops(const Table<Statement>& originals) {
+    const Kernel realized = builder_.kernel;
+    const NestingOrder nesting(realized);
+    for (const Statement& statement : realized.statements) {
+      if (!statement.within.intersects(loops_)) continue;
+      NameSet recorded;
+      for (const Origin& loop : statement.origin) recorded |= loop.value.variables();
+      const NameSet loops = originals.contains(statement.name)
+                                ? recorded & loops_
+                                : statement.within - (recorded - loops_);
+      builder_.kernel.statements.edit(statement.name, [&](Statement& copy) {
+        for (const Name iname : nesting.sorted(loops)) {
+          if (tag_of(iname).is_concurrent()) continue;
+          copy.origin.push_back({fmt::format("{} of a reduction", iname), Affine(iname)});
+        }
+      });
+    }
+  }
+
+  /// The value that `condition` has before any result is stored.
+  Expr stored_condition(const Expr& condition, Place& place) {
+    const Computed stored = builder_.assign(
+        builder_.host->name.str() + "_condition", place,
+        elements_of(builder_.add_temporaries("condition", {boolean}, AddressSpace::Private), {}),
+        {{condition}, builder_.dependencies_outside(reduction_inames(*builder_.host))},
+        Reads::Nothing);
+    place.needs |= stored.needs;
+    return stored.values[0];
+  }
+
   void realize_in(Statement& statement) {
+    const bool has_several_results =
+        statement.value.is(ExprKind::Reduction) && statement.targets.size() > 1;
     Place place{statement.within, {}};
     for (Expr& predicate : statement.predicates) {
       predicate = realize(predicate, place, place.needs);
+      if (has_several_results && free_names(predicate).intersects(written_names(statement)))
+        predicate = stored_condition(predicate, place);
       place.predicates.push_back(predicate);
     }
     NameSet needs = place.needs;
     for (Expr& target : statement.targets) target = realize(target, place, needs);
-    if (!statement.value.is(ExprKind::Reduction) || statement.targets.size() < 2) {
+    if (!has_several_results) {
       statement.value = realize(statement.value, place, needs);
       statement.depends_on |= needs;
       return;
@@ -146,12 +198,15 @@ class Realizer {
     for (const Name iname : reduction->inames) {
       (tag_of(iname).is_concurrent() ? concurrent : sequential).push_back(iname);
     }
-    if (!concurrent.empty() && reduction->inames.size() > 1 &&
-        !ReductionOperation(reduction).commutes()) {
-      throw Error(ErrorKind::Unsupported,
-                  "a segmented reduction over a parallel iname cannot have a second iname",
-                  {reduction->span});
+    if (!ReductionOperation(reduction).commutes()) {
+      if (!concurrent.empty() && reduction->inames.size() > 1) {
+        throw Error(ErrorKind::Unsupported,
+                    "a segmented reduction over a parallel iname cannot have a second iname",
+                    {reduction->span});
+      }
+      ordered_ |= NameSet(sequential);
     }
+    loops_ |= NameSet(sequential);
     // The cheapest exchange goes innermost.
     std::stable_sort(concurrent.begin(), concurrent.end(),
                      [&](Name a, Name b) { return tag_of(a).kind < tag_of(b).kind; });
@@ -209,6 +264,8 @@ class Realizer {
   ReductionBuilder builder_;
   const RealizeOptions& options_;
   bool has_groups_;
+  NameSet loops_;    ///< The sequential ones that were reduced over.
+  NameSet ordered_;  ///< Those whose terms do not commute.
 };
 
 }  // namespace

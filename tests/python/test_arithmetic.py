@@ -201,7 +201,7 @@ int32({a}) + -2147483648;{x} * 1e30;{x} * -inf;float64({x}) * 5e-324;{x} + nan""
 
 
 def test_wrapping_product_of_a_loop_index(run):
-    knl = lp.make_kernel("{[i]: 0<=i<50}", "out[i] = (i*1103515245 + 12345) % 1000")
+    knl = lp.make_kernel("{[i]: 0<=i<50}", "out[i] = int32(i*1103515245 + 12345) % 1000")
     assert_array_equal(run(knl)[0], (np.arange(50, dtype=np.int32) * 1103515245 + 12345) % 1000)
 
 

@@ -11,6 +11,7 @@ struct RealizeOptions {
   std::optional<NameSet> statements = {};  ///< Only those of these ids.
   bool force_scan = false;  ///< Each reduction must be a prefix sum, and runs as one.
   Name scan_sweep = {};     ///< The loop that a scan follows, if several could be.
+  bool is_final = false;    ///< No transformation follows, so none needs the new loops' order.
 };
 
 /// Turns reductions into statements on accumulators.

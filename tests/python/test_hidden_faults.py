@@ -1,0 +1,122 @@
+"""Faults that a second transformation, or the expansion of a reduction, could hide."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import polyloom as lp
+
+A = np.array([40.0, 5, 9, 12, 7, 41, 43, 29, 2, 6, 17])
+TABLE = np.random.default_rng(3).integers(1, 50, (5, 7)).astype(np.float64)
+
+
+def assert_refused(run, build, **arguments):
+    with pytest.raises(lp.LoopyError, match=r"dependence|parallel|read ahead|per lane"):
+        run(build(), **arguments)
+
+
+def fuse(knl):
+    return lp.rename_iname(knl, "j", "i", existing_ok=True)
+
+
+STAGINGS = {
+    "prefetch": lambda knl: lp.add_prefetch(knl, "y", [], within="id:use"),
+    "buffer both": lambda knl: lp.buffer_array(knl, "y", []),
+    "buffer one": lambda knl: lp.buffer_array(knl, "y", [], within="id:use"),
+}
+
+
+@pytest.mark.parametrize(
+    ("staging", "fuses_first"),
+    [("prefetch", True), ("prefetch", False), ("buffer both", True), ("buffer one", False)],
+)
+def test_staging_hides_no_illegal_fusion(run_c, staging, fuses_first):
+    def build(offset):
+        knl = lp.make_kernel(
+            ["{[i]: 1<=i<10}", "{[j]: 1<=j<10}"],
+            f"y[i] = 2*y[i] {{id=set}}\nz[j-1] = y[j + {offset}] {{id=use, dep=set}}",
+            [lp.GlobalArg("y", np.float64, shape=11), ...],
+        )
+        stage = STAGINGS[staging]
+        return stage(fuse(knl)) if fuses_first else fuse(stage(knl))
+
+    assert_array_equal(run_c(build(-1), y=A.copy())[1], [A[0], *(2 * A[1:9])])
+    assert_refused(run_c, lambda: build(1), y=A.copy())
+
+
+def test_a_buffer_hides_no_illegal_distribution(run_c):
+    def build(offset):
+        knl = lp.make_kernel(
+            "{[i]: 1<=i<10}",
+            f"y[i] = 2*y[i] {{id=set}}\nz[i-1] = y[i + {offset}] {{id=use, dep=set}}",
+            [lp.GlobalArg("y", np.float64, shape=11), ...],
+        )
+        knl = lp.duplicate_inames(knl, "i", "id:use")
+        return lp.buffer_array(knl, "y", ["i"], within="id:set", default_tag=None)
+
+    assert_array_equal(run_c(build(-1), y=A.copy())[1], [A[0], *(2 * A[1:9])])
+    assert_refused(run_c, lambda: build(1), y=A.copy())
+
+
+def test_a_buffer_hides_no_race(run_c):
+    knl = lp.make_kernel("{[i,j]: 0<=i<5 and 0<=j<6}", "t[i,j+1] = t[i,j]")
+
+    def build(iname):
+        return lp.buffer_array(lp.tag_inames(knl, {iname: "g.0"}), "t", [])
+
+    assert_array_equal(run_c(build("i"), t=TABLE.copy())[0], np.tile(TABLE[:, :1], 7))
+    assert_refused(run_c, lambda: build("j"), t=TABLE.copy())
+
+
+def test_the_loop_of_a_realized_sum_stays_sequential(run_c):
+    knl = lp.make_kernel("{[i,j]: 0<=i<5 and 0<=j<7}", "y[i] = sum(j, t[i,j])")
+    knl = lp.realize_reduction(lp.add_dtypes(knl, {"t": np.float64}))
+
+    assert_array_equal(run_c(lp.tag_inames(knl, "i:l.0"), t=TABLE)[0], TABLE.sum(axis=1))
+    assert_refused(run_c, lambda: lp.tag_inames(knl, "j:l.0"), t=TABLE)
+
+
+def test_a_condition_is_tested_before_either_result_is_stored(run_c):
+    knl = lp.make_kernel(
+        "{[i,j]: 0<=i<5 and 0<=j<7}", "if best[i] < 0\nbest[i], at[i] = argmax(j, t[i,j], j)\nend"
+    )
+    at, best = run_c(knl, t=TABLE, best=-np.ones(5), at=np.full(5, -1, np.int32))
+    assert_array_equal(best, TABLE.max(axis=1))
+    assert_array_equal(at, TABLE.argmax(axis=1))
+
+
+def test_a_double_buffer_outlives_an_iteration(run_c):
+    knl = lp.make_kernel(
+        "{[i]: 0<=i<n}",
+        "for i\n<> p = i % 2\nt[p] = a[i]\np = 1 - p if i > 0 else p\nout[i] = t[p]\nend",
+        [lp.TemporaryVariable("t", np.float64, shape=(2,)), ...],
+        seq_dependencies=True,
+    )
+    knl = lp.split_iname(knl, "i", 4, inner_tag="unr")
+    assert_array_equal(run_c(knl, a=A)[0], [A[0], *A[:-1]])
+
+
+def test_an_axis_that_carries_values_is_not_dropped(run_c):
+    def build(value):
+        knl = lp.make_kernel(
+            "{[k,i]: 0<=k<5 and 0<=i<7}",
+            f"for k, i\ns[i] = {value}\nout[k,i] = s[i]\nend",
+            [lp.TemporaryVariable("s", np.float64, shape=7), ...],
+        )
+        return lp.unprivatize_temporaries_with_inames(knl, "i")
+
+    assert_array_equal(run_c(build("t[k,i]"), t=TABLE)[0], TABLE)
+    with pytest.raises(lp.LoopyError, match="between iterations of 'k'"):
+        build("t[k,i] + (s[i] if k > 0 else 0)")
+
+
+@pytest.mark.parametrize("tag", [None, "vec"])
+def test_products_of_inames_and_sizes_do_not_wrap(run, tag):
+    values = ["1/(i*i + n*n)", "i*i % 1009", "i*(i + 1)//2*1.0", "i**2 > 2000000000"]
+    text = "\n".join(f"out{k}[i - n] = {value}" for k, value in enumerate(values))
+    knl = lp.split_iname(lp.make_kernel("{[i]: n<=i<n+9}", text), "i", 4, inner_tag=tag)
+    n = 100_000
+    i = np.arange(n, n + 9, dtype=np.int64)
+    wanted = [1 / (i * i + n * n), i * i % 1009, i * (i + 1) // 2, i**2 > 2000000000]
+    for got, want in zip(run(knl, n=n), wanted, strict=True):
+        assert_allclose(got, want, rtol=1e-14)
