@@ -52,6 +52,9 @@ ExitStatus run_program(int count, char** words) {
     for (const Option& option : entry.command->options()) add_option(command, option);
   }
   try {
+    if (count > 1 && words[1][0] != '-' && !commands().contains(words[1])) {
+      throw CLI::ValidationError(fmt::format("there is no command '{}'", words[1]));
+    }
     parser.parse(count, words);
   } catch (const CLI::ParseError& error) {
     return parser.exit(error) == 0 ? Success : Misuse;

@@ -21,7 +21,7 @@ class Lowering {
         spaces_(kernel_),
         loop_type_(choose_loop_type(kernel_, promises)),
         lifetimes_(find_lifetimes(kernel_, spaces_, schedule.nodes)),
-        spills_(find_spills(kernel_, lifetimes_)),
+        spills_(find_spills(kernel_, spaces_, lifetimes_)),
         tree_{kernel_, promises, constant_tables(kernel_), {}, {}} {
     tree_.kernel.arguments = {};
     for (const Variable& argument : kernel_.arguments) {

@@ -1,6 +1,7 @@
 #include "lower/storage.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "ir/evaluate.hpp"
 #include "support/text.hpp"
@@ -11,6 +12,7 @@ namespace {
 constexpr int64_t shared_storage_alignment = 128;  // That of the widest OpenCL vector.
 constexpr int64_t cache_line = 64;
 constexpr int64_t largest_stack_array = int64_t{64} * 1024;
+constexpr int64_t largest_group_stack = int64_t{4} * 1024 * 1024;
 
 bool runs_on_host(const Kernel& kernel) { return kernel.target.language == Target::Language::C; }
 
@@ -154,10 +156,38 @@ class StoragePlanner {
   const ScheduleNode& launch_;
 };
 
+/// OpenCL on a CPU keeps the private arrays of a whole group on one thread's stack, unchecked.
+int64_t private_bytes_per_lane(const Kernel& kernel, const IterationSpaces& spaces) {
+  if (kernel.target.language != Target::Language::OpenCL) return INT64_MAX;
+  constexpr int64_t usual_most_lanes = 1024;
+  std::map<int, int64_t> lanes;
+  for (const Iname& iname : kernel.inames) {
+    if (iname.tag.kind != LoopTag::Kind::Local) continue;
+    const auto range = spaces.range(iname.name);
+    const bool is_constant = range && range->count.is_constant();
+    int64_t& most = lanes.try_emplace(iname.tag.axis, 1).first->second;
+    most = std::max(most, is_constant ? range->count.constant() : usual_most_lanes);
+  }
+  int64_t bytes = largest_group_stack;
+  for (const auto& [axis, count] : lanes) bytes /= count;
+  return std::max(bytes, largest_group_stack / 4096);
+}
+
 }  // namespace
 
-NameSet find_spills(const Kernel& kernel, const NameMap<Lifetime>& lifetimes) {
+NameSet find_spills(const Kernel& kernel, const IterationSpaces& spaces,
+                    const NameMap<Lifetime>& lifetimes) {
   std::vector<Name> spills;
+  int64_t room = private_bytes_per_lane(kernel, spaces);
+  const auto fits = [&](const Variable& temporary) {
+    if (runs_on_host(kernel) || temporary.axes.empty()) return true;
+    const auto elements = evaluate(storage_size(temporary));
+    if (!elements || temporary.space == AddressSpace::Local) return elements.has_value();
+    const int64_t unit = storage_type(temporary).size();
+    if (*elements > room / unit) return false;
+    room -= std::max<int64_t>(*elements, 0) * unit;
+    return true;
+  };
   for (const Variable& temporary : kernel.temporaries) {
     const auto found = lifetimes.find(storage_name(temporary));
     if (found == lifetimes.end() || !temporary.initializer.empty() ||
@@ -167,9 +197,7 @@ NameSet find_spills(const Kernel& kernel, const NameMap<Lifetime>& lifetimes) {
     const bool outlives_launch = std::none_of(
         found->second.begin(), found->second.end(),
         [](const ScheduleNode* node) { return node->kind == ScheduleNode::Kind::Launch; });
-    const bool fits =
-        runs_on_host(kernel) || temporary.axes.empty() || evaluate(storage_size(temporary));
-    if (outlives_launch || !fits) spills.push_back(found->first);
+    if (outlives_launch || !fits(temporary)) spills.push_back(found->first);
   }
   return NameSet(std::move(spills));
 }

@@ -27,8 +27,9 @@ struct StoragePlan {
 };
 
 /// Private and local storage that must be in global memory: what outlives a launch, and on a
-/// device, what has no constant size.
-[[nodiscard]] NameSet find_spills(const Kernel& kernel, const NameMap<Lifetime>& lifetimes);
+/// device, what has no constant size or is too large for a stack.
+[[nodiscard]] NameSet find_spills(const Kernel& kernel, const IterationSpaces& spaces,
+                                  const NameMap<Lifetime>& lifetimes);
 
 /// `lifetimes` are those within `launch` alone, after any grid loops were added.
 [[nodiscard]] StoragePlan plan_storage(const Kernel& kernel, const Grid& grid,

@@ -116,3 +116,12 @@ def test_the_parts_of_a_separate_axis_may_lie_in_one_buffer(queue):
     rows = X.reshape(2, 20)
     _, (y,) = knl(queue, x=cl_array.to_device(queue, rows))
     assert_array_equal(y.get(), rows[0] + 10 * rows[1])
+
+
+def test_private_arrays_too_large_for_a_stack(queue):
+    knl = lp.make_kernel(
+        "{[i,j,k]: 0<=i<n and 0<=j,k<20000}",
+        "for i; <> t[j] = x[i] + j; y[i] = sum(k, t[19999 - k]); end",
+    )
+    knl = lp.split_iname(knl, "i", 128, outer_tag="g.0", inner_tag="l.0")
+    assert_array_equal(knl(queue, x=X)[1][0], 20000 * X + sum(range(20000)))

@@ -155,6 +155,7 @@ def test_a_syntax_error_points_into_the_file(command, tmp_path):
 
 def test_misuse_has_its_own_status(command):
     fails(command("run"), "FILE is required", status=2)
+    fails(command("rnu", "copy.loom"), "there is no command 'rnu'", status=2)
     assert succeeds(command("--version")) == f"polyloom {lp.__version__}\n"
 
 
