@@ -60,6 +60,15 @@ class BoundedInames {
   NameSet above_;
 };
 
+NameSet unbounded_inames(const Conjunction& constraints, const NameSet& inames) {
+  NameSet unbounded = BoundedInames(constraints, inames).unbounded();
+  for (const Name iname : NameSet(unbounded)) {
+    const poly::Bounds range = poly::range_of(constraints, Affine(iname), inames);
+    if (!range.lower.empty() && !range.upper.empty()) unbounded.erase(iname);
+  }
+  return unbounded;
+}
+
 NameSet inames_in(const Kernel& kernel, const Affine& value) {
   NameSet inames;
   for (const Name name : value.variables()) {
@@ -111,37 +120,30 @@ Conjunction IterationSpaces::constraints_on(const NameSet& inames) const {
 }
 
 Set IterationSpaces::find_points(const NameSet& inames) const {
-  Conjunction own;
-  bool has_foreign = false;
-  for (Constraint& constraint : constraints_on(inames)) {
-    const bool is_own = inames.includes(inames_in(kernel_, constraint.value));
-    if (is_own) own.push_back(std::move(constraint));
-    has_foreign = has_foreign || !is_own;
-  }
-  if (!has_foreign) return {own};
-  NameSet unbounded = BoundedInames(own, inames).unbounded();
-  for (const Name iname : NameSet(unbounded)) {
-    const poly::Bounds range = poly::range_of(own, Affine(iname), inames);
-    if (!range.lower.empty() && !range.upper.empty()) unbounded.erase(iname);
-  }
-  if (unbounded.empty()) return {own};
-
-  NameSet foreign;
-  Conjunction linked;
-  for (size_t known = SIZE_MAX; known != foreign.size();) {
-    known = foreign.size();
-    linked.clear();
-    for (Constraint& constraint : constraints_on(inames | foreign)) {
-      const NameSet named = inames_in(kernel_, constraint.value);
-      if (inames.includes(named) || !(named.intersects(unbounded) || named.intersects(foreign))) {
-        continue;
-      }
-      foreign |= named - inames;
-      linked.push_back(std::move(constraint));
+  // Grows by the inames that bound those which have no bounds among the ones so far.
+  NameSet needed = inames;
+  Conjunction closed;
+  for (size_t known = SIZE_MAX; known != needed.size();) {
+    known = needed.size();
+    closed.clear();
+    Conjunction open;
+    for (Constraint& constraint : constraints_on(needed)) {
+      (needed.includes(inames_in(kernel_, constraint.value)) ? closed : open)
+          .push_back(std::move(constraint));
+    }
+    const NameSet unbounded = open.empty() ? NameSet{} : unbounded_inames(closed, needed);
+    for (const Constraint& constraint : open) {
+      if (constraint.value.mentions_any(unbounded)) needed |= inames_in(kernel_, constraint.value);
     }
   }
-  Set points = poly::project_out(linked, foreign);
-  for (Conjunction& part : points) part.insert(part.begin(), own.begin(), own.end());
+  if (needed == inames) return {closed};
+  // The statement's own constraints keep their spelling, so that loops can share them.
+  const auto foreign =
+      std::stable_partition(closed.begin(), closed.end(), [&](const Constraint& constraint) {
+        return inames.includes(inames_in(kernel_, constraint.value));
+      });
+  Set points = poly::project_out({foreign, closed.end()}, needed - inames);
+  for (Conjunction& part : points) part.insert(part.begin(), closed.begin(), foreign);
   return points;
 }
 

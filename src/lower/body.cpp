@@ -58,13 +58,7 @@ class BodyWriter {
         on_host_(kernel.target.language == Target::Language::C),
         indices_(kernel, spaces, plan.grid, promises, plan.loop_type),
         addresses_(kernel, indices_, plan.storage, promises),
-        idle_lanes_(kernel, spaces, plan.lifetimes) {
-    for (const Statement& statement : kernel.statements) {
-      for (const Name name : statement.predicates.empty() ? NameSet{} : written_names(statement)) {
-        if (spaces.affine_names()(name)) conditional_bounds_.insert(name);
-      }
-    }
-  }
+        idle_lanes_(kernel, spaces, plan.lifetimes) {}
 
   Node write_function(const std::vector<Nest>& nests) {
     Node function{.storage = storage_of(&plan_.launch)};
@@ -87,7 +81,6 @@ class BodyWriter {
                                .index = axis.tag});
     }
     if (!on_host_ || groups.is_integer(1) || plan_.is_worth_threads.is_integer(0)) {
-      clear_bounds(function.storage, function.body);
       write_on_grid(nests, function.body, 0);
       return function;
     }
@@ -98,7 +91,6 @@ class BodyWriter {
     if (!evaluate(is_worthwhile))
       threads.value = types().annotate(addresses_.exact(is_worthwhile, true));
     has_threads_ = true;
-    clear_bounds(threads.storage, threads.body);
     write_on_grid(nests, threads.body, 0);
     function.body.push_back(std::move(threads));
     return function;
@@ -125,33 +117,6 @@ class BodyWriter {
                               : types().annotate(addresses_.exact(storage.size, true), int64);
     }
     return declared;
-  }
-
-  /// A loop may run although the condition on its statements, and on the one that sets its bound,
-  /// is false. It must end soon all the same.
-  void clear_bounds(const std::vector<Storage>& declared, Nodes& out) const {
-    static const Statement plain{};
-    for (const Storage& storage : declared) {
-      if (storage.space != AddressSpace::Private || !conditional_bounds_.contains(storage.name))
-        continue;
-      const Expr copy = Expr::variable(kernel_.fresh_name("copy")).with_type(int64);
-      const Expr target =
-          storage.size ? Expr::linear(storage.name, copy) : Expr::variable(storage.name);
-      Node clear{.kind = Node::Kind::Assign,
-                 .value = Expr::integer(0, storage.type),
-                 .targets = {target.with_type(storage.type)},
-                 .statement = &plain};
-      if (storage.size) {
-        clear = {
-            .kind = Node::Kind::Loop,
-            .name = copy->name,
-            .type = int64,
-            .value = Expr::integer(0, int64),
-            .body = {clear},
-            .last = Expr::make(ExprKind::Sum, {storage.size, Expr::integer(-1, int64)}, int64)};
-      }
-      out.push_back(std::move(clear));
-    }
   }
 
   [[nodiscard]] Node let(Name name, const DType& type, const Expr& value) const {
@@ -275,7 +240,6 @@ class BodyWriter {
     std::vector<Storage> storage = storage_of(loop.source);
     if (storage.empty()) return write(loop.body, out);
     Node block{.storage = std::move(storage)};
-    clear_bounds(block.storage, block.body);
     write(loop.body, block.body);
     if (!block.body.empty()) out.push_back(std::move(block));
   }
@@ -392,7 +356,6 @@ class BodyWriter {
   bool on_host_;
   bool has_threads_ = false;
   bool lanes_share_storage_ = false;
-  NameSet conditional_bounds_;
   Indices indices_;
   Addresses addresses_;
   IdleLanes idle_lanes_;

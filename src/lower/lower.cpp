@@ -6,6 +6,7 @@
 #include "ir/walk.hpp"
 #include "lower/arguments.hpp"
 #include "lower/body.hpp"
+#include "lower/conditional_bounds.hpp"
 #include "lower/grid_loops.hpp"
 #include "lower/indices.hpp"
 #include "lower/work.hpp"
@@ -162,7 +163,7 @@ class Lowering {
 }  // namespace
 
 LoopTree lower(const Schedule& schedule, const CallPromises& promises) {
-  return Lowering(schedule, promises).result();
+  return Lowering(with_conditional_bounds_cleared(schedule), promises).result();
 }
 
 }  // namespace polyloom

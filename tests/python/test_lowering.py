@@ -47,6 +47,11 @@ def test_each_tag_covers_a_ragged_range_exactly(run, tag):
         np.testing.assert_array_equal(y, expected)
 
 
+def test_a_loop_is_bounded_only_by_the_loops_that_it_needs(run_c):
+    knl = lp.make_kernel("{[i,q,k]: 2<=i<8 and 0<=q<i and i<=k<n}", "y[q] = q")
+    assert run_c(knl, n=0)[0].tolist() == list(range(7))
+
+
 def test_strided_and_negative_loops(run):
     knl = lp.make_kernel(
         "{[i]: lo<=i<12 and (i + 1) mod 3 = 0}",
