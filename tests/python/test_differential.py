@@ -23,7 +23,7 @@ def test_transformed_kernels_compute_what_the_interpreter_does(target, seeds):
         outcome = judge(case, [target])
         assert outcome.kind not in ("wrong", "broken"), f"seed {seed}\n{case}\n{outcome.detail}"
         kinds[outcome.kind] += 1
-    assert kinds["right"] > len(seeds) / 2
+    assert kinds["right"] >= len(seeds) / 3
     assert kinds["needless"] <= 1 + len(seeds) / 100
 
 

@@ -75,7 +75,7 @@ class ProgramDrawer:
             return str(constant), constant
         loop = self.random.choice(loops)
         text, most = self.plain_index(loop)
-        kind = self.weighted(plain=8, shift=4, add=1, scale=1, half=0.5, wrap=0.5, back=1, data=1)
+        kind = self.weighted(plain=8, shift=4, add=1, scale=1, half=0.5, wrap=1, back=1, data=1)
         if kind == "shift":
             return self.plain_index(loop, self.random.randint(1, 2))
         if kind == "add":
@@ -83,6 +83,8 @@ class ProgramDrawer:
             return f"{text} + {other}", most + more
         if kind == "back" and not loop.is_ragged:
             return f"{loop.high} - {loop.name}", loop.most - loop.least + 1
+        if kind == "wrap" and loop.high in self.sizes and loop.low == "0":
+            return f"({loop.name} {self.random.choice('+-')} 1) % {loop.high}", loop.most
         if kind == "data":
             return self.access("idx", [(text, most)]), INDEX_ARRAYS["idx"]
         return {
@@ -180,6 +182,11 @@ class ProgramDrawer:
             value = Expr("{} + " + " + ".join(["1", *(loop.name for loop in loops)]), (value,))
         return Assign(f"s{self.count}", target, value, operator)
 
+    def target_index(self, loop):
+        if loop.high in self.sizes and loop.low == "0" and self.chance(0.1):
+            return f"({loop.name} + 1) % {loop.high}", loop.most
+        return self.plain_index(loop, 1)
+
     def store(self, loops, temporaries):
         axes = self.random.sample(loops, len(loops)) if self.chance(0.3) else list(loops)
         is_dense = not self.chance(0.05 + self.entanglement / 2)
@@ -191,7 +198,7 @@ class ProgramDrawer:
         self.written.append((name, axes))
         if is_dense and not letter:
             self.dense.append((name, axes))
-        indices = [self.plain_index(loop, 1) if loop else self.index(loops) for loop in axes]
+        indices = [self.target_index(loop) if loop else self.index(loops) for loop in axes]
         operator = "+=" if self.chance(0.25 if is_dense else 0.7) else "="
         return self.assignment(self.access(name, indices), loops, temporaries, operator)
 
