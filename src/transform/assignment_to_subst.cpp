@@ -181,7 +181,8 @@ class AssignmentInliner {
       if (is_tied) refuse_read(read.node, fmt::format("its sum over '{}' cannot move", iname));
     }
     check_source(read);
-    NameSet inputs = free_names(read.definition.value);
+    NameSet inputs = free_names(read.definition.value) |
+                     spaces_.bounding_temporaries(reduction_inames({.name = {}, .value = value}));
     for (const Expr& predicate : source.predicates) {
       inputs |= free_names(expand_rules(predicate, kernel_.rules));
     }

@@ -1,5 +1,7 @@
 #include "transform/reduction_builder.hpp"
 
+#include <algorithm>
+
 #include "ir/walk.hpp"
 #include "support/text.hpp"
 
@@ -99,7 +101,15 @@ Computed ReductionBuilder::accumulate(const std::string& id, const Place& place,
   right.needs |= left.needs;
   std::vector<DType> part_types;
   for (const Expr& target : targets) part_types.push_back(types.type_of(target));
-  if (targets.size() == 1) {
+  // Reading the terms may be held to the order of a parallel loop. Combining them is not.
+  const auto is_held = [&](Name iname) {
+    return kernel.inames.at(iname).tag.is_concurrent() &&
+           std::any_of(host->origin.begin(), host->origin.end(),
+                       [&](const Origin& loop) { return loop.value.mentions(iname); });
+  };
+  const std::vector<Name>& loops = reduction->inames;
+  if (targets.size() == 1 &&
+      (reads != Reads::Operands || std::none_of(loops.begin(), loops.end(), is_held))) {
     return assign(id, place, targets,
                   {operation.combine(part_types, left.values, right.values), right.needs}, reads);
   }

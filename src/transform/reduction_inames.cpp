@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/reduction_origins.hpp"
 #include "analysis/rules.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
@@ -150,10 +151,7 @@ class LoopSharing {
     if (result_.inames.at(iname).tag.is_concurrent() || host.within.contains(iname)) return true;
     if (has_statements_.contains(iname)) {
       // It may read what they compute in each iteration, such as a prefetched tile.
-      return std::any_of(host.depends_on.begin(), host.depends_on.end(), [&](Name id) {
-        const Statement* needed = original_.statements.find(id);
-        return needed != nullptr && needed->within.contains(iname);
-      });
+      return needs_statement_in(original_.statements, host, iname);
     }
     const auto [first, is_new] = claims_.try_emplace(iname, claim);
     return is_new || (first->second == claim && !needs_another);
@@ -217,7 +215,10 @@ Kernel make_reduction_inames_unique(const Kernel& kernel, const NameSet& inames,
       if (!node.is(ExprKind::Reduction) || node->integer != 0) return node;
       NameSet shared;
       for (const Name iname : node->inames) {
-        if (++uses[iname] > 1 && (inames.empty() || inames.contains(iname))) shared.insert(iname);
+        if (++uses[iname] > 1 && (inames.empty() || inames.contains(iname)) &&
+            !needs_statement_in(expanded.statements, statement, iname)) {
+          shared.insert(iname);
+        }
       }
       return shared.empty() ? node : with_own_inames(result, node, shared, "");
     };

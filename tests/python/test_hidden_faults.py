@@ -120,3 +120,23 @@ def test_products_of_inames_and_sizes_do_not_wrap(run, tag):
     wanted = [1 / (i * i + n * n), i * i % 1009, i * (i + 1) // 2, i**2 > 2000000000]
     for got, want in zip(run(knl, n=n), wanted, strict=True):
         assert_allclose(got, want, rtol=1e-14)
+
+
+def test_a_sum_does_not_leave_its_ragged_bound_behind(run_c):
+    def build(reader):
+        knl = lp.make_kernel(
+            ["{[i]: 0<=i<3}", "{[j]: 0<=j<stop}", "{[k]: 0<=k<3}"],
+            f"for i\n<> stop = lengths[i]\n<> t[i] = sum(j, 1)\nend\nout[{reader}] = t[{reader}]",
+        )
+        return lp.assignment_to_subst(knl, "t")
+
+    lengths = np.array([2, 0, 5], np.int32)
+    assert_array_equal(run_c(build("i"), lengths=lengths)[0], lengths)
+    with pytest.raises(lp.LoopyError, match="may write 'stop'"):
+        build("k")
+
+
+def test_sums_of_one_scalar_keep_sharing_its_loop(run_c):
+    knl = lp.make_kernel("{[j]: 0<=j<11}", "<> t = 2*a[j]\ns[0] = sum(j, t)\nq[0] = sum(j, t*t)")
+    squares, total = run_c(lp.make_reduction_inames_unique(knl), a=A)
+    assert (total, squares) == (2 * A.sum(), 4 * A @ A)
