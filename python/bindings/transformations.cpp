@@ -102,6 +102,13 @@ Value described_value(const std::string& kind, nb::handle payload) {
   return function_from(payload);
 }
 
+bool is_set_of_text(nb::handle source) {
+  if (!PyAnySet_CheckExact(source.ptr())) return false;
+  size_t texts = 0;
+  for (const nb::handle item : source) texts += PyUnicode_CheckExact(item.ptr()) ? 1 : 0;
+  return texts == nb::len(source);
+}
+
 Value value_from(nb::handle source) {
   PyObject* object = source.ptr();
   if (source.is_none()) return {};
@@ -112,6 +119,7 @@ Value value_from(nb::handle source) {
   if (PyUnicode_Check(object)) return convert<std::string>(source);
   if (PyList_Check(object) || PyTuple_Check(object)) return list_from(source);
   if (PyDict_Check(object)) return dict_from(nb::borrow<nb::dict>(source));
+  if (is_set_of_text(source)) return convert<NameSet>(source);
   if (const Wrapper& unit = wrapper_of<Program>(); unit.is_type_of(source)) {
     return nb::cast<const Program&>(unit.unwrap(source));
   }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "analysis/reduction_origins.hpp"
 #include "analysis/rules.hpp"
 #include "ir/walk.hpp"
 #include "polyloom/transform/fusion.hpp"
@@ -73,6 +74,17 @@ void separate_private_names(std::vector<Kernel>& kernels,
     }
     kernels[i] = rename_variables(kernels[i], renamed);
   }
+}
+
+NameSet inames_of_several(const std::vector<Kernel>& kernels) {
+  std::unordered_set<Name, NameHash> seen;
+  std::vector<Name> shared;
+  for (const Kernel& kernel : kernels) {
+    for (const Iname& iname : kernel.inames) {
+      if (!seen.insert(iname.name).second) shared.push_back(iname.name);
+    }
+  }
+  return NameSet(std::move(shared));
 }
 
 /// Renames statements apart, and the loops of their origins too: then a dependency between kernels
@@ -182,6 +194,8 @@ Kernel fuse_kernels(const std::vector<Kernel>& kernels, const FuseOptions& optio
   }
   std::vector<Kernel> parts = kernels;
   separate_private_names(parts, options.suffixes);
+  const NameSet shared = inames_of_several(parts);
+  for (Kernel& part : parts) part = record_reduction_loops(std::move(part), shared);
   separate_statements(parts);
 
   Kernel fused = parts[0];

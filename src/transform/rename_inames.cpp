@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "analysis/iteration.hpp"
+#include "analysis/reduction_origins.hpp"
 #include "ir/diagnostics.hpp"
 #include "polyloom/transform/loop_tags.hpp"
 #include "support/text.hpp"
@@ -85,7 +86,10 @@ Kernel give_new_names(const Kernel& kernel, const std::vector<std::pair<Name, Na
 Kernel fuse_into(const Kernel& kernel, const NameMap<Name>& moves, const Selection& selection,
                  const RenameOptions& options) {
   if (moves.empty()) return kernel;
-  Kernel result = move_to_inames(kernel, moves, selection);
+  std::vector<Name> fused;
+  for (const auto& [from, to] : moves) fused.insert(fused.end(), {from, to});
+  Kernel result =
+      move_to_inames(record_reduction_loops(kernel, NameSet(std::move(fused))), moves, selection);
   MoveChecker checker(kernel, result, moves, options.raise_on_domain_mismatch);
   for (size_t i = 0; i < kernel.statements.size(); ++i) {
     checker.check(kernel.statements[i], selection.contains(i));
