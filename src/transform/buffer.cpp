@@ -138,7 +138,6 @@ class BufferBuilder {
   /// each element belongs to one iteration of the outer loops; else it must be that of the
   /// accesses.
   [[nodiscard]] std::vector<Affine> order_of_copies() const {
-    const NameSet sequential = sequential_inames(kernel_, outer_);
     std::vector<const Site*> sites;
     for (const Site& site : sites_) {
       if (site.inames.intersects(outer_)) sites.push_back(&site);
@@ -156,8 +155,7 @@ class BufferBuilder {
       ordered |= order.emplace_back(outer_part(loop.value)).variables();
       if (order.back() != loop.value) break;
     }
-    for (const Name iname :
-         is_written ? sequential - elements_.pinned_by(sites, ordered) : NameSet()) {
+    for (const Name iname : is_written ? outer_ - elements_.pinned_by(sites, ordered) : NameSet()) {
       refuse(fmt::format("'{}' cannot be buffered inside '{}': its iterations may share elements, "
                          "and would touch them in another order",
                          array_.name, iname),

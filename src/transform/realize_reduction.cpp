@@ -191,7 +191,16 @@ class Realizer {
                               quoted_list(taken.list())),
                   {reduction->span, "", "reduce over an iname of its own"});
     }
-    if (options_.force_scan) return realize_scan(builder_, reduction, place, options_.scan_sweep);
+    if (options_.force_scan) {
+      const size_t first = builder_.added.size();
+      Computed scanned = realize_scan(builder_, reduction, place, options_.scan_sweep);
+      for (size_t i = first; i < builder_.added.size(); ++i) {
+        for (const Name iname : builder_.added[i].within - place.within) {
+          if (!tag_of(iname).is_concurrent()) loops_.insert(iname);
+        }
+      }
+      return scanned;
+    }
 
     std::vector<Name> sequential;
     std::vector<Name> concurrent;

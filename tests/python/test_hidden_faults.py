@@ -140,3 +140,39 @@ def test_sums_of_one_scalar_keep_sharing_its_loop(run_c):
     knl = lp.make_kernel("{[j]: 0<=j<11}", "<> t = 2*a[j]\ns[0] = sum(j, t)\nq[0] = sum(j, t*t)")
     squares, total = run_c(lp.make_reduction_inames_unique(knl), a=A)
     assert (total, squares) == (2 * A.sum(), 4 * A @ A)
+
+
+def test_a_buffer_does_not_turn_a_time_loop_inside_out(run_c):
+    knl = lp.make_kernel("{[t,i]: 1<=t<5 and 0<=i<6}", "u[t,i] += u[t-1,i+1]")
+    knl = lp.tag_inames(knl, "i:l.0")
+    want = TABLE.copy()
+    for t in range(1, 5):
+        want[t, :6] += want[t - 1, 1:]
+
+    assert_array_equal(run_c(lp.buffer_array(knl, "u", ["i"]), u=TABLE.copy())[0], want)
+    with pytest.raises(lp.LoopyError, match="cannot be buffered inside 'i'"):
+        lp.buffer_array(knl, "u", ["t"], default_tag=None)
+
+
+def test_the_inner_loop_of_a_scan_stays_sequential(run_c):
+    knl = lp.make_kernel("{[i,j]: 0<=i<4 and 0<=j<3i+2}", "out[i] = sum(j, a[j])")
+    knl = lp.realize_reduction(lp.add_dtypes(knl, {"a": np.float64}), force_scan=True)
+
+    assert_array_equal(run_c(lp.tag_inames(knl, "i__seq_scan:unr"), a=A)[0], A.cumsum()[1::3])
+    assert_refused(run_c, lambda: lp.tag_inames(knl, "i__seq_scan:l.0"), a=A)
+
+
+@pytest.mark.parametrize("whole_kernels", [False, True])
+def test_a_sum_is_not_fused_with_a_producer_that_it_overtakes(run_c, whole_kernels):
+    def build(term):
+        if whole_kernels:
+            producer = lp.make_kernel("{[j]: 0<=j<11}", "y[j] = 2*a[j]", name="p")
+            consumer = lp.make_kernel("{[j]: 0<=j<11}", f"s[0] = sum(j, {term})", name="c")
+            return lp.fuse_kernels([producer, consumer], data_flow=[("y", 0, 1)])
+        text = f"y[i] = 2*a[i]\ns[0] = sum(j, {term})"
+        return fuse(lp.make_kernel(["{[i]: 0<=i<11}", "{[j]: 0<=j<11}"], text))
+
+    total = np.zeros(1)
+    run_c(build("y[j]"), a=A, y=np.zeros(11), s=total)
+    assert total == 2 * A.sum()
+    assert_refused(run_c, lambda: build("y[10 - j]"), a=A, y=np.zeros(11))
