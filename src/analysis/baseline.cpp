@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "analysis/nesting.hpp"
+#include "analysis/reduction_origins.hpp"
 
 namespace polyloom {
 
@@ -20,7 +21,10 @@ Kernel start_baseline(Kernel kernel) {
     if (statement.origin == origin) continue;
     kernel.statements.edit(statement.name, [&](Statement& copy) { copy.origin = origin; });
   }
-  return kernel;
+  std::vector<Name> loops;
+  for (const auto& [inames, origin] : origins)
+    loops.insert(loops.end(), inames.begin(), inames.end());
+  return record_reduction_loops(std::move(kernel), NameSet(std::move(loops)), "");
 }
 
 }  // namespace polyloom

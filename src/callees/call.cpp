@@ -29,12 +29,6 @@ Name next_unused(const std::string& base, NameMap<size_t>& given, Taken&& is_tak
   return name;
 }
 
-bool are_same_elements(const Part& a, const Part& b) {
-  std::vector<Expr> indices;
-  for (const Part::Sweep& sweep : a.sweeps) indices.push_back(Expr::variable(sweep.iname));
-  return a.sweeps.size() == b.sweeps.size() && a.at(indices, {}) == b.at(indices, {});
-}
-
 void check_counts(const Statement& call, const std::vector<Name>& inputs,
                   const std::vector<Name>& outputs) {
   const Expr& value = call.value;
@@ -62,6 +56,12 @@ Kernel with_directions_of(const Kernel& before, Kernel after) {
 }
 
 }  // namespace
+
+bool are_same_elements(const Part& a, const Part& b) {
+  std::vector<Expr> indices;
+  for (const Part::Sweep& sweep : a.sweeps) indices.push_back(Expr::variable(sweep.iname));
+  return a.sweeps.size() == b.sweeps.size() && a.at(indices, {}) == b.at(indices, {});
+}
 
 Expr Part::at(std::vector<Expr> indices, const std::vector<Expr>& extents) const {
   if (indices.size() != sweeps.size()) {

@@ -22,6 +22,9 @@ struct Part {
   [[nodiscard]] Expr at(std::vector<Expr> indices, const std::vector<Expr>& extents) const;
 };
 
+/// Whether the same indices into the two mean the same elements.
+[[nodiscard]] bool are_same_elements(const Part& a, const Part& b);
+
 /// What a call gives for one argument of the callee.
 struct Passed {
   const Variable* parameter;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/types.hpp"
+#include "callees/pack.hpp"
 #include "callees/translation.hpp"
 #include "ir/diagnostics.hpp"
 #include "ir/walk.hpp"
@@ -35,7 +36,8 @@ class Inliner {
                          to_string(callee_.index_type), to_string(kernel_.index_type)),
              {.span = call_.span, .fix = "give both the same index_dtype"});
     }
-    const std::vector<Passed> arguments = caller_.bind(call_, callee_);
+    std::vector<Passed> arguments = caller_.bind(call_, callee_);
+    copy_overlapping_inputs(caller_, call_, callee_, arguments);
     for (const Passed& passed : arguments) passed.value ? pass_value(passed) : pass_part(passed);
     add_temporaries();
     add_loops();

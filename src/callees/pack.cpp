@@ -1,6 +1,11 @@
-#include "callees/call.hpp"
+#include "callees/pack.hpp"
+
+#include <algorithm>
+
+#include "analysis/in_place.hpp"
 #include "ir/diagnostics.hpp"
 #include "ir/walk.hpp"
+#include "poly/sets.hpp"
 #include "polyloom/transform/callees.hpp"
 #include "support/text.hpp"
 #include "transform/selection.hpp"
@@ -48,9 +53,21 @@ class Packer {
     caller_.after.statements.put(std::move(end));
   }
 
+  /// Copies an input ahead of `call`, and returns the copy.
+  Part copy_ahead(const Passed& passed, Statement& call) {
+    const Expr whole = pack(passed.part, add_storage(passed));
+    call.depends_on = call_.depends_on;
+    Part part{whole[0], passed.part.sweeps};
+    for (size_t i = 0; i < part.sweeps.size(); ++i) {
+      part.sweeps[i].iname = whole->inames[i];
+      part.sweeps[i].first = 0;
+    }
+    return part;
+  }
+
  private:
   Name add_storage(const Passed& passed) {
-    const Variable& array = require_variable(caller_.before, passed.part.element->name);
+    const Variable& array = require_variable(caller_.before, accessed(passed.part.element)->name);
     std::vector<Expr> extents;
     for (const Part::Sweep& sweep : passed.part.sweeps) {
       const auto range = caller_.spaces.range(sweep.iname);
@@ -107,7 +124,49 @@ class Packer {
   Statement call_;
 };
 
+bool may_overlap(const Caller& caller, const Statement& call, const Part& a, const Part& b) {
+  const Expr& left = accessed(a.element);
+  const Expr& right = accessed(b.element);
+  if (left->name != right->name) return false;
+  if (left->kind != right->kind || left->operands.size() != right->operands.size()) return true;
+  const auto points_of = [&](const Part& part) {
+    NameSet inames = call.within;
+    for (const Part::Sweep& sweep : part.sweeps) inames.insert(sweep.iname);
+    return caller.spaces.context(inames);
+  };
+  NameMap<Affine> primed;
+  for (const Part::Sweep& sweep : b.sweeps)
+    primed[sweep.iname] = Affine(Name(sweep.iname.str() + "'"));
+  Conjunction same = poly::operator&(points_of(a), poly::substitute(points_of(b), primed));
+  for (size_t i = 0; i < left->operands.size(); ++i) {
+    const auto one = to_affine(left[i], caller.spaces.affine_names());
+    const auto other = to_affine(right[i], caller.spaces.affine_names());
+    if (one && other) same.push_back(equal_to(*one, other->substitute(primed)));
+  }
+  return !poly::is_empty(same);
+}
+
 }  // namespace
+
+void copy_overlapping_inputs(Caller& caller, Statement& call, const Kernel& callee,
+                             std::vector<Passed>& arguments) {
+  for (Passed& input : arguments) {
+    if (input.value || input.target) continue;
+    const auto overwrites = [&](const Passed& output) {
+      if (!output.target || !may_overlap(caller, call, input.part, output.part)) return false;
+      const size_t rank = input.part.sweeps.size();
+      return input.parameter->axes.size() != rank || output.parameter->axes.size() != rank ||
+             !are_same_elements(input.part, output.part) ||
+             !is_safe_in_place(callee, output.parameter->name, input.parameter->name);
+    };
+    if (std::none_of(arguments.begin(), arguments.end(), overwrites)) continue;
+    input.part = input.part.sweeps.empty()
+                     ? Part{caller.store_ahead(call, input.parameter->name.str() + "_pack",
+                                               input.part.element, {})}
+                     : Packer(caller, call).copy_ahead(input, call);
+  }
+}
+
 }  // namespace callees
 
 Program pack_and_unpack_args_for_call(const Program& program, Name name,

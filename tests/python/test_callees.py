@@ -77,6 +77,28 @@ def test_a_scalar_is_taken_before_the_callee_changes_it(run_c, finish):
     )
 
 
+@pytest.mark.parametrize(
+    ("target", "source", "index", "copies"),
+    [
+        ("r, 0:5", "r, 0:5", "4 - i", True),
+        ("r, 1:6", "r, 0:5", "i", True),
+        ("r, 0:5", "r, 0:5", "i", False),
+        ("r + 1, 0:5", "r, 1:6", "4 - i", False),
+    ],
+)
+def test_an_input_is_read_as_it_was_before_the_call(run_c, target, source, index, copies):
+    callee = function("pick", f"b[i] = 2*a[{index}]", domain="{[i]: 0<=i<5}")
+    unit = program(f"x[{target}] = pick(x[{source}])", callee, domain="{[r]: 0<=r<3}")
+    expected = MATRIX.copy()
+    for r in range(3):
+        names = {"np": np, "r": r, "i": np.arange(5)}
+        picked = expected[eval(f"np.s_[{source}]", names)][eval(index, names)]
+        expected[eval(f"np.s_[{target}]", names)] = 2 * picked
+    np.testing.assert_array_equal(run_c(unit, x=MATRIX.copy(), y=MATRIX)[0], expected)
+    inlined = lp.inline_callable_kernel(unit, "pick").default_entrypoint
+    assert bool(inlined.temporary_variables) == copies
+
+
 def test_a_scalar_is_converted_to_the_declared_type(run_c):
     fill = function("fill", "b[i] = value", lp.ValueArg("value", np.int32))
     unit = program("y[r, :] = fill(scale, 6)", fill)
