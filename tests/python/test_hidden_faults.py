@@ -176,3 +176,19 @@ def test_a_sum_is_not_fused_with_a_producer_that_it_overtakes(run_c, whole_kerne
     run_c(build("y[j]"), a=A, y=np.zeros(11), s=total)
     assert total == 2 * A.sum()
     assert_refused(run_c, lambda: build("y[10 - j]"), a=A, y=np.zeros(11))
+
+
+def test_a_sum_is_not_parted_from_the_scalar_that_feeds_it(run_c):
+    knl = lp.make_kernel("{[j]: 0<=j<11}", "<> t = 2*a[j] {id=term}\ns[0] = sum(j, t)")
+
+    assert run_c(lp.split_iname(knl, "j", 4, inner_tag="l.0"), a=A)[0] == 2 * A.sum()
+    assert_refused(run_c, lambda: lp.duplicate_inames(knl, "j", "id:term"), a=A)
+
+
+def test_a_segmented_sum_keeps_its_order(run_c):
+    knl = lp.make_kernel("{[i]: 0<=i<11}", "s[0], t[0] = reduce(segmented(sum), i, a[i], f[i])")
+    knl = lp.split_iname(knl, "i", 4)
+    starts = (np.arange(11) == 3).astype(np.int32)
+
+    assert run_c(knl, a=A, f=starts)[0] == A[3:].sum()
+    assert_refused(run_c, lambda: lp.prioritize_loops(knl, "i_inner,i_outer"), a=A, f=starts)
