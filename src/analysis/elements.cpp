@@ -241,8 +241,7 @@ Site Elements::site_of(Access access) const {
     int budget = 32;
     const Expr index = inline_scalars(site.expr[axis], *site.statement, budget);
     auto subscript = unflatten(index, spaces_.context(site.inames));
-    site.subscripts.push_back(subscript ? *subscript
-                                        : Subscript{{abstract(index, site)}});
+    site.subscripts.push_back(subscript ? *subscript : Subscript{{abstract(index, site)}});
   }
   return site;
 }

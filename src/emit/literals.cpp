@@ -63,7 +63,8 @@ Phrase ExprPrinter::literal(const Expr& expr) {
     const std::complex<double> value = value_of_literal(expr);
     const DType part = real_part_type(type);
     return {library_.call(
-        "make", type, {real_literal(value.real(), part).text, real_literal(value.imag(), part).text})};
+        "make", type,
+        {real_literal(value.real(), part).text, real_literal(value.imag(), part).text})};
   }
 
   const int64_t value = expr->integer;

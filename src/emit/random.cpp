@@ -22,8 +22,8 @@ class Rounds {
 
   [[nodiscard]] std::string philox() {
     using Pair = std::array<uint64_t, 2>;
-    Pair multipliers = is_wide_ ? Pair{0xD2E7470EE14C6C93, 0xCA5A826395121157}
-                                : Pair{0xD2511F53, 0xCD9E8D57};
+    Pair multipliers =
+        is_wide_ ? Pair{0xD2E7470EE14C6C93, 0xCA5A826395121157} : Pair{0xD2511F53, 0xCD9E8D57};
     if (count_ == 2) multipliers[0] = is_wide_ ? 0xD2B74407B1CE6E93 : 0xD256D193;
     const Pair steps =
         is_wide_ ? Pair{0x9E3779B97F4A7C15, 0xBB67AE8584CAA73B} : Pair{0x9E3779B9, 0xBB67AE85};
@@ -32,12 +32,14 @@ class Rounds {
     for (int i = 0; i < pairs; ++i) {
       const std::string factor = constant(multipliers.at(i));
       const std::string x = fmt::format("x{}", 2 * i);
-      text += fmt::format("    const {0} high{1} = {2}, low{1} = {3} * {4};\n", library_.type(word_),
-                          i, library_.call("mul_hi", word_, {factor, x}), factor, x);
+      text +=
+          fmt::format("    const {0} high{1} = {2}, low{1} = {3} * {4};\n", library_.type(word_), i,
+                      library_.call("mul_hi", word_, {factor, x}), factor, x);
     }
     for (int i = 0; i < pairs; ++i) {
-      text += fmt::format("    x{0} = high{2} ^ x{1} ^ k{3};\n    x{1} = low{2};\n    k{3} += {4};\n",
-                          2 * i, 2 * i + 1, pairs - 1 - i, i, constant(steps.at(i)));
+      text +=
+          fmt::format("    x{0} = high{2} ^ x{1} ^ k{3};\n    x{1} = low{2};\n    k{3} += {4};\n",
+                      2 * i, 2 * i + 1, pairs - 1 - i, i, constant(steps.at(i)));
     }
     return text + "  }\n";
   }
@@ -66,7 +68,8 @@ class Rounds {
 
   [[nodiscard]] std::string inject_key(int times) const {
     std::string text = " ";
-    for (int i = 0; i < count_; ++i) text += fmt::format(" x{} += k{};", i, (times + i) % (count_ + 1));
+    for (int i = 0; i < count_; ++i)
+      text += fmt::format(" x{} += k{};", i, (times + i) % (count_ + 1));
     return text + fmt::format(" x{} += {};\n", count_ - 1, times);
   }
 
@@ -95,8 +98,8 @@ std::string unpack_words(const char* vector, const DType& type, Library& library
                          ExprPrinter& printer) {
   std::vector<std::string> words;
   for (int lane = 0; lane < type.lanes; ++lane) {
-    words.push_back(
-        fmt::format("{}{} = {}", vector, lane, printer.value(lane_of(verbatim(vector, type), lane))));
+    words.push_back(fmt::format("{}{} = {}", vector, lane,
+                                printer.value(lane_of(verbatim(vector, type), lane))));
   }
   return fmt::format("  {} {};\n", library.type(type.element()), join(words, ", "));
 }
@@ -140,7 +143,8 @@ std::string next_counter_function(const DType& counter, Library& library, ExprPr
   return library.define(stem, stem, [&](const std::string& name) {
     std::string text = fmt::format("{0} {1}({0} x) {{\n", library.type(counter), name);
     text += unpack_words("x", counter, library, printer) + " ";
-    for (int lane = 0; lane + 1 < counter.lanes; ++lane) text += fmt::format(" if (++x{} == 0)", lane);
+    for (int lane = 0; lane + 1 < counter.lanes; ++lane)
+      text += fmt::format(" if (++x{} == 0)", lane);
     return text + fmt::format(" ++x{};\n  return {};\n}}", counter.lanes - 1,
                               printer.value(packed_words(counter.element(), counter)));
   });

@@ -92,7 +92,9 @@ void throw_missing(Name argument, const std::string& why) {
               {.label = why});
 }
 
-Signature::Signature(const Kernel& kernel) : counts_(name_counts(kernel)), shiftable_(singly_indexed(kernel, is_vector_with_constant_offset)) {
+Signature::Signature(const Kernel& kernel)
+    : counts_(name_counts(kernel)),
+      shiftable_(singly_indexed(kernel, is_vector_with_constant_offset)) {
   const std::vector<Direction> directions = argument_directions(kernel);
   const NameSet sizes = size_names(kernel);
   for (size_t i = 0; i < directions.size(); ++i) {
@@ -175,9 +177,9 @@ Choice Signature::choice(size_t slot, const CallArgument& argument,
                          Target::Language language) const {
   const bool is_typed = slots_[slot].type.is_known();
   if (const auto* array = std::get_if<ArrayView>(&argument)) {
-    return {is_typed ? DType() : array->type, array->offset != 0 &&
-                                                  language == Target::Language::OpenCL &&
-                                                  array->memory != Memory::OpenCLShared,
+    return {is_typed ? DType() : array->type,
+            array->offset != 0 && language == Target::Language::OpenCL &&
+                array->memory != Memory::OpenCLShared,
             array->offset == 0 && shiftable_.contains(slots_[slot].variable)};
   }
   const auto* scalar = std::get_if<Scalar>(&argument);

@@ -14,7 +14,7 @@ struct Needs {
 /// What an argument adds to its declaration.
 struct Choice {
   DType type = {};
-  bool has_offset = false;  ///< It starts inside an OpenCL buffer, which takes no arithmetic.
+  bool has_offset = false;       ///< It starts inside an OpenCL buffer, which takes no arithmetic.
   bool includes_offset = false;  ///< It starts its buffer, so its declared offset lies inside it.
   bool is_weak = false;
   bool is_non_negative = false;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/nesting.hpp"
 #include "ir/diagnostics.hpp"
 #include "support/text.hpp"
 #include "transform/shared_loops.hpp"
@@ -108,9 +107,7 @@ Kernel prioritize_loops(const Kernel& kernel, const std::vector<Name>& inames) {
   if (std::find(priorities.begin(), priorities.end(), inames) == priorities.end()) {
     priorities.push_back(inames);
   }
-  if (priorities.size() > 1 || NameSet(inames).size() != inames.size()) {
-    const NestingOrder checks_for_contradictions(Kernel{.loop_priorities = priorities});
-  }
+  if (NameSet(inames).size() != inames.size()) refuse("prioritize_loops got a loop twice");
   return result;
 }
 

@@ -164,7 +164,8 @@ void check_fetch_encloses_uses(Survey& survey, const Sites& sites) {
     survey.refuse(Survey::Aspect::Order, {&fetch, use}, true,
                   {ErrorKind::Race,
                    fmt::format("'{}' is overwritten before it is used", fetch.expr->name),
-                   {span_of(*use), fmt::format("'{}' runs inside {}, but this does not", statement.name, loops),
+                   {span_of(*use),
+                    fmt::format("'{}' runs inside {}, but this does not", statement.name, loops),
                     "fetch after the transformations that part or move these loops"}});
   }
 }

@@ -81,11 +81,13 @@ class Coverage {
       const Affine* index = write.affine_index(axis);
       if (index == nullptr || index->terms().size() != 1) return false;
       const Affine::Term& term = index->terms().front();
-      if (term.coefficient != 1 || !(own.erase(term.variable) || write.is_privatized(axis))) return false;
+      if (term.coefficient != 1 || !(own.erase(term.variable) || write.is_privatized(axis)))
+        return false;
     }
     const Set& points = survey_.spaces.points(write.inames);
     return own.empty() && points.size() == 1 &&
-           poly::implies(poly::operator&(inside_shape(write), survey_.spaces.context(loops_)), points[0]);
+           poly::implies(poly::operator&(inside_shape(write), survey_.spaces.context(loops_)),
+                         points[0]);
   }
 
   [[nodiscard]] bool follows_a_fill(const Site& read) {
@@ -94,7 +96,8 @@ class Coverage {
     const auto was_shared = [&](const Origin& loop) {
       const auto& others = read.statement->origin;
       return !loops_.includes(loop.value.variables() & write.inames) &&
-             std::any_of(others.begin(), others.end(), [&](auto& other) { return other.iname == loop.iname; });
+             std::any_of(others.begin(), others.end(),
+                         [&](auto& other) { return other.iname == loop.iname; });
     };
     const std::vector<Origin>& origin = write.statement->origin;
     return *is_filled_ && replaces(write, read) && (write.inames & read.inames) == loops_ &&

@@ -66,7 +66,8 @@ bool one_runs(const std::vector<const Statement*>& statements, const std::vector
 std::vector<Expr> conditions_of(const Access& access) {
   std::vector<Expr> path = access.statement->predicates;
   std::vector<std::vector<Expr>> found;
-  for_each_expr(*access.statement, [&](const Expr& expr) { find_paths(expr, access.expr, path, found); });
+  for_each_expr(*access.statement,
+                [&](const Expr& expr) { find_paths(expr, access.expr, path, found); });
   return found.size() == 1 ? found.front() : path;
 }
 

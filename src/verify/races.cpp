@@ -149,14 +149,14 @@ class RaceFinder {
                     is_local ? "l" : "g");
     const NameSet bounds = survey_.spaces.bounding_temporaries(NameSet(common_.loops));
     if (!is_local && !bounds.empty()) {
-      fix = fmt::format("use lanes, not groups, here: no global barrier fits in a loop bounded by {}",
-                        quoted_list(bounds.list()));
+      fix =
+          fmt::format("use lanes, not groups, here: no global barrier fits in a loop bounded by {}",
+                      quoted_list(bounds.list()));
     }
-    return {
-        is_local ? ErrorKind::Race : ErrorKind::MissingBarrier,
-        fmt::format("different {} use '{}' with no barrier between them",
-                    is_local ? "lanes" : "groups", a.site().expr->name),
-        {span_of(a.site()), witness.describe(a, b), fix}};
+    return {is_local ? ErrorKind::Race : ErrorKind::MissingBarrier,
+            fmt::format("different {} use '{}' with no barrier between them",
+                        is_local ? "lanes" : "groups", a.site().expr->name),
+            {span_of(a.site()), witness.describe(a, b), fix}};
   }
 
   Survey& survey_;

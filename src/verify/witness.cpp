@@ -93,8 +93,10 @@ Error parallel_loop_error(const Survey& survey, const Witness& witness, Name ina
   const Variable& variable = *a.site().variable;
   if (variable.is_temporary() && a.site().is_write && b.site().is_write &&
       variable.space != AddressSpace::Private && !update_operator(survey.kernel, a.site())) {
-    fix = fmt::format("its iterations share '{}': leave '{}' sequential, or give each a copy with "
-                      "privatize_temporaries_with_inames", variable.name, iname);
+    fix = fmt::format(
+        "its iterations share '{}': leave '{}' sequential, or give each a copy with "
+        "privatize_temporaries_with_inames",
+        variable.name, iname);
   } else if (!witness.is_exact() && !a.site().opaque_terms.empty()) {
     fix = fmt::format("leave '{}' sequential, or declare the indices with assume_distinct", iname);
   } else if (variable.space != AddressSpace::Private &&

@@ -37,13 +37,15 @@ def test_a_cmake_project_finds_the_installed_library(output_of, tmp_path):
     assert "squares[" in output_of(prefix / "bin/polyloom", "emit", "squares.loom")
 
 
+@pytest.mark.timeout(3600)
 def test_pip_installs_the_package_and_the_command(output_of, tmp_path):
     site = tmp_path / "site"
     output_of(
         *(sys.executable, "-m", "pip", "install", CHECKOUT, "--target", site, "--no-deps"),
-        # Beside the release build, and with its nanobind, so that ccache has every object.
+        # Beside the release build, and with its compiler and nanobind, so that ccache has every object.
         *("--no-build-isolation", "--config-settings=build-dir=build/wheel"),
         CMAKE_CXX_COMPILER_LAUNCHER="ccache",
+        CXX=os.environ.get("CXX", "c++"),
         XDG_CACHE_HOME=Path.home() / ".cache",
     )
     script = """

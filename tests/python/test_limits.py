@@ -44,7 +44,9 @@ EXCESSES = {
 @pytest.mark.parametrize("excess", EXCESSES)
 def test_too_much_is_refused(excess):
     arguments, reason = EXCESSES[excess]
-    done = subprocess.run([sys.executable, "-c", CAPPED % arguments], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", CAPPED % arguments], capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr[-2000:]
     assert reason in done.stdout
     assert len(done.stdout) < 600

@@ -271,5 +271,5 @@ def test_priorities_choose_the_nesting_and_may_not_contradict_each_other():
     code = lp.generate_code_v2(knl).device_code()
     assert code.index("j = 0") < code.index("i1 = 0") < code.index("i0 = 0")
     assert lp.set_loop_priority(box(), "j,i0") == lp.prioritize_loops(box(), ["j", "i0"])
-    with pytest.raises(lp.LoopyError, match="'i0'"):
-        lp.prioritize_loops(knl, "i0,j")
+    with pytest.raises(lp.LoopyError, match="both outside and inside"):
+        lp.generate_code_v2(lp.prioritize_loops(knl, "i0,j"))

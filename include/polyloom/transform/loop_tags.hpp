@@ -35,7 +35,7 @@ struct TagOptions {
 
 /// Asks for loops to nest in this order, outermost first, wherever the statements allow a choice.
 /// A nesting that breaks a dependence is refused when code is generated.
-/// Refuses an order that contradicts an earlier one.
+/// So are priorities that contradict each other.
 [[nodiscard]] Kernel prioritize_loops(const Kernel& kernel, const std::vector<Name>& inames);
 
 /// The first axis of `kind`, `Local` or `Group`, on which no matching statement has a loop.
