@@ -264,7 +264,7 @@ class LoopKernel(KernelQueries, Taggable):
     def __repr__(self) -> str:
         return f"<LoopKernel '{self.name}'>"
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._unit(*args, **kwargs)
 
     def executor(self, *args: Any, **kwargs: Any) -> Any:

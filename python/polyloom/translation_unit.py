@@ -123,7 +123,7 @@ class TranslationUnit:
     def _executors(self) -> dict[str | None, Any]:
         return {}
 
-    def __call__(self, *args: Any, entrypoint: str | None = None, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: Any, entrypoint: str | None = None, **kwargs: Any) -> Any:
         """Runs an entrypoint: ``event, outputs = unit(queue, a=a)``. The queue is optional."""
         executor = self._executors.get(entrypoint)
         if executor is None:

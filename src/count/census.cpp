@@ -9,6 +9,7 @@
 #include "poly/integers.hpp"
 #include "poly/sets.hpp"
 #include "poly/unions.hpp"
+#include "schedule/preprocess.hpp"
 #include "support/text.hpp"
 #include "transform/selection.hpp"
 
@@ -82,10 +83,10 @@ void collect_statements(const Kernel& kernel, const std::vector<ScheduleNode>& n
 
 Census::Census(const Program& program, CountOptions options)
     : options_(std::move(options)),
-      kernel_(preprocess(options_.within.kind == Match::Kind::All
-                             ? program
-                             : with_selection_tagged(program, options_.within),
-                         options_.entrypoint)),
+      kernel_(preprocess_finally(options_.within.kind == Match::Kind::All
+                                     ? program
+                                     : with_selection_tagged(program, options_.within),
+                                 options_.entrypoint)),
       spaces_(kernel_),
       elements_(kernel_, spaces_),
       has_grid_(std::any_of(kernel_.inames.begin(), kernel_.inames.end(),

@@ -2,6 +2,7 @@
 
 #include "emit/emit.hpp"
 #include "lower/lower.hpp"
+#include "schedule/preprocess.hpp"
 #include "support/text.hpp"
 #include "verify/check.hpp"
 
@@ -14,7 +15,7 @@ GeneratedCode generate_code(const Program& program, Name entrypoint, const CallP
     targeted.kernels.edit(
         kernel.name, [](Kernel& edited) { edited.target.language = Target::Language::OpenCL; });
   }
-  const Schedule schedule = linearize(preprocess(targeted, entrypoint));
+  const Schedule schedule = linearize(preprocess_finally(targeted, entrypoint));
   std::vector<Requirement> requirements = check_schedule(schedule);
   GeneratedCode code = emit(lower(schedule, promises));
   code.requirements = std::move(requirements);

@@ -83,7 +83,12 @@ class OutputKeeper final : public Allocator {
 
 std::vector<CallArgument> in_slots(const Executor& executor, const NamedArguments& named) {
   std::vector<CallArgument> arguments(executor.slots().size());
-  for (const auto& [name, argument] : named) arguments[executor.slot_of(name)] = argument;
+  for (const auto& [name, argument] : named) {
+    CallArgument& slot = arguments[executor.slot_of(name)];
+    if (!std::holds_alternative<std::monostate>(slot))
+      throw Error(ErrorKind::ArgumentType, fmt::format("the argument '{}' is given twice", name));
+    slot = argument;
+  }
   return arguments;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,7 +14,7 @@ template <>
 struct fmt::formatter<polyloom::Name> {
   static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   static auto format(polyloom::Name name, fmt::format_context& context) {
-    return fmt::format_to(context.out(), "{}", name.str());
+    return std::copy(name.str().begin(), name.str().end(), context.out());
   }
 };
 

@@ -7,6 +7,7 @@
 #include "analysis/types.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
+#include "schedule/preprocess.hpp"
 #include "support/text.hpp"
 #include "verify/check.hpp"
 
@@ -113,7 +114,7 @@ Verdict Verification::verdict() const {
 Verification verify(const Program& program, Name entrypoint) {
   Program typed = program;
   typed.kernels.put(with_typed_inputs(program.entrypoint(entrypoint)));
-  return verify_schedule(linearize(preprocess(typed, entrypoint)));
+  return verify_schedule(linearize(preprocess_finally(typed, entrypoint)));
 }
 
 std::string to_string(Verdict verdict) {

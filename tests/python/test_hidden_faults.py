@@ -68,9 +68,10 @@ def test_a_buffer_hides_no_race(run_c):
     assert_refused(run_c, lambda: build("j"), t=TABLE.copy())
 
 
-def test_the_loop_of_a_realized_sum_stays_sequential(run_c):
+@pytest.mark.parametrize("realize", [lp.realize_reduction, lp.preprocess_kernel])
+def test_the_loop_of_a_realized_sum_stays_sequential(run_c, realize):
     knl = lp.make_kernel("{[i,j]: 0<=i<5 and 0<=j<7}", "y[i] = sum(j, t[i,j])")
-    knl = lp.realize_reduction(lp.add_dtypes(knl, {"t": np.float64}))
+    knl = realize(lp.add_dtypes(knl, {"t": np.float64}))
 
     assert_array_equal(run_c(lp.tag_inames(knl, "i:l.0"), t=TABLE)[0], TABLE.sum(axis=1))
     assert_refused(run_c, lambda: lp.tag_inames(knl, "j:l.0"), t=TABLE)
