@@ -137,6 +137,19 @@ Set IterationSpaces::find_points(const NameSet& inames) const {
     }
   }
   if (needed == inames) return {closed};
+  // One constraint may have brought in several, of which the outer ones are enough.
+  std::vector<Name> added = (needed - inames).list();
+  std::sort(added.begin(), added.end(), [&](Name a, Name b) {
+    return kernel_.inames.position(a) > kernel_.inames.position(b);
+  });
+  for (const Name iname : added.size() > 1 ? added : std::vector<Name>{}) {
+    Conjunction rest = closed;
+    std::erase_if(rest,
+                  [&](const Constraint& constraint) { return constraint.value.mentions(iname); });
+    if (!unbounded_inames(rest, needed - NameSet{iname}).empty()) continue;
+    closed = std::move(rest);
+    needed.erase(iname);
+  }
   // The statement's own constraints keep their spelling, so that loops can share them.
   const auto foreign =
       std::stable_partition(closed.begin(), closed.end(), [&](const Constraint& constraint) {

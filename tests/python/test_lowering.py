@@ -52,6 +52,17 @@ def test_a_loop_is_bounded_only_by_the_loops_that_it_needs(run_c):
     assert run_c(knl, n=0)[0].tolist() == list(range(7))
 
 
+def test_a_tile_loop_is_not_cut_short_by_a_loop_that_it_bounds(run_c):
+    knl = lp.make_kernel(
+        "{[i,j,q]: 0<=i<n and 0<=j<m and i<=q<m}",
+        "y[i,j] = a[j] + sum(q, 1)",
+        [lp.GlobalArg("y", np.int64, shape="n,m"), ...],
+    )
+    knl = lp.add_prefetch(lp.split_iname(knl, "i", 2), "a", fetch_outer_inames="i_outer,j")
+    a = np.array([10, 20])
+    np.testing.assert_array_equal(run_c(knl, a=a, n=5)[0], a + np.array([[2], [1], [0], [0], [0]]))
+
+
 def test_strided_and_negative_loops(run):
     knl = lp.make_kernel(
         "{[i]: lo<=i<12 and (i + 1) mod 3 = 0}",
