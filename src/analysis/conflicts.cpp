@@ -33,21 +33,10 @@ bool races_are_silenced(const Kernel& kernel, const Statement& statement) {
 
 Conflicts::Conflicts(const Kernel& kernel, const IterationSpaces& spaces)
     : kernel_(kernel), spaces_(spaces), elements_(kernel, spaces) {
-  std::vector<Name> hardware;
   for (const Iname& iname : kernel.inames) {
-    if (iname.tag.is_hardware()) hardware.push_back(iname.name);
+    if (!iname.tag.is_hardware() || elements_.width(iname.name) == 0) continue;
+    if (std::find(axes_.begin(), axes_.end(), iname.tag) == axes_.end()) axes_.push_back(iname.tag);
   }
-  axes_ = axes_of(NameSet(std::move(hardware)));
-}
-
-std::vector<LoopTag> Conflicts::axes_of(const NameSet& inames) const {
-  std::vector<LoopTag> axes;
-  for (const Name iname : inames) {
-    const LoopTag& tag = kernel_.inames.at(iname).tag;
-    if (!tag.is_hardware() || elements_.width(iname) == 0) continue;
-    if (std::find(axes.begin(), axes.end(), tag) == axes.end()) axes.push_back(tag);
-  }
-  return axes;
 }
 
 Name Conflicts::iname_on(const Statement& statement, const LoopTag& axis) const {
@@ -78,8 +67,8 @@ Affine Conflicts::index_on(const Instance& instance, const LoopTag& axis,
 }
 
 bool Conflicts::obviously_together(const Statement& a, const Statement& b, const NameSet& pinned,
-                                   Scope across, const std::vector<LoopTag>& axes) const {
-  return std::all_of(axes.begin(), axes.end(), [&](const LoopTag& axis) {
+                                   Scope across) const {
+  return std::all_of(axes_.begin(), axes_.end(), [&](const LoopTag& axis) {
     if (!lies_across(axis, across)) return true;
     const Name iname = iname_on(a, axis);
     if (iname != iname_on(b, axis)) return false;
@@ -102,18 +91,18 @@ bool Conflicts::keep_to_themselves(const std::vector<const Access*>& accesses, S
   }
   const NameSet pinned = elements_.pinned_by(all, {});
   return std::all_of(sites.begin(), sites.end(), [&](const Site& site) {
-    return obviously_together(*site.statement, *site.statement, pinned, across, axes_);
+    return obviously_together(*site.statement, *site.statement, pinned, across);
   });
 }
 
-std::vector<Set> Conflicts::select(const Instance& a, const Instance& b, const InstancePairs& pairs,
-                                   const std::vector<LoopTag>& axes) const {
+std::vector<Set> Conflicts::select(const Instance& a, const Instance& b,
+                                   const InstancePairs& pairs) const {
   Conjunction known = all_equal(value_pairs(a, b, pairs.same.list()));
   if (!pairs.carried_by.empty()) {
     known.push_back(less_than(a(pairs.carried_by), b(pairs.carried_by)));
   }
   ValuePairs differing;
-  for (const LoopTag& axis : axes) {
+  for (const LoopTag& axis : axes_) {
     if (axis.is_local() && pairs.across != Scope::Local) continue;
     const Affine first = index_on(a, axis, known);
     const Affine second = index_on(b, axis, known);
@@ -145,10 +134,10 @@ bool Conflicts::may_conflict(const Access& first, const Access& second,
   if (elements_.obviously_disjoint(x, y)) return false;
   const NameSet pinned = elements_.pinned_by({&x, &y}, pairs.same);
   if (pinned.contains(pairs.carried_by)) return false;
-  if (obviously_together(s, t, pinned, pairs.across, axes_)) return false;
+  if (obviously_together(s, t, pinned, pairs.across)) return false;
   const Instance a = instance(x, 0);
   const Instance b = instance(y, 1);
-  return find_case(same_element(a, b), select(a, b, pairs, axes_)).has_value();
+  return find_case(same_element(a, b), select(a, b, pairs)).has_value();
 }
 
 }  // namespace polyloom

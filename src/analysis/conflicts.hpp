@@ -42,17 +42,13 @@ class Conflicts {
 
   /// A cheap proof that one lane (or group) runs any two instances with equal `pinned` inames.
   [[nodiscard]] bool obviously_together(const Statement& a, const Statement& b,
-                                        const NameSet& pinned, Scope across,
-                                        const std::vector<LoopTag>& axes) const;
+                                        const NameSet& pinned, Scope across) const;
   /// Sets whose intersection holds the pairs.
   [[nodiscard]] std::vector<Set> select(const Instance& a, const Instance& b,
-                                        const InstancePairs& pairs,
-                                        const std::vector<LoopTag>& axes) const;
+                                        const InstancePairs& pairs) const;
 
-  /// Those of the whole kernel.
+  /// The hardware axes that may have more than one index, in any launch.
   [[nodiscard]] const std::vector<LoopTag>& axes() const { return axes_; }
-  /// The hardware axes of `inames` that may have more than one index.
-  [[nodiscard]] std::vector<LoopTag> axes_of(const NameSet& inames) const;
   /// Empty if the statement has none there.
   [[nodiscard]] Name iname_on(const Statement& statement, const LoopTag& axis) const;
   [[nodiscard]] bool runs_on_every_index(const Statement& statement, const LoopTag& axis) const;

@@ -11,7 +11,7 @@ namespace {
 
 /// Whether all of `write` that meets `read` comes after it, in the same lane and iteration.
 bool reads_first(const Conflicts& conflicts, const Reachability& reachability, const Site& write,
-                 const Site& read, const std::vector<LoopTag>& axes) {
+                 const Site& read) {
   const Statement& writer = *write.statement;
   const Statement& reader = *read.statement;
   const bool is_earlier =
@@ -22,8 +22,8 @@ bool reads_first(const Conflicts& conflicts, const Reachability& reachability, c
   if (!is_earlier) return !find_case(cases, {});
   const std::vector<Name> shared = (writer.within & read.inames).list();
   if (find_case(cases, {any_differs(value_pairs(a, b, shared))})) return false;
-  return !find_case(cases, conflicts.select(a, b, {.same = {}, .across = Scope::Local}, axes)) &&
-         !find_case(cases, conflicts.select(a, b, {.same = {}, .across = Scope::Global}, axes));
+  return !find_case(cases, conflicts.select(a, b, {.same = {}, .across = Scope::Local})) &&
+         !find_case(cases, conflicts.select(a, b, {.same = {}, .across = Scope::Global}));
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ bool is_safe_in_place(const Kernel& kernel, Name written, Name read) {
     const auto is_harmless = [&](const Site& b) {
       if (!a.is_write && !b.is_write) return true;
       const Site& write = a.is_write ? a : b;
-      return reads_first(conflicts, reachability, write, a.is_write ? b : a, conflicts.axes());
+      return reads_first(conflicts, reachability, write, a.is_write ? b : a);
     };
     if (!std::all_of(inputs.begin(), inputs.end(), is_harmless)) return false;
   }

@@ -131,6 +131,18 @@ bool FetchOrder::shares_only(const Statement& other, const NameSet& fixed,
   });
 }
 
+/// Whether `reader` is meant to see what all lanes of `writer` wrote, unlike in a plain loop.
+bool FetchOrder::lanes_wait_for(const Statement& writer, Name variable,
+                                const Statement& reader) const {
+  if (kernel_.temporaries.contains(variable) && elements_.writers(variable).size() == 1)
+    return true;
+  return std::any_of(kernel_.statements.begin(), kernel_.statements.end(),
+                     [&](const Statement& other) {
+                       return other.kind == Statement::Kind::Barrier && leads_to(writer, other) &&
+                              leads_to(other, reader);
+                     });
+}
+
 void FetchOrder::require_same_order(const Statement& writer, Name variable, const Use& use,
                                     const Placement& placement, bool writes_first) const {
   const NameSet shared = writer.within & use.inames;
@@ -139,7 +151,9 @@ void FetchOrder::require_same_order(const Statement& writer, Name variable, cons
   const bool came_first = &writer != use.statement && leads_to(writer, *use.statement);
   const bool may_swap = are_distributed(writer, *use.statement) ||
                         !fused_loops(writer, *use.statement).empty() ||
-                        (!writes_first && (came_first || (own_copy | loops) != shared));
+                        (!writes_first && came_first) ||
+                        ((own_copy | loops) != shared &&
+                         !(writes_first && lanes_wait_for(writer, variable, *use.statement)));
   std::vector<Name> new_order = placement.new_order;
   std::erase_if(new_order, [&](Name loop) { return !loops.contains(loop); });
   if (!may_swap && new_order.empty()) return;

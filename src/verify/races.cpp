@@ -40,9 +40,7 @@ bool obviously_apart(const Survey& survey, const Sites& sites) {
     if (site->is_write && !pinned.includes(interleaved_inames(survey, statement))) return false;
     const auto is_apart = [&](Scope across) {
       if (!is_shared_across(variable, across)) return true;
-      const Timeline::Block* launch = survey.timeline.block(statement).launch;
-      return survey.conflicts.obviously_together(statement, statement, pinned, across,
-                                                 launch->axes);
+      return survey.conflicts.obviously_together(statement, statement, pinned, across);
     };
     return is_apart(Scope::Local) && is_apart(Scope::Global);
   });
@@ -68,7 +66,7 @@ class RaceFinder {
     const NameSet pinned = survey_.elements.pinned_by({&first_, &second_}, pairs.same);
     return !pinned.contains(pairs.carried_by) &&
            !survey_.conflicts.obviously_together(*first_.statement, *second_.statement, pinned,
-                                                 pairs.across, common_.launch->axes);
+                                                 pairs.across);
   }
 
   bool races_across(Scope across) {
@@ -98,7 +96,7 @@ class RaceFinder {
     if (!may_part(pairs)) return false;
     const Instance a = survey_.conflicts.instance(earlier, 0);
     const Instance b = survey_.conflicts.instance(later, 1);
-    return report(a, b, survey_.conflicts.select(a, b, pairs, common_.launch->axes), pairs.across);
+    return report(a, b, survey_.conflicts.select(a, b, pairs), pairs.across);
   }
 
   void races_in_one_lane() {

@@ -88,7 +88,7 @@ Survey::Survey(const Schedule& schedule, Mode mode)
       conflicts(kernel, spaces),
       elements(conflicts.elements()),
       reachability(kernel),
-      timeline(schedule, conflicts),
+      timeline(schedule),
       mode_(mode) {
   NameMap<size_t> numbers;
   for (const Statement* statement : timeline.statements()) {

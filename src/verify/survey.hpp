@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "analysis/conflicts.hpp"
 #include "analysis/reachability.hpp"
 #include "polyloom/verify.hpp"
 #include "verify/timeline.hpp"

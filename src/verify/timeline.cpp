@@ -12,14 +12,12 @@ bool any_between(const std::vector<size_t>& places, size_t after, size_t before)
 
 }  // namespace
 
-Timeline::Timeline(const Schedule& schedule, const Conflicts& conflicts)
-    : kernel_(schedule.kernel), conflicts_(conflicts) {
+Timeline::Timeline(const Schedule& schedule) : kernel_(schedule.kernel) {
   entries_.reserve(kernel_.statements.size());
   enter(schedule.nodes, blocks_.emplace_back(), nullptr);
 }
 
 void Timeline::enter(const std::vector<ScheduleNode>& nodes, Block& block, Block* launch) {
-  const NameSet* known_inames = nullptr;
   for (const ScheduleNode& node : nodes) {
     const size_t place = next_place_++;
     if (node.kind == ScheduleNode::Kind::Barrier) {
@@ -33,14 +31,6 @@ void Timeline::enter(const std::vector<ScheduleNode>& nodes, Block& block, Block
       const Statement& statement = kernel_.statements.at(node.name);
       entries_.emplace(&statement, Entry{&block, place});
       statements_.push_back(&statement);
-      if (launch == nullptr || (known_inames != nullptr && *known_inames == statement.within)) {
-        continue;
-      }
-      known_inames = &statement.within;
-      for (const LoopTag& axis : conflicts_.axes_of(statement.within)) {
-        std::vector<LoopTag>& axes = launch->axes;
-        if (std::find(axes.begin(), axes.end(), axis) == axes.end()) axes.push_back(axis);
-      }
     } else {
       const bool is_launch = node.kind == ScheduleNode::Kind::Launch;
       Block& inner = blocks_.emplace_back(Block{&block, launch, block.depth + 1, {}, block.loops});

@@ -4,7 +4,6 @@
 #include <unordered_map>
 #include <vector>
 
-#include "analysis/conflicts.hpp"
 #include "polyloom/schedule.hpp"
 
 namespace polyloom {
@@ -24,10 +23,9 @@ class Timeline {
     std::vector<size_t> barriers = {};
     std::vector<size_t> global_fences = {};
     std::vector<size_t> written_barriers = {};
-    std::vector<LoopTag> axes = {};  ///< Of a launch.
   };
 
-  Timeline(const Schedule& schedule, const Conflicts& conflicts);
+  explicit Timeline(const Schedule& schedule);
 
   [[nodiscard]] const std::vector<const Statement*>& statements() const { return statements_; }
   [[nodiscard]] size_t place(const Statement& statement) const { return at(statement).place; }
@@ -60,7 +58,6 @@ class Timeline {
   void enter(const std::vector<ScheduleNode>& nodes, Block& block, Block* launch);
 
   const Kernel& kernel_;
-  const Conflicts& conflicts_;
   std::deque<Block> blocks_;
   std::unordered_map<const Statement*, Entry> entries_;
   std::vector<const Statement*> statements_;

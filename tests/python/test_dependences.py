@@ -277,6 +277,17 @@ def test_a_fetch_may_not_hide_writes_made_during_its_sweep(run_c):
     assert_array_equal(run_c(fetched(1), a=a.copy())[0][1:15], a[2:] + 1)
 
 
+def test_a_fetch_does_not_hide_lanes_that_overtake_each_other():
+    def fetched(row):
+        text = f"for k, q\nx[k,q] = 1\nout[k,q] = x[{row},0]\nend"
+        knl = kernel("{[k,q]: 0<=k,q<4}", text, square("x", 8), seq_dependencies=True)
+        return lp.add_prefetch(lp.tag_inames(knl, "k:l.0,q:l.1"), "x", "k,q")
+
+    with pytest.raises(lp.LoopyError, match="'x' cannot be read ahead"):
+        fetched("q")
+    assert is_proved(fetched("k"))
+
+
 def test_a_fetch_stays_in_the_loop_of_its_use():
     knl = lp.split_iname(kernel("{[j]: 0<=j<n}", "out[0] = sum(j, a[j]) {id=use}"), "j", 4)
     fetched = lp.add_prefetch(knl, "a", "j_inner", default_tag=None)
