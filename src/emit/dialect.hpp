@@ -25,6 +25,7 @@ struct Dialect {
   Text double_suffix = {};
   Text double_needs = {};                          ///< A line for the top of the file.
   Text record = "typedef struct {1}{{{2}}} {0};";  ///< Of a name, attributes and fields.
+  bool records_may_alias = false;  ///< As defined, since no typedef can say so later.
   Text infinity;
   Text nan;
 

@@ -61,6 +61,9 @@ const Dialect& cuda_dialect() {
       .signed_types = {"signed char", "short", "int", "long long"},
       .unsigned_types = {"unsigned char", "unsigned short", "unsigned", "unsigned long long"},
       .long_suffix = "LL",
+      .record = "typedef struct __attribute__((may_alias)) {1}{{{2}}} {0};",
+      .records_may_alias = true,
+
       .infinity = "(1.0f / 0.0f)",
       .nan = "(0.0f / 0.0f)",
       .helper = "static __device__ __forceinline__ ",

@@ -70,7 +70,9 @@ std::string Library::type(const DType& type) {
 }
 
 std::string Library::aliasing_type(const DType& type) {
-  const std::string plain = this->type(type);
+  std::string plain = this->type(type);
+  if (dialect_.records_may_alias && (type.record || type.is_vector() || type.is_complex()))
+    return plain;
   const auto [entry, is_new] =
       aliasing_types_.try_emplace(plain, "pl_aliasing_" + (type.record ? plain : to_string(type)));
   if (is_new) {

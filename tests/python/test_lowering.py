@@ -121,6 +121,19 @@ def test_lanes_exchange_values_in_each_round(run):
     np.testing.assert_array_equal(run(lp.tag_inames(knl, "i:l.0"), a=a, steps=5)[0], expected[::-1])
 
 
+def test_lanes_see_what_another_stored_in_global_memory(run):
+    knl = lp.make_kernel(
+        "{[i,j]: 0<=i<n and 0<=j<4}",
+        "for i\n s[i+1] = s[i+1] + s[i]\n y[i,j] = 3*s[i+2] + s[i]\n end",
+    )
+    knl = lp.tag_inames(knl, "j:l.0")
+    start = np.arange(1.0, 13.0)
+    s, y = run(knl, s=start.copy())
+    np.testing.assert_array_equal(s[:-1], start[:-1].cumsum())
+    np.testing.assert_array_equal(y, np.repeat(3 * start[2:, None] + s[:-2, None], 4, axis=1))
+    assert "restrict__ s" not in source(knl, lp.CudaTarget(), s=np.float64)
+
+
 def test_groups_exchange_values_between_launches(run):
     knl = lp.make_kernel(
         "{[t,i]: 0<=t<steps and 0<=i<n}",
