@@ -226,10 +226,22 @@ Conjunction IterationSpaces::all_values_of(Name iname) const {
 
   if (nests_.empty()) {
     std::unordered_set<NameSet, MemberHash> seen;
-    for (const Statement& statement : kernel_.statements) {
-      const NameSet nest = statement.within | reduction_inames(statement);
-      if (!seen.insert(nest).second) continue;
+    const auto add = [&](const NameSet& nest) {
+      if (!seen.insert(nest).second) return;
       for (const Name member : nest) nests_[member].push_back(nest);
+    };
+    // A loop takes its values even where a reduction inside it is empty, so each level counts.
+    const std::function<void(const Expr&, const NameSet&)> add_reductions =
+        [&](const Expr& expr, const NameSet& around) {
+          if (!expr || expr->operands.empty()) return;
+          const bool is_reduction = expr.is(ExprKind::Reduction);
+          const NameSet nest = is_reduction ? around | NameSet(expr->inames) : around;
+          if (is_reduction) add(nest);
+          for (const Expr& operand : expr->operands) add_reductions(operand, nest);
+        };
+    for (const Statement& statement : kernel_.statements) {
+      add(statement.within);
+      for_each_expr(statement, [&](const Expr& expr) { add_reductions(expr, statement.within); });
     }
   }
   std::vector<NameSet>& nests = nests_[iname];

@@ -138,12 +138,14 @@ class NestBuilder {
                              [&](const NestContext& inner) { return build(nodes, inner); });
     }
     const GridAxis& axis = grid_.axes[depth];
+    // Built first: gcc 12 destroys a braced member twice if a later initializer throws.
+    std::vector<Nest> body =
+        build_groups(nodes[0].body, context.with(axis.bounds(), axis.variable), depth + 1);
     return only({.kind = Nest::Kind::Loop,
                  .source = nodes.data(),
                  .iname = axis.variable,
                  .bounds = {{0}, axis.last},
-                 .body = build_groups(nodes[0].body, context.with(axis.bounds(), axis.variable),
-                                      depth + 1)});
+                 .body = std::move(body)});
   }
 
   std::vector<Nest> build(const std::vector<ScheduleNode>& nodes, const NestContext& context) {

@@ -40,7 +40,7 @@ class Realizer {
         builder_.host = &originals.at(statement.name);
         realize_in(statement);
         for (Statement& part : builder_.added) {
-          if (part.within.intersects(options_.is_final ? ordered_ : loops_))
+          if (!options_.is_final || part.within.intersects(ordered_))
             part.origin = statement.origin;
           forget_other_loops(part);
           parts[statement.name].push_back(part.name);

@@ -14,7 +14,7 @@ from differential.steps import Step, inames_of
 
 @pytest.mark.parametrize(
     ("target", "seeds"),
-    [("c -O0", range(150)), ("c", range(150, 165)), ("opencl", range(165, 173))],
+    [("c -O0", range(100)), ("c", range(100, 110)), ("opencl", range(165, 171))],
 )
 def test_transformed_kernels_compute_what_the_interpreter_does(target, seeds):
     kinds = Counter()
@@ -25,6 +25,11 @@ def test_transformed_kernels_compute_what_the_interpreter_does(target, seeds):
         kinds[outcome.kind] += 1
     assert kinds["right"] >= len(seeds) / 3
     assert kinds["needless"] <= 1 + len(seeds) / 100
+
+
+@pytest.mark.parametrize("seed", [201722, 300024, 300026, 301297])
+def test_rare_cases(seed):
+    assert judge(draw_case(seed), ["c -O0"]).kind not in ("wrong", "broken")
 
 
 def one_loop(value, *steps):

@@ -215,3 +215,8 @@ def test_interleaved_rows_may_differ_in_length(tag, run_c):
     starts, values = np.array([0, 3, 3, 10, 11, 15, 20], np.int32), numbers(20)
     (out,) = run_c(lp.split_iname(knl, "row", 4, inner_tag=tag), starts=starts, values=values)
     assert_array_equal(out, [row.sum() for row in np.split(values, starts[1:-1])])
+
+
+def test_groups_take_part_in_a_reduction_where_an_inner_one_is_empty(run_c):
+    knl = kernel("{[r,k]: -2<=r<4 and 0<=k<=r}", "out[0] = min(r, sum(k, 5) + r)")
+    assert run_c(lp.split_iname(knl, "r", 2, outer_tag="g.0"))[0] == -2
