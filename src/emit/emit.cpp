@@ -7,6 +7,7 @@
 
 #include "analysis/types.hpp"
 #include "emit/printer.hpp"
+#include "emit/restricted.hpp"
 #include "ir/evaluate.hpp"
 #include "support/text.hpp"
 
@@ -110,10 +111,9 @@ std::string Printer::declare_parameter(const Parameter& parameter) {
     return fmt::format("__{}_only image{}d_t {}", parameter.is_written ? "write" : "read", rank,
                        name);
   }
-  // Compilers take `restrict` to mean that no other lane writes either, even across a barrier.
-  const bool is_exchanged = parameter.is_written && exchanges_global_memory_;
   const bool is_unaliased =
-      (tree_.promises.disjoint_arrays && !is_exchanged) || &dialect_ == &ispc_dialect();
+      (tree_.promises.disjoint_arrays && !unrestricted_.contains(parameter.name)) ||
+      &dialect_ == &ispc_dialect();
   return fmt::format("{}{}{} *{}{}", library_.qualifier(space),
                      parameter.is_written ? "" : "const ", library_.type(parameter.type),
                      is_unaliased ? dialect_.unaliased : "", name);
@@ -167,9 +167,7 @@ GeneratedCode::DeviceFunction Printer::print_function(const Function& function) 
   const size_t outer = symbols_.size();
   const bool may_fail = allocates(function);
   function_ = &function;
-  exchanges_global_memory_ = any_inner_node(function.body, [](const Node& node) {
-    return node.kind == Node::Kind::Barrier && node.memory != Scope::Local;
-  });
+  if (&dialect_ != &c_dialect()) unrestricted_ = unrestricted_arrays(function);
   const std::string header =
       fmt::format(fmt::runtime(dialect_.kernel), may_fail ? "int" : "void",
                   group_size_attribute(dialect_, function), identifiers_.function(function.name));

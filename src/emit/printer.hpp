@@ -68,7 +68,7 @@ class Printer {
   size_t depth_ = 0;
   int held_values_ = 0;
   const Function* function_ = nullptr;
-  bool exchanges_global_memory_ = false;  ///< Whether its lanes do.
+  NameSet unrestricted_;  ///< Of its parameters.
   const Node* team_ = nullptr;
   std::string team_function_;
 };

@@ -134,6 +134,29 @@ def test_lanes_see_what_another_stored_in_global_memory(run):
     assert "restrict__ s" not in source(knl, lp.CudaTarget(), s=np.float64)
 
 
+def test_a_branch_reads_what_the_loop_has_written(run):
+    knl = lp.make_kernel("{[i]: 0<=i<n}", "y[i+1] = a[i] if i % 3 == 0 else y[i]")
+    a = np.arange(1, 40, dtype=np.int32)
+    np.testing.assert_array_equal(
+        run(knl, a=a, y=np.zeros(40, np.int32))[0][1:], np.repeat(a[::3], 3)
+    )
+
+
+def test_an_update_with_a_branch_walks_down_a_column(run):
+    knl = lp.make_kernel(
+        ["{[j]: 1<=j<4}", "{[k]: 0<=k<length}"],
+        "for j\n <> length = lengths[j]\n x[k+1,j+1] += a[j//2] if 0 < k < m else 1\n end",
+        [lp.GlobalArg("x", np.float64, shape="rows,columns"), ...],
+    )
+    expected = np.zeros((10, 8))
+    expected[1:, 2:5] = 1
+    expected[2:6, 2:5] = [5, 7, 7]
+    (x,) = run(
+        knl, x=np.zeros((10, 8)), a=np.array([5.0, 7.0]), lengths=np.full(4, 9, np.int32), m=5
+    )
+    np.testing.assert_array_equal(x, expected)
+
+
 def test_groups_exchange_values_between_launches(run):
     knl = lp.make_kernel(
         "{[t,i]: 0<=t<steps and 0<=i<n}",
