@@ -50,7 +50,16 @@ Phrase ExprPrinter::place(const Expr& target) {
   const Symbol& symbol = symbols_.use(target->name);
   if (!symbol.is_array) return {symbol.text};
   if (target->operands.empty()) return {symbol.text + "[0]"};
-  return {symbol.text + "[" + index(target[0]) + "]"};
+  // NVIDIA's compiler (CUDA 13.0) can misplace a store when it strength-reduces a signed offset
+  // with
+  // a variable stride across a branch. It leaves alone arithmetic that may wrap.
+  const auto has_variable_stride = [](const Expr& node) {
+    return node.is(ExprKind::Product) &&
+           std::count_if(node->operands.begin(), node->operands.end(),
+                         [](const Expr& factor) { return !factor.is(ExprKind::Integer); }) > 1;
+  };
+  const bool may_wrap = symbol.is_written_on_device && any_node(target[0], has_variable_stride);
+  return {symbol.text + "[" + (may_wrap ? value(target[0]) : index(target[0])) + "]"};
 }
 
 std::string ExprPrinter::address(const Expr& target) {

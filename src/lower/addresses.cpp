@@ -127,24 +127,6 @@ Address Addresses::locate(const Expr& access) const {
   return address;
 }
 
-// NVIDIA's compiler (CUDA 13.0) can misplace a store when it strength-reduces signed offsets with a
-// variable stride across a branch. It leaves alone arithmetic that may wrap, as that in a cast
-// does.
-bool Addresses::needs_opaque_offset(const Address& address) const {
-  const Target::Language language = kernel_.target.language;
-  if (address.scaled.empty() || language == Target::Language::C ||
-      language == Target::Language::Ispc)
-    return false;
-  if (!written_) {
-    std::vector<Name> names;
-    for (const Statement& statement : kernel_.statements) {
-      for (const Expr& target : statement.targets) names.push_back(accessed(target)->name);
-    }
-    written_.emplace(std::move(names));
-  }
-  return written_->contains(address.variable->name);
-}
-
 Expr Addresses::stored_at(const Address& address, const DType& type) const {
   ExprNode node{
       .kind = ExprKind::Variable, .name = address.array, .type = type, .span = address.span};
@@ -160,7 +142,6 @@ Expr Addresses::stored_at(const Address& address, const DType& type) const {
   } else {
     offset = offset + fixed;
   }
-  if (needs_opaque_offset(address)) offset = Expr::cast(address.is_wide ? int64 : int32, offset);
   node.kind = ExprKind::Linear;
   node.operands = {std::move(offset)};
   return Expr(std::move(node));

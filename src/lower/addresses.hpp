@@ -53,7 +53,6 @@ class Addresses {
   [[nodiscard]] Expr element(const Expr& access, const Variable& variable) const;
   [[nodiscard]] Expr index_value(const Expr& index, bool wide) const;
   [[nodiscard]] Name part_at(const Address& address, const Expr& index, const Axis& axis) const;
-  [[nodiscard]] bool needs_opaque_offset(const Address& address) const;
   void advance(Address& address, const Expr& stride, const Expr& index) const;
 
   const Kernel& kernel_;
@@ -61,7 +60,6 @@ class Addresses {
   const StoragePlan& plan_;
   CallPromises promises_;
   mutable NameMap<Layout> layouts_;
-  mutable std::optional<NameSet> written_;
 };
 
 }  // namespace polyloom
