@@ -342,7 +342,7 @@ class NestBuilder {
         refuse_unbounded(header, loop.bounds.lower.empty());
       Conjunction captured = constraints;
       for (const Constraint& constraint : loop.bounds.rest) std::erase(captured, constraint);
-      loop.body = header.build_body(context.with(captured, iname));
+      loop.body = under(loop.bounds.rest, context.with(captured, iname), header.build_body);
     }
     return loop.body.empty() ? std::vector<Nest>{} : only(std::move(loop));
   }

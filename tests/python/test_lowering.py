@@ -103,6 +103,12 @@ def test_slabs_free_the_bulk_of_guards():
     assert ["if (" in "".join(parts[1:]) for parts in before_fourth_store] == [True, False]
 
 
+def test_slabs_of_joined_loops_do_not_overlap(run):
+    knl = lp.make_kernel("{[j,k]: 0<=j<n and 0<=k<8}", "y[j,k] += 1")
+    knl = lp.split_iname(lp.join_inames(knl, "j,k", "both"), "both", 3, slabs=(1, 1))
+    np.testing.assert_array_equal(run(knl, y=np.zeros((9, 8), np.int32))[0], 1)
+
+
 def test_lanes_exchange_values_in_each_round(run):
     knl = lp.make_kernel(
         "{[t,i]: 0<=t<steps and 0<=i<16}",
