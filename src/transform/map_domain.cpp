@@ -145,8 +145,11 @@ Kernel map_domain(const Kernel& kernel, const InameMap& map) {
   Reindexing change;
   for (const Name iname : map.old_inames) change.replaced.push_back({iname, values.at(iname)});
   for (const Name iname : map.new_inames) change.added.push_back({iname, {}});
-  change.constraints =
-      poly::gist(poly::substitute(map.relation, values), poly::substitute(domain, values));
+  // The gist within no points is false, which would stop other loops of the domain too.
+  if (!poly::is_empty(domain)) {
+    change.constraints =
+        poly::gist(poly::substitute(map.relation, values), poly::substitute(domain, values));
+  }
   return reindex(kernel, change, Selection(kernel));
 }
 

@@ -27,7 +27,7 @@ def test_transformed_kernels_compute_what_the_interpreter_does(target, seeds):
     assert kinds["needless"] <= 1 + len(seeds) / 100
 
 
-@pytest.mark.parametrize("seed", [201722, 300024, 300026, 301297])
+@pytest.mark.parametrize("seed", [201722, 300024, 300026, 301297, 402241])
 def test_rare_cases(seed):
     assert judge(draw_case(seed), ["c -O0"]).kind not in ("wrong", "broken")
 
