@@ -161,15 +161,13 @@ Kernel untag_loops_around_ragged_rows(Kernel kernel, NameSet& interleaved) {
 }
 
 /// The iterations of `inames` can share `temporary` unless a loop around them carries its values.
-void require_no_carried_value(const Kernel& kernel, Name temporary, const NameSet& inames) {
-  const NestingOrder nesting(kernel);
-  std::vector<const Statement*> users;
+void require_no_carried_value(const Kernel& kernel, const NestingOrder& nesting,
+                              const Reachability& reachability, Name temporary,
+                              const std::vector<const Statement*>& users, const NameSet& inames) {
   NameSet outside;
-  for (const Statement& statement : kernel.statements) {
-    if (!(read_names(statement) | written_names(statement)).contains(temporary)) continue;
-    users.push_back(&statement);
+  for (const Statement* user : users) {
     NameSet passed;
-    for (const Name iname : nesting.sorted(statement.within)) {
+    for (const Name iname : nesting.sorted(user->within)) {
       if (inames.contains(iname)) {
         outside |= passed;
       } else if (!kernel.inames.at(iname).tag.is_concurrent()) {
@@ -178,7 +176,6 @@ void require_no_carried_value(const Kernel& kernel, Name temporary, const NameSe
     }
   }
   if (outside.empty()) return;
-  const Reachability reachability(kernel);
   const auto starts_anew = [&](const Statement* first) {
     const auto follows = [&](const Statement* user) {
       return user == first || reachability.leads_to(*first, *user);
@@ -279,9 +276,12 @@ Kernel unprivatize_temporaries_with_inames(const Kernel& kernel, const NameSet& 
                                            const std::optional<NameSet>& only) {
   for (const Name iname : inames) require_iname(kernel, iname);
   for (const Name name : only.value_or(NameSet{})) require_variable(kernel, name);
-  Kernel result = expand_rules(kernel);
+  const Kernel expanded = expand_rules(kernel);
+  NameMap<std::vector<const Statement*>> users;
   NameMap<std::vector<Affine>> dropped;  // For each axis its index, or 0 if it stays.
-  for (const Statement& statement : result.statements) {
+  for (const Statement& statement : expanded.statements) {
+    for (const Name name : read_names(statement) | written_names(statement))
+      users[name].push_back(&statement);
     for_each_expr(statement, [&](const Expr& expr) {
       for_each_node(expr, [&](const Expr& node) {
         if (!node.is(ExprKind::Subscript) || !kernel.temporaries.contains(node->name) ||
@@ -311,10 +311,15 @@ Kernel unprivatize_temporaries_with_inames(const Kernel& kernel, const NameSet& 
     }
     return rest;
   };
+  const NestingOrder nesting(expanded);
+  const Reachability reachability(expanded);
+  Kernel result = expanded;
   for (const auto& entry : dropped) {
     NameSet merged;
     for (const Affine& index : entry.second) merged |= index.variables();
-    if (!merged.empty()) require_no_carried_value(result, entry.first, merged);
+    if (!merged.empty())
+      require_no_carried_value(expanded, nesting, reachability, entry.first, users.at(entry.first),
+                               merged);
     result.temporaries.edit(entry.first, [&](Variable& temporary) {
       temporary.axes = kept(temporary.axes, entry.second);
     });
