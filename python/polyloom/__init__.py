@@ -14,7 +14,7 @@ from polyloom._transformations import TRANSFORMATIONS
 from polyloom.version import VERSION_TEXT
 
 __version__ = VERSION_TEXT
-__all__ = sorted({*_exports.HOMES, *TRANSFORMATIONS})  # noqa: PLE0605
+__all__ = _exports.PUBLIC_NAMES  # noqa: PLE0605
 
 globals().update(TRANSFORMATIONS)
 sys.meta_path.append(_exports.LoopyModules())

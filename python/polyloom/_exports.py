@@ -6,8 +6,10 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from polyloom._record import MIGRATION_HINT, missing_name
 from polyloom._transformations import TRANSFORMATIONS
+
+MIGRATION_PAGE = "docs/coming-from-loopy.md"
+_HINT = f"  fix: if loopy has it, see {MIGRATION_PAGE} for what to use instead"
 
 # A module is imported when one of its names is first used.
 _NAMES = {
@@ -63,22 +65,39 @@ _NAMES = {
     "types": "LoopyType NumpyType ToLoopyTypeConvertible to_loopy_type",
     "version": "MOST_RECENT_LANGUAGE_VERSION VERSION",
 }
-HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
+# What clients import from loopy's modules, and `from polyloom import *` leaves out.
+_HELPER_NAMES = {
+    "_helpers": "assert_tuple filter_iname_tags_by_type is_integer not_none",
+    "_isl": """aff_from_expr aff_to_expr basic_set_to_cond_expr constraint_to_cond_expr
+        guarded_aff_from_expr guarded_pwaff_from_expr isl_set_from_expr pw_aff_to_expr
+        pwaff_from_expr qpolynomial_to_expr set_to_cond_expr simplify_via_aff
+        static_max_of_pw_aff static_min_of_pw_aff static_value_of_pw_aff""",
+    "_keys": "LoopyKeyBuilder",
+    "_statements": "make_assignment",
+}
 
-# Each of these modules has all the public names.
+
+def _by_name(modules: dict[str, str]) -> dict[str, str]:
+    return {name: module for module, names in modules.items() for name in names.split()}
+
+
+PUBLIC_NAMES = sorted({*_by_name(_NAMES), *TRANSFORMATIONS})
+_HOMES = _by_name(_NAMES) | _by_name(_HELPER_NAMES)
+
+# loopy's modules that are not files here. Each has all the names above.
 _LOOPY_MODULES = {
-    "codegen": "result",
+    **dict.fromkeys("check cli expression ipython_ext isl_helpers loop preprocess".split(), ""),
+    **dict.fromkeys("tools type_inference typing".split(), ""),
+    "codegen": "bounds control instruction loop result tools",
+    "frontend": "fortran fortran.diagnostic fortran.expression fortran.translator fortran.tree",
     "kernel": "array creation data function_interface instruction tools",
-    "library": "reduction",
-    "preprocess": "",
-    "schedule": "",
-    "target": "c c.c_execution cuda execution ispc opencl pyopencl pyopencl_execution",
-    "tools": "",
-    "transform": """add_barrier arithmetic batch buffer callable concatenate data fusion iname
-        instruction loop_fusion pack_and_unpack_args padding parameter precompute privatize
-        realize_reduction save subst""",
-    "type_inference": "",
-    "typing": "",
+    "library": "function random123 reduction",
+    "schedule": "device_mapping tools tree",
+    "target": """c c.c_execution c.codegen c.codegen.expression c.compyte c.compyte.array
+        c.compyte.dtypes cuda execution ispc opencl pyopencl pyopencl_execution python""",
+    "transform": """add_barrier arithmetic array_buffer_map batch buffer callable concatenate data
+        diff fusion iname instruction loop_fusion pack_and_unpack_args padding parameter
+        precompute privatize realize_reduction save subst""",
 }
 
 
@@ -94,13 +113,23 @@ def find(module: str, name: str) -> Any:
             return import_module(f"{module}.{name}")
         if name in TRANSFORMATIONS:
             return TRANSFORMATIONS[name]
-        if name in HOMES:
-            return getattr(import_module(f"polyloom.{HOMES[name]}"), name)
+        if name in _HOMES:
+            return getattr(import_module(f"polyloom.{_HOMES[name]}"), name)
         if name == "logger":
             return import_module("logging").getLogger(module)
         if PathFinder.find_spec(name, sys.modules[module].__path__):
             return import_module(f"{module}.{name}")
-    raise missing_name(module, name)
+    raise AttributeError(
+        f"module '{module}' has no attribute '{name}'\n{_HINT}", name=name, obj=sys.modules[module]
+    )
+
+
+def answer_as_loopy(module: str) -> None:
+    """Gives a module all the names above, and errors for others that point to the migration page.
+
+    Only for a package does ``from module import name`` go on to ask `LoopyModules`.
+    """
+    vars(sys.modules[module]).update(__path__=[], __getattr__=lambda name: find(module, name))
 
 
 class LoopyModules:
@@ -109,16 +138,13 @@ class LoopyModules:
     def find_spec(self, path: str, *search: Any) -> ModuleSpec | None:
         if not path.startswith("polyloom."):
             return None
-        if _is_loopy_module(path):
-            loader: Any = self
-            return ModuleSpec(path, loader, is_package=True)
-        raise ImportError(
-            f"there is no '{path}'\n{MIGRATION_HINT}",
-            name=path,
-        )
+        if not _is_loopy_module(path):
+            raise ImportError(f"there is no '{path}'\n{_HINT}", name=path)
+        loader: Any = self
+        return ModuleSpec(path, loader)
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module)["__getattr__"] = lambda name: find(module.__name__, name)
+        answer_as_loopy(module.__name__)

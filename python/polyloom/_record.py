@@ -1,10 +1,10 @@
 """What the Python faces of the IR's structs share."""
 
-import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, TypeVar
 
 from polyloom import _core, _literals
+from polyloom._exports import MIGRATION_PAGE
 from polyloom.diagnostic import ArgumentTypeError, UnsupportedError
 
 Fields = dict[str, Any]
@@ -12,9 +12,6 @@ Fields = dict[str, Any]
 
 RecordT = TypeVar("RecordT", bound="Record")
 TaggableT = TypeVar("TaggableT", bound="Taggable")
-
-MIGRATION_PAGE = "docs/coming-from-loopy.md"
-MIGRATION_HINT = f"  fix: if loopy has it, see {MIGRATION_PAGE} for what to use instead"
 
 
 class auto:
@@ -142,11 +139,3 @@ def to_islpy(text: str) -> Any:
     import islpy
 
     return islpy.BasicSet(text)
-
-
-def missing_name(module: str, name: str) -> AttributeError:
-    return AttributeError(
-        f"module '{module}' has no attribute '{name}'\n{MIGRATION_HINT}",
-        name=name,
-        obj=sys.modules.get(module),
-    )

@@ -351,6 +351,16 @@ class CallInstruction(MultiAssignmentBase):
         super().__init__(assignees=assignees, expression=expression, id=id, **more)
 
 
+def make_assignment(
+    assignees: Any, expression: Any, temp_var_types: Any = None, **more: Any
+) -> Assignment | CallInstruction:
+    """An `Assignment` if there is one assignee and it is not part of an array, else a call."""
+    types = temp_var_types or [Optional()] * len(assignees)
+    if len(assignees) == 1 and not hasattr(assignees[0], "swept_inames"):
+        return Assignment(assignees[0], expression, temp_var_type=types[0], **more)
+    return CallInstruction(assignees, expression, temp_var_types=types, **more)
+
+
 def _bindings(given: Any) -> list[tuple[str, Any]]:
     items = split_names(given) if isinstance(given, str) else given
     pairs = ((item, item) if isinstance(item, str) else item for item in items)

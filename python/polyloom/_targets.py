@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
-from polyloom._record import MIGRATION_PAGE, Fields, Record, unsupported
+from polyloom._exports import MIGRATION_PAGE
+from polyloom._record import Fields, Record, unsupported
 from polyloom.diagnostic import ArgumentTypeError, warn
 from polyloom.types import NumpyType, number_dtype, register_struct
 

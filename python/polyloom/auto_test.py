@@ -9,6 +9,7 @@ import numpy as np
 
 import polyloom
 from polyloom import _core
+from polyloom._exports import answer_as_loopy
 from polyloom._record import unsupported
 from polyloom.diagnostic import AutomaticTestFailure
 from polyloom.translation_unit import unit_of
@@ -102,3 +103,6 @@ def auto_test_vs_ref(
         )
         print(f"{seconds:.4g} s per call on {device}{''.join(rates)}")
     return {"elapsed_wall": seconds}
+
+
+answer_as_loopy(__name__)

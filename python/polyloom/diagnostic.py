@@ -4,6 +4,8 @@ import os
 import sys
 import warnings
 
+from polyloom._exports import answer_as_loopy
+
 
 class LoopyError(RuntimeError):
     """Something that Polyloom refuses, with the place and a fix where they are known."""
@@ -137,3 +139,6 @@ def warn(warning_id: str, message: str) -> None:
         level, frame = level + 1, frame.f_back
     category = WriteRaceConditionWarning if warning_id.startswith("write_race") else LoopyWarning
     warnings.warn(f"{message} [{warning_id}]", category, stacklevel=level)
+
+
+answer_as_loopy(__name__)

@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 from polyloom import _core
+from polyloom._exports import answer_as_loopy
 from polyloom._record import Fields, Record
 from polyloom._tags import tags_to_core
 
@@ -133,3 +134,6 @@ def parse_stack_match(smatch: str | StackMatch | MatchExpressionBase | None) -> 
         return StackMatch((smatch,))
     levels = _core.parse_stack_match(smatch or "")
     return StackMatch(tuple(level and match_from_core(level) for level in levels))
+
+
+answer_as_loopy(__name__)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from polyloom import _core
+from polyloom._exports import answer_as_loopy
 from polyloom._record import Fields, Keyed
 from polyloom._transformations import TRANSFORMATIONS
 
@@ -73,3 +74,6 @@ class KernelOptions(Options):
 
 def make_options(options: Any) -> Options:
     return KernelOptions(options_to_core(options)).copy()
+
+
+answer_as_loopy(__name__)

@@ -5,6 +5,7 @@ from typing import Any
 
 from polyloom import _core
 from polyloom._counts import Count, ToCountMap, ToCountPolynomialMap, entry_of
+from polyloom._exports import answer_as_loopy
 from polyloom._record import Fields, Record, to_pymbolic
 from polyloom._tags import tags_from_core
 from polyloom.diagnostic import ArgumentValueError
@@ -317,3 +318,6 @@ def count(kernel: Any, set: Any, space: Any = None) -> Count:
     parts = set.get_basic_sets() if hasattr(set, "get_basic_sets") else [set]
     core = _core.Kernel() if kernel is None else unit_of(kernel).default_entrypoint._kernel
     return Count(_core.count_union(core, [str(part) for part in parts]))
+
+
+answer_as_loopy(__name__)

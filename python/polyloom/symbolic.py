@@ -3,6 +3,7 @@
 from typing import Any
 
 from polyloom import _core
+from polyloom._exports import answer_as_loopy
 from polyloom._expressions import from_core
 from polyloom._mappers import (
     CombineMapper,
@@ -26,7 +27,6 @@ from polyloom._nodes import (
     TaggedVariable,
     TypeCast,
 )
-from polyloom._record import missing_name
 from polyloom._rule_mappers import (
     ExpansionState,
     RuleAwareIdentityMapper,
@@ -68,5 +68,4 @@ def parse(expr_str: str) -> Any:
     return from_core(_core.expr(expr_str))
 
 
-def __getattr__(name: str) -> Any:
-    raise missing_name(__name__, name)
+answer_as_loopy(__name__)

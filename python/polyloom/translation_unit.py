@@ -6,6 +6,7 @@ from typing import Any
 
 from polyloom import _core
 from polyloom._callables import CallableKernel, FunctionExtension
+from polyloom._exports import answer_as_loopy
 from polyloom._kernel import KernelState, LoopKernel, same_programs
 from polyloom._record import split_names, unsupported
 from polyloom.diagnostic import ArgumentTypeError, LoopyError
@@ -230,3 +231,6 @@ def register_preamble_generators(
     """Adds functions that take a `PreambleInfo` and yield pairs of a sort key and source text."""
     generators = dict.fromkeys([*preamble_generators, *kernel.preamble_generators])
     return kernel.copy(preamble_generators=generators)
+
+
+answer_as_loopy(__name__)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from polyloom._exports import answer_as_loopy
 from polyloom._record import Record, auto
 from polyloom.diagnostic import ArgumentTypeError
 
@@ -169,3 +170,6 @@ def describe(given: Any) -> tuple[Any, ...] | None:
 def _number_name(dtype: np.dtype[Any]) -> str:
     """A dtype with a foreign byte order or a shape gets a name that `_core` refuses."""
     return str(dtype)
+
+
+answer_as_loopy(__name__)

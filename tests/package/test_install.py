@@ -60,3 +60,8 @@ print(lp.read_kernel_file("squares.loom").transformed()[1][0].tolist())
     assert (site / f"polyloom-{version}.dist-info").is_dir()
     assert squares == "[0, 1, 4]"
     assert "squares[" in output_of(site / "bin/polyloom", "emit", "squares.loom")
+
+    dropin = output_of(sys.executable, "-m", "polyloom.dropin", "--path", PYTHONPATH=site).strip()
+    script = "import loopy; print(loopy.__file__)"
+    assert output_of(sys.executable, "-c", script, PYTHONPATH=dropin).strip() == module
+    assert not (site / "loopy").exists()
