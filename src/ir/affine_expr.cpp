@@ -22,11 +22,22 @@ std::optional<Affine> affine_product(const Expr& product, const NameFilter& admi
   return result;
 }
 
+size_t written_terms(const Affine& value) {
+  size_t count = 0;
+  for (const Affine::Term& term : value.terms()) {
+    count += term.floor ? 1 + written_terms(term.floor->numerator) : 1;
+  }
+  return count;
+}
+
 std::optional<Affine> affine_division(const Expr& division, const NameFilter& admits) {
   const auto divisor = evaluate(division[1]);
   if (!divisor || *divisor == 0 || *divisor == INT64_MIN) return std::nullopt;
   const auto dividend = to_affine(division[0], admits);
-  if (!dividend) return std::nullopt;
+  // Each remainder doubles the terms, so a long chain of them is treated as data.
+  constexpr size_t most_terms = 128;
+  if (!dividend || (dividend->has_floor() && written_terms(*dividend) > most_terms))
+    return std::nullopt;
   const Affine quotient =
       *divisor > 0 ? floor_div(*dividend, *divisor) : floor_div(-*dividend, -*divisor);
   const bool wants_quotient = division.is(ExprKind::FloorDivide) || division.is(ExprKind::Quotient);

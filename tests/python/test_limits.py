@@ -3,7 +3,10 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+
+import polyloom as lp
 
 CAPPED = """
 import resource
@@ -50,3 +53,10 @@ def test_too_much_is_refused(excess):
     assert done.returncode == 0, done.stderr[-2000:]
     assert reason in done.stdout
     assert len(done.stdout) < 600
+
+
+def test_a_long_chain_of_remainders_is_computed(run_c):
+    index = "i" + "%99%9" * 40
+    knl = lp.make_kernel("{[i]: 0<=i<n}", f"y[i] = x[{index}]", [lp.GlobalArg("x", shape=9), ...])
+    x = np.arange(9.0)
+    np.testing.assert_array_equal(run_c(knl, x=x, n=300)[0], x[np.arange(300) % 99 % 9])
