@@ -1,6 +1,7 @@
 #include "lower/nest.hpp"
 
 #include <algorithm>
+#include <span>
 #include <unordered_set>
 
 #include "analysis/conflicts.hpp"
@@ -19,10 +20,11 @@ using poly::operator&;
 struct NestContext {
   Conjunction known;
   NameSet defined;
+  Conjunction bulk = {};  ///< What each stretch between barriers has yet to get a version for.
   mutable std::unordered_map<const Set*, Set> guards = {};
 
   [[nodiscard]] NestContext with(const Conjunction& more, Name iname = {}) const {
-    return {known & more, iname.empty() ? defined : defined | NameSet{iname}};
+    return {known & more, iname.empty() ? defined : defined | NameSet{iname}, bulk};
   }
 };
 
@@ -33,6 +35,8 @@ Affine simplified(const Affine& bound, const NestContext& context) {
 }
 
 using BodyBuilder = std::function<std::vector<Nest>(const NestContext&)>;
+
+bool holds_barrier(const ScheduleNode& node) { return has_barrier(node); }
 
 bool is_contradiction(const Conjunction& gist) {
   return gist.size() == 1 && gist[0].value.is_constant();
@@ -134,8 +138,9 @@ class NestBuilder {
   std::vector<Nest> build_groups(const std::vector<ScheduleNode>& nodes, const NestContext& context,
                                  size_t depth) {
     if (!has_grid_loops_ || depth == grid_.axes.size() || grid_.axes[depth].tag.is_local()) {
-      return in_two_versions(group_bulk_, context,
-                             [&](const NestContext& inner) { return build(nodes, inner); });
+      const bool synchronizes = std::any_of(nodes.begin(), nodes.end(), holds_barrier);
+      return versioned_for(group_bulk_, synchronizes, context,
+                           [&](const NestContext& inner) { return build(nodes, inner); });
     }
     const GridAxis& axis = grid_.axes[depth];
     // Built first: gcc 12 destroys a braced member twice if a later initializer throws.
@@ -148,7 +153,35 @@ class NestBuilder {
                  .body = std::move(body)});
   }
 
-  std::vector<Nest> build(const std::vector<ScheduleNode>& nodes, const NestContext& context) {
+  /// PoCL 3 hangs or crashes on barriers in both arms of a branch, so OpenCL branches between them.
+  std::vector<Nest> versioned_for(const Conjunction& bulk, bool synchronizes,
+                                  const NestContext& context, const BodyBuilder& build_body) const {
+    if (!synchronizes || kernel_.target.language != Target::Language::OpenCL) {
+      return in_two_versions(bulk, context, build_body);
+    }
+    return build_body({context.known, context.defined, context.bulk & bulk});
+  }
+
+  std::vector<Nest> build_between_barriers(std::span<const ScheduleNode> nodes,
+                                           const NestContext& context) {
+    std::vector<Nest> nests;
+    for (auto first = nodes.begin(); first != nodes.end();) {
+      const auto end = std::find_if(first, nodes.end(), holds_barrier);
+      if (end == first) {
+        move_to_end(nests, build(*first++, context));
+        continue;
+      }
+      move_to_end(nests, in_two_versions(context.bulk, {context.known, context.defined},
+                                         [&](const NestContext& inner) {
+                                           return build({first, end}, inner);
+                                         }));
+      first = end;
+    }
+    return nests;
+  }
+
+  std::vector<Nest> build(std::span<const ScheduleNode> nodes, const NestContext& context) {
+    if (!context.bulk.empty()) return build_between_barriers(nodes, context);
     std::vector<Nest> nests;
     for (const ScheduleNode& node : nodes) {
       for (Nest& next : build(node, context)) {
@@ -302,7 +335,7 @@ class NestBuilder {
         bounds.lower.empty() || bounds.upper.empty()) {
       LoopHeader versioned = header;
       versioned.build_body = [&](const NestContext& inner) {
-        return in_two_versions(bulk, inner, header.build_body);
+        return versioned_for(bulk, header.has_barrier, inner, header.build_body);
       };
       return open(versioned, constraints, context);
     }

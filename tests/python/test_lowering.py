@@ -109,6 +109,19 @@ def test_slabs_of_joined_loops_do_not_overlap(run):
     np.testing.assert_array_equal(run(knl, y=np.zeros((9, 8), np.int32))[0], 1)
 
 
+@pytest.mark.parametrize("outer_tag", ["g.0", None])
+def test_slabs_leave_barriers_outside_their_branches_on_opencl(run, outer_tag):
+    knl = lp.make_kernel("{[i]: 0<=i<n and i<m}", "y[i] = x[i] + x[i+1]")
+    knl = lp.split_iname(knl, "i", 8, outer_tag=outer_tag, inner_tag="l.0", slabs=(1, 2))
+    knl = lp.add_prefetch(knl, "x", "i_inner", default_tag="l.auto")
+    text = source(knl, lp.OpenCLTarget(), x=np.float32)
+    assert "} else {" in text
+    assert text.count("barrier(") == (1 if outer_tag else 2)
+    x = rng.random(62, np.float32)
+    y = run(knl, x=x, y=np.zeros(61, np.float32), n=61, m=61)[0]
+    np.testing.assert_array_equal(y, x[1:] + x[:-1])
+
+
 def test_lanes_exchange_values_in_each_round(run):
     knl = lp.make_kernel(
         "{[t,i]: 0<=t<steps and 0<=i<16}",
