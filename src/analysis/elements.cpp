@@ -175,7 +175,7 @@ bool Elements::is_injective(const Expr& term) const {
 
 /// A remainder that wraps around at most once, as `(i + 1) % n` does, is affine in each case.
 Set Elements::wrapped_values(const Expr& term, Name variable, const Conjunction& context) const {
-  const auto dividend = term.is(ExprKind::Remainder) ? affine(term[0]) : std::nullopt;
+  const auto dividend = affine(term[0]);
   const auto divisor = dividend ? affine(term[1]) : std::nullopt;
   if (!divisor || !poly::implies(context, {at_least(*dividend, -*divisor),
                                            less_than(*dividend, *divisor * 2)})) {
@@ -188,6 +188,32 @@ Set Elements::wrapped_values(const Expr& term, Name variable, const Conjunction&
                       less_than(value, *divisor)});
   }
   return values;
+}
+
+Set Elements::extreme_values(const Expr& term, Name variable) const {
+  const bool is_least = term.is(ExprKind::Minimum);
+  if ((!is_least && !term.is(ExprKind::Maximum)) || term->operands.size() != 2) return {};
+  const auto a = affine(term[0]);
+  const auto b = affine(term[1]);
+  if (!a || !b) return {};
+  const Affine value(variable);
+  return {{at_most(*a, *b), equal_to(value, is_least ? *a : *b)},
+          {less_than(*b, *a), equal_to(value, is_least ? *b : *a)}};
+}
+
+void Elements::find_slope(const Expr& product, const Conjunction& context, OpaqueTerm& term) const {
+  if (product->operands.size() != 2) return;
+  for (const size_t side : {0, 1}) {
+    const auto slope = affine(product[side]);
+    const auto argument = affine(product[1 - side]);
+    if (!slope || !argument || mentions_iname(*slope) ||
+        !poly::implies(context, at_least(*slope, 0)))
+      continue;
+    term.function = Expr::variable("?") * to_expr(*slope);
+    term.arguments = {*argument};
+    term.slope = slope;
+    return;
+  }
 }
 
 Affine Elements::abstract(const Expr& index, Site& site) const {
@@ -216,7 +242,10 @@ Affine Elements::abstract(const Expr& index, Site& site) const {
     return node.is(ExprKind::Reduction) || (node.is_access() && !writers(node->name).empty());
   });
   if (!may_change) term.function = punch(index);
-  term.values = wrapped_values(index, term.variable, spaces_.context(site.inames));
+  const Conjunction& context = spaces_.context(site.inames);
+  if (index.is(ExprKind::Product)) find_slope(index, context, term);
+  term.values = index.is(ExprKind::Remainder) ? wrapped_values(index, term.variable, context)
+                                              : extreme_values(index, term.variable);
   terms.push_back(std::move(term));
   return Affine(terms.back().variable);
 }

@@ -29,6 +29,9 @@ struct OpaqueTerm {
   Expr function;  ///< With a placeholder for each argument. Null if it reads what is written.
   std::vector<Affine> arguments = {};
   bool is_injective = false;
+  /// If set, the term is its one argument times this, which is the same everywhere and not
+  /// negative.
+  std::optional<Affine> slope = {};
   Set values = {};  ///< Unless empty, these cases give its exact value.
 };
 
@@ -101,6 +104,8 @@ class Elements {
   [[nodiscard]] Affine abstract(const Expr& index, Site& site) const;
   [[nodiscard]] Set wrapped_values(const Expr& term, Name variable,
                                    const Conjunction& context) const;
+  [[nodiscard]] Set extreme_values(const Expr& term, Name variable) const;
+  void find_slope(const Expr& product, const Conjunction& context, OpaqueTerm& term) const;
   [[nodiscard]] bool is_injective(const Expr& term) const;
   [[nodiscard]] bool mentions_iname(const Affine& value) const;
 

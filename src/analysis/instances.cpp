@@ -23,6 +23,25 @@ std::vector<Case> split_by_arguments(const std::vector<Case>& cases, const Value
   return split;
 }
 
+/// The same for two multiples of `slope`, which lie at least that far apart unless they are equal.
+std::vector<Case> split_by_distance(const std::vector<Case>& cases, const Affine& steps,
+                                    const Affine& distance, const Affine& slope) {
+  using poly::operator&;
+  std::vector<Case> split;
+  for (const Case& known : cases) {
+    for (const int64_t near : {0, 1, -1}) {
+      split.push_back({known.constraints & equal_to(steps, near) & equal_to(distance, slope * near),
+                       known.is_exact});
+    }
+    for (const int64_t sign : {1, -1}) {
+      split.push_back(
+          {known.constraints & at_least(steps * sign, 2) & at_least(distance * sign, slope * 2),
+           false});
+    }
+  }
+  return split;
+}
+
 std::vector<const OpaqueTerm*> unknown_terms(const Site& site) {
   std::vector<const OpaqueTerm*> terms;
   for (const OpaqueTerm& term : site.opaque_terms) {
@@ -55,6 +74,11 @@ std::vector<Case> equal_subscripts(const Instance& a, const Instance& b, Copies 
     const OpaqueTerm& second = *y_terms[k];
     if (!first.function || first.function != second.function || cases.size() > most_cases) {
       for (Case& known : cases) known.is_exact = false;
+      continue;
+    }
+    if (first.slope) {
+      cases = split_by_distance(cases, a(first.arguments[0]) - b(second.arguments[0]),
+                                a(first.variable) - b(second.variable), *first.slope);
       continue;
     }
     ValuePairs arguments;

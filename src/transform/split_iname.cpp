@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <unordered_set>
 
+#include "analysis/accesses.hpp"
 #include "analysis/rules.hpp"
 #include "ir/diagnostics.hpp"
 #include "ir/walk.hpp"
@@ -8,7 +8,6 @@
 #include "polyloom/transform/split.hpp"
 #include "support/text.hpp"
 #include "transform/reindex.hpp"
-#include "transform/shared_loops.hpp"
 
 namespace polyloom {
 namespace {
@@ -83,30 +82,15 @@ void require_within_bounds(const Kernel& kernel, const IterationSpaces& spaces,
 }
 
 /// Indices that use a chunked loop of unknown length are not affine, so this is the last chance to
-/// see that they leave their arrays or that iterations conflict.
-void require_safe_accesses(const Kernel& kernel, const Selection& selection, Name iname) {
+/// see that they leave their arrays.
+void require_accesses_within_bounds(const Kernel& kernel, const Selection& selection, Name iname) {
   const Kernel expanded = expand_rules(kernel);
   const IterationSpaces spaces(expanded);
-  std::vector<Access> accesses;
-  std::unordered_set<Name, NameHash> indexed;
   for (size_t i = 0; i < expanded.statements.size(); ++i) {
     if (!selection.contains(i)) continue;
-    for (Access& access : accesses_of(expanded, spaces, expanded.statements[i])) {
-      if (!access.inames.contains(iname)) continue;
-      if (mentions(access.expr, iname)) {
-        indexed.insert(access.expr->name);
-        if (kernel.options.enforce_array_bounds) {
-          require_within_bounds(expanded, spaces, access, iname);
-        }
-      }
-      accesses.push_back(std::move(access));
+    for (const Access& access : accesses_of(expanded, spaces, expanded.statements[i])) {
+      if (access.inames.contains(iname)) require_within_bounds(expanded, spaces, access, iname);
     }
-  }
-  std::erase_if(accesses, [&](const Access& each) { return !indexed.contains(each.expr->name); });
-  if (const Access* shared = find_carried_dependence(expanded, spaces, accesses, {}, iname)) {
-    refuse_chunks(iname,
-                  fmt::format("two iterations may touch one element of '{}'", shared->expr->name),
-                  shared->expr->span);
   }
 }
 
@@ -163,7 +147,7 @@ Kernel chunk_iname(const Kernel& kernel, Name iname, int64_t count, const SplitO
                    std::move(selection));
   }
   require_plain_range(kernel, iname, *range);
-  require_safe_accesses(kernel, selection, iname);
+  if (kernel.options.enforce_array_bounds) require_accesses_within_bounds(kernel, selection, iname);
 
   // Dealing the iterations out in turn gives chunks of the right sizes and an affine domain. The
   // statements number the same points chunk by chunk.

@@ -126,12 +126,22 @@ def test_chunks_cover_a_loop_of_any_length(run):
         assert visited(run, knl, n=n) == list(range(2, n))
 
 
-def test_a_recurrence_is_chunked_only_if_its_length_is_constant(run_c):
-    with pytest.raises(TransformError, match="two iterations may touch"):
-        lp.chunk_iname(prefix_sums(), "i", 3)
-    knl = lp.chunk_iname(lp.fix_parameters(prefix_sums(), n=11), "i", 3)
-    s = np.arange(33.0).reshape(3, 11)
-    np.testing.assert_array_equal(run_c(knl, s=s.copy())[0], s.cumsum(axis=1))
+@pytest.mark.parametrize("n", [1, 2, 3, 7, 11])
+def test_a_recurrence_of_any_length_is_chunked(run_c, n):
+    s = np.arange(3.0 * n).reshape(3, n)
+    got = run_c(lp.chunk_iname(prefix_sums(), "i", 3), s=s.copy())[0]
+    np.testing.assert_array_equal(got, s.cumsum(axis=1))
+
+
+def test_chunks_of_a_recurrence_cannot_run_in_parallel(run_c):
+    with pytest.raises(RaceError, match="i_outer"):
+        run_c(lp.chunk_iname(prefix_sums(), "i", 3, outer_tag="g.0"), s=np.ones((3, 11)))
+
+
+@pytest.mark.parametrize("statement", ["y[i] = y[i] + i", "y[2*i] = y[2*i + 1] + i"])
+def test_parallel_chunks_are_proved_apart(statement):
+    knl = lp.chunk_iname(lp.make_kernel("{[i]: 0<=i<n}", statement), "i", 100, outer_tag="g.0")
+    assert {access.order for access in lp.verify(knl).accesses} == {"proved"}
 
 
 def test_chunks_of_unknown_length_run_in_order(run_c):
