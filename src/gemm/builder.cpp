@@ -1,0 +1,249 @@
+#include "gemm/builder.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "ir/walk.hpp"
+#include "polyloom/transform/loop_tags.hpp"
+
+namespace polyloom::gemm {
+namespace {
+
+std::string shifted(std::string_view index, int64_t shift) {
+  return shift == 0 ? std::string(index) : fmt::format("{} + {}", index, shift);
+}
+
+/// `factor*index`, with brackets only where the index needs them.
+std::string times(int64_t factor, std::string_view index) {
+  if (factor == 1) return std::string(index);
+  const bool is_word = index.find_first_of(" +-*/%") == std::string_view::npos;
+  return is_word ? fmt::format("{}*{}", factor, index) : fmt::format("{}*({})", factor, index);
+}
+
+bool uses(const Kernel& kernel, Name name) {
+  const auto bounds = [&](const Domain& domain) {
+    return std::ranges::any_of(domain.constraints, [&](const Constraint& constraint) {
+      return constraint.value.mentions(name);
+    });
+  };
+  const auto reads = [&](const Statement& statement) {
+    return read_names(statement).contains(name);
+  };
+  return std::any_of(kernel.domains.begin(), kernel.domains.end(), bounds) ||
+         std::any_of(kernel.statements.begin(), kernel.statements.end(), reads);
+}
+
+}  // namespace
+
+std::vector<Nonzero> nonzeros_of(const Matrix& matrix) {
+  const Box box = matrix.used();
+  std::vector<Nonzero> nonzeros;
+  const auto add = [&](int64_t row, int64_t column) -> Nonzero& {
+    Nonzero nonzero{row - box.first_row, column - box.first_column, column * matrix.rows + row};
+    if (matrix.transposed) std::swap(nonzero.row, nonzero.column);
+    return nonzeros.emplace_back(nonzero);
+  };
+  if (matrix.pattern) {
+    const Pattern& pattern = *matrix.pattern;
+    for (int64_t i = 0; i < std::ssize(pattern.entries); ++i) {
+      const auto [row, column] = pattern.entries[i];
+      if (!box.contains({row, column, 1, 1})) continue;
+      Nonzero& nonzero = add(row, column);
+      if (pattern.is_packed) nonzero.position = i;
+      if (matrix.has_values()) nonzero.value = pattern.values[i];
+    }
+  } else {
+    for (int64_t i = 0; i < box.rows * box.columns; ++i) {
+      add(box.first_row + i % box.rows, box.first_column + i / box.rows);
+    }
+  }
+  std::ranges::sort(nonzeros, [](const Nonzero& a, const Nonzero& b) {
+    return std::tie(a.column, a.row) < std::tie(b.column, b.row);
+  });
+  return nonzeros;
+}
+
+Builder::Builder(const Problem& problem, Name plan) : problem_(problem), plan_(plan) {}
+
+void Builder::view(const Matrix& matrix, View view) { views_[matrix.name] = view; }
+
+void Builder::require_alignment(const Matrix& matrix, int64_t bytes) {
+  alignments_[matrix.name] = bytes;
+}
+
+void Builder::require_batch_multiple(int64_t multiple) { batch_multiple_ = multiple; }
+
+void Builder::loop(Name iname, const std::string& extent, std::string_view tag) {
+  domain(fmt::format("{{[{0}]: 0 <= {0} < {1}}}", iname, extent),
+         tag.empty() ? "" : fmt::format("{}:{}", iname, tag));
+}
+
+void Builder::loop(Name iname, int64_t extent, std::string_view tag) {
+  loop(iname, std::to_string(extent), tag);
+}
+
+void Builder::domain(std::string text, std::string_view tags) {
+  domains_.items.emplace_back(Text(std::move(text)));
+  if (!tags.empty()) tags_.emplace_back(tags);
+}
+
+Variable& Builder::temporary(Name name, const std::vector<int64_t>& shape, AddressSpace space) {
+  std::vector<Expr> extents;
+  for (const int64_t extent : shape) extents.push_back(Expr::integer(extent));
+  declare({.name = name,
+           .role = Variable::Role::Temporary,
+           .type = problem_.operation.type,
+           .space = space,
+           .axes = dense_axes(extents)});
+  return temporaries_.back();
+}
+
+void Builder::declare(Variable variable) { temporaries_.push_back(std::move(variable)); }
+
+Name Builder::table(std::string_view name, const DType& type, const std::vector<double>& values) {
+  Variable& table = temporary(name, {std::ssize(values)}, AddressSpace::Constant);
+  table.type = type;
+  table.read_only = true;
+  for (const double value : values) {
+    table.initializer.push_back(type.is_integer() ? Expr::integer(static_cast<int64_t>(value))
+                                                  : Expr::real(value));
+  }
+  return table.name;
+}
+
+Builder::View Builder::view_of(const Matrix& matrix) const {
+  const auto found = views_.find(matrix.name);
+  return found == views_.end() ? View::Matrices : found->second;
+}
+
+std::string Builder::element(const Matrix& matrix, std::string_view element, std::string_view row,
+                             std::string_view column) const {
+  if (matrix.transposed) std::swap(row, column);
+  const Box box = matrix.used();
+  return stored(matrix, element, shifted(row, box.first_row), shifted(column, box.first_column));
+}
+
+std::string Builder::stored(const Matrix& matrix, std::string_view element, std::string_view row,
+                            std::string_view column) const {
+  const View view = view_of(matrix);
+  if (view == View::Flat) {
+    return at(matrix, element, fmt::format("{} + {}", times(matrix.rows, column), row));
+  }
+  if (matrix.addressing == Addressing::None) {
+    return fmt::format("{}[{}, {}]", matrix.name, column, row);
+  }
+  if (matrix.addressing == Addressing::Strided && view == View::Columns) {
+    return fmt::format("{}[{} + {}, {}]", matrix.name, times(matrix.columns, element), column, row);
+  }
+  return fmt::format("{}[{}, {}, {}]", matrix.name, element, column, row);
+}
+
+std::string Builder::at(const Matrix& matrix, std::string_view element,
+                        std::string_view position) const {
+  if (matrix.addressing == Addressing::None) return fmt::format("{}[{}]", matrix.name, position);
+  if (matrix.addressing == Addressing::Strided && view_of(matrix) == View::Flat) {
+    return fmt::format("{}[{} + {}]", matrix.name, times(matrix.volume(), element), position);
+  }
+  return fmt::format("{}[{}, {}]", matrix.name, element, position);
+}
+
+std::string Builder::entry(const Matrix& matrix, std::string_view element,
+                           const Nonzero& nonzero) const {
+  if (nonzero.value) return number(*nonzero.value);
+  if (matrix.is_packed()) return at(matrix, element, std::to_string(nonzero.position));
+  return stored(matrix, element, std::to_string(nonzero.position % matrix.rows),
+                std::to_string(nonzero.position / matrix.rows));
+}
+
+std::string Builder::wanted(std::string_view element) {
+  has_flags_ = true;
+  return fmt::format("(has_flags == 0 or flags[{}] != 0)", element);
+}
+
+std::string Builder::number(double value) const {
+  if (problem_.operation.type == float64) return fmt::format("({:#}d)", value);
+  return fmt::format("({:#}f)", static_cast<float>(value));
+}
+
+std::string Builder::scaled(const Coefficient& coefficient, std::string_view value) const {
+  if (coefficient.is(1)) return fmt::format("({})", value);
+  const std::string factor =
+      coefficient.is_constant() ? number(coefficient.value) : coefficient.name.str();
+  return fmt::format("{}*({})", factor, value);
+}
+
+std::string Builder::updated(std::string_view sum, std::string_view old) const {
+  const Coefficient& beta = problem_.operation.beta;
+  if (beta.is(0)) return std::string(sum);
+  if (beta.is_constant()) return fmt::format("{} + {}", sum, scaled(beta, old));
+  return fmt::format("{} + ({} if {} != 0 else {})", sum, scaled(beta, old), beta.name, number(0));
+}
+
+Variable Builder::argument_for(const Matrix& matrix) const {
+  const View view = view_of(matrix);
+  const Expr batch = Expr::variable("batch");
+  std::vector<Expr> extents = {Expr::integer(matrix.columns), Expr::integer(matrix.rows)};
+  if (matrix.is_packed() || view == View::Flat) extents = {Expr::integer(matrix.volume())};
+  const bool is_folded = view == View::Flat || (view == View::Columns && !matrix.is_packed());
+  if (matrix.addressing == Addressing::Strided && is_folded) {
+    extents[0] = extents[0] * batch;
+  } else if (matrix.addressing != Addressing::None) {
+    extents.insert(extents.begin(), batch);
+  }
+  Variable argument{.name = matrix.name,
+                    .type = problem_.operation.type,
+                    .space = AddressSpace::Global,
+                    .axes = dense_axes(extents)};
+  if (matrix.addressing == Addressing::PointerBased) {
+    argument.axes = with_axis_tags(argument.axes, extents.size() == 2 ? "ptr, N0" : "ptr, N1, N0");
+  }
+  if (takes_offset(matrix, problem_.machine))
+    argument.offset = Expr::variable(offset_of(matrix.name));
+  if (const auto found = alignments_.find(matrix.name); found != alignments_.end()) {
+    argument.alignment = found->second;
+  }
+  return argument;
+}
+
+DataPieces Builder::variables() const {
+  const Operation& operation = problem_.operation;
+  DataPieces data;
+  const auto add = [&](Variable variable) { data.items.emplace_back(std::move(variable)); };
+  for (const Name name : operation.coefficients()) add(value_argument(name, operation.type));
+  for (const Matrix& matrix : operation.operands()) {
+    if (!is_in_memory(matrix)) continue;
+    add(argument_for(matrix));
+    if (takes_offset(matrix, problem_.machine)) add(value_argument(offset_of(matrix.name), int32));
+  }
+  add(value_argument("batch", int32));
+  add(value_argument("multiprocessors", int32));
+  if (has_flags_) {
+    // Without a shape, so that it may be null.
+    Variable flags = array_argument("flags", uint32, "None");
+    const bool has_offset = problem_.machine.language == Target::Language::OpenCL;
+    if (has_offset) flags.offset = Expr::variable(offset_of("flags"));
+    add(std::move(flags));
+    if (has_offset) add(value_argument(offset_of("flags"), int32));
+    add(value_argument("has_flags", int32));
+  }
+  for (const Variable& variable : temporaries_) add(variable);
+  return data;
+}
+
+Plan Builder::finish(bool in_order) const {
+  Kernel kernel =
+      make_kernel(domains_, statements_, variables(),
+                  {.name = fmt::format("{}_{}", problem_.name, plan_),
+                   .assumptions = fmt::format("batch >= 1 and batch mod {} = 0", batch_multiple_),
+                   .seq_dependencies = in_order,
+                   .target = {.language = problem_.machine.language}});
+  kernel = tag_inames(kernel, join(tags_, ", "));
+  if (!uses(kernel, "multiprocessors")) kernel.arguments.replace("multiprocessors", {});
+  // The loops were written as they run, so there is no earlier order to hold them to.
+  for (const Statement& statement : Table<Statement>(kernel.statements)) {
+    kernel.statements.edit(statement.name, [](Statement& edited) { edited.origin.clear(); });
+  }
+  return {.name = plan_, .kernel = std::move(kernel), .batch_multiple = batch_multiple_};
+}
+
+}  // namespace polyloom::gemm

@@ -1,0 +1,73 @@
+#include "gemm/loader.hpp"
+
+namespace polyloom::gemm {
+
+Loader loader_for(const Matrix& matrix, int64_t threads, bool transposes) {
+  check(matrix);
+  if (threads < 1 || threads > INT32_MAX) {
+    throw GenerationError(fmt::format("a loader cannot have {} threads", threads));
+  }
+  if (matrix.is_packed()) return {.pitch = matrix.volume(), .size = matrix.volume()};
+  const Box box = matrix.used();
+  const bool is_exact = matrix.rows > round_up(box.rows, threads);
+  const int64_t rows = is_exact ? box.rows : matrix.rows;
+  // With an odd pitch, threads that write along a row meet in no bank.
+  const int64_t pitch = transposes ? box.columns | 1 : rows;
+  return {is_exact, transposes, pitch, pitch * (transposes ? rows : box.columns)};
+}
+
+void Staged::load(Builder& kernel, int64_t threads, int64_t products) const {
+  if (!loader_) return;
+  const Loader& loader = *loader_;
+  const Box box = matrix_.used();
+  const std::string copy = copy_name();
+  const std::string hop = matrix_.name.str() + "_hop";
+  const std::string index = fmt::format("{}*{} + t", threads, hop);
+  const auto hop_through = [&](int64_t count) {
+    constexpr int64_t most_unrolled = 16;
+    const int64_t hops = divide_up(count, threads);
+    kernel.loop(hop, hops, hops <= most_unrolled ? "unr_hint" : "unr_hint.8");
+    return fmt::format("{} < {}", index, count);
+  };
+  kernel.temporary(copy, {products, loader.size}, AddressSpace::Local);
+
+  if (loader.is_exact) {
+    const std::string column = matrix_.name.str() + "_column";
+    kernel.loop(column, box.columns, "unr_hint.8");
+    const std::string is_inside = hop_through(box.rows);
+    const std::string position = loader.transposes
+                                     ? fmt::format("{}*({}) + {}", loader.pitch, index, column)
+                                     : fmt::format("{}*{} + {}", loader.pitch, column, index);
+    kernel.add("{}[p, {}] = {} {{if={}}}", copy, position,
+               matrix_.transposed ? kernel.element(matrix_, "e", column, index)
+                                  : kernel.element(matrix_, "e", index, column),
+               is_inside);
+    return;
+  }
+
+  // The run ends with the box, as memory may.
+  const bool is_packed = matrix_.is_packed();
+  const int64_t first = is_packed ? 0 : box.first_column * matrix_.rows + box.first_row;
+  const int64_t run = is_packed ? loader.size : (box.columns - 1) * matrix_.rows + box.rows;
+  const std::string is_inside = hop_through(run);
+  const std::string position = loader.transposes ? fmt::format("{0}*(({1}) % {2}) + ({1})//{2}",
+                                                               loader.pitch, index, matrix_.rows)
+                                                 : index;
+  kernel.view(matrix_, Builder::View::Flat);
+  kernel.add("{}[p, {}] = {} {{if={}}}", copy, position,
+             kernel.at(matrix_, "e", fmt::format("{} + {}", index, first)), is_inside);
+}
+
+std::string Staged::element(const Builder& kernel, std::string row, std::string column) const {
+  if (!loader_) return kernel.element(matrix_, "e", row, column);
+  if (matrix_.transposed != loader_->transposes) std::swap(row, column);
+  return fmt::format("{}[p, {}*({}) + {}]", copy_name(), loader_->pitch, column, row);
+}
+
+std::string Staged::entry(const Builder& kernel, const Nonzero& nonzero) const {
+  if (!loader_) return kernel.entry(matrix_, "e", nonzero);
+  if (matrix_.is_packed()) return fmt::format("{}[p, {}]", copy_name(), nonzero.position);
+  return element(kernel, std::to_string(nonzero.row), std::to_string(nonzero.column));
+}
+
+}  // namespace polyloom::gemm
