@@ -44,6 +44,7 @@
 #include "polyloom/transform/map_domain.hpp"
 #include "polyloom/transform/nesting.hpp"
 #include "polyloom/transform/parameters.hpp"
+#include "polyloom/transform/pipeline.hpp"
 #include "polyloom/transform/precompute.hpp"
 #include "polyloom/transform/privatize.hpp"
 #include "polyloom/transform/reductions.hpp"

@@ -3,6 +3,7 @@
 #include "frontend/registry.hpp"
 #include "polyloom/transform/arrays.hpp"
 #include "polyloom/transform/buffer.hpp"
+#include "polyloom/transform/pipeline.hpp"
 #include "polyloom/transform/precompute.hpp"
 #include "polyloom/transform/rules.hpp"
 #include "polyloom/transform/variables.hpp"
@@ -178,6 +179,18 @@ void declare_staging(Registry& registry) {
       "accumulate. `store_expression=False` stores nothing. Refused if another statement may touch "
       "the array in between.",
       call_buffer_array);
+  registry.add(
+      "pipeline_fetch(kernel, temporary_name, iname, stages=2)",
+      "Makes the statement that fills a prefetched temporary run `stages - 1` iterations of the "
+      "loop `iname` ahead of its readers. The temporary gets a first axis for the stages, and a "
+      "copy of the statement, whose id ends in `_first`, fills those before the loop. Split and "
+      "tag the loops of the fetch before this step. Refused if the loop writes what is fetched.",
+      [](const Arguments& call) {
+        const Name temporary = call["temporary_name"].name();
+        return call.map_kernels_with({temporary}, [&](const Kernel& kernel) {
+          return pipeline_fetch(kernel, temporary, call["iname"].name(), call["stages"].integer());
+        });
+      });
 }
 
 void declare_rule_changes(Registry& registry) {

@@ -13,6 +13,7 @@ namespace polyloom {
 using TileExtent = std::function<std::optional<std::pair<Affine, Affine>>(Name)>;
 
 /// The upper bounds on the loop `tile` under which no statement's points cut its tile short.
+/// Without a `tile`, the conditions on all variables that have one value within it.
 [[nodiscard]] Conjunction where_tiles_are_full(Name tile, const std::vector<const Set*>& statements,
                                                const TileExtent& extent_of);
 

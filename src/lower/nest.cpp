@@ -8,6 +8,7 @@
 #include "ir/walk.hpp"
 #include "lower/full_tiles.hpp"
 #include "lower/grid_loops.hpp"
+#include "lower/overrun.hpp"
 #include "schedule/barriers.hpp"
 #include "support/text.hpp"
 
@@ -97,7 +98,11 @@ class NestBuilder {
  public:
   NestBuilder(const Kernel& kernel, const IterationSpaces& spaces, const Grid& grid,
               bool has_grid_loops)
-      : kernel_(kernel), spaces_(spaces), grid_(grid), has_grid_loops_(has_grid_loops) {}
+      : kernel_(kernel),
+        spaces_(spaces),
+        grid_(grid),
+        has_grid_loops_(has_grid_loops),
+        overrun_(kernel, spaces) {}
 
   std::vector<Nest> build_launch(const ScheduleNode& launch, const NameSet& host_inames) {
     NestContext context{kernel_.assumptions, host_inames};
@@ -275,12 +280,20 @@ class NestBuilder {
     const LoopConstraints common = loop_constraints(iname, sets, is_hidden, context.known);
     LoopHeader header{iname, source, must_be_uniform, build_body};
     const Iname* loop = kernel_.inames.find(iname);
-    if (loop != nullptr && loop->last_slab == 1) {
-      header.full_tiles = full_tiles(iname, sets, [&](Name name) {
-        const GridAxis* axis = grid_.axis_of(name);
-        return !is_hidden(name) && (axis == nullptr || !axis->tag.is_local());
+    const auto is_fixed = [&](Name name) {
+      const GridAxis* axis = grid_.axis_of(name);
+      return !is_hidden(name) && (axis == nullptr || !axis->tag.is_local());
+    };
+    const bool has_slab = loop != nullptr && loop->last_slab == 1;
+    if (has_slab && loop->tag.kind == LoopTag::Kind::Unroll && !has_grid_loops_) {
+      // One test for all iterations lets a device have all their loads under way at once.
+      return under(common.outside, context, [&](const NestContext& outer) {
+        return in_two_versions(
+            full_tiles({}, sets, is_fixed), outer,
+            [&](const NestContext& inner) { return open(header, common.on_iname, inner); });
       });
     }
+    if (has_slab) header.full_tiles = full_tiles(iname, sets, is_fixed);
     return under(common.outside, context, [&](const NestContext& inner) {
       return open_in_slabs(header, common.on_iname, inner);
     });
@@ -434,9 +447,22 @@ class NestBuilder {
         everywhere |= 1U << i;
       }
     }
+    if (!has_grid_loops_ && !grid_.axes.empty()) {
+      const auto [entry, is_new] = wider_points_.try_emplace(&statement);
+      if (const auto wider = is_new ? overrun_.wider_points(statement) : std::nullopt) {
+        entry->second = placed_on_grid(statement, {*wider}, everywhere);
+      }
+      if (!entry->second.empty()) return entry->second;
+    }
     const auto [entry, is_new] = points_[everywhere].try_emplace(statement.within);
-    if (!is_new) return entry->second;
+    if (is_new) {
+      entry->second = placed_on_grid(statement, spaces_.points(statement.within), everywhere);
+    }
+    return entry->second;
+  }
 
+  /// `everywhere` has a bit for each axis on all of which the statement runs if it lacks it.
+  Set placed_on_grid(const Statement& statement, Set points, unsigned everywhere) {
     Conjunction on_grid;
     for (size_t i = 0; i < grid_.axes.size(); ++i) {
       const GridAxis& axis = grid_.axes[i];
@@ -449,16 +475,15 @@ class NestBuilder {
         on_grid = on_grid & axis.bounds();
       }
     }
-    for (const Conjunction& part : spaces_.points(statement.within)) {
-      Conjunction placed = grid_.values.empty() ? part : poly::substitute(part, grid_.values);
+    for (Conjunction& placed : points) {
+      if (!grid_.values.empty()) placed = poly::substitute(placed, grid_.values);
       for (const Constraint& constraint : on_grid) {
         if (std::find(placed.begin(), placed.end(), constraint) == placed.end())
           placed.push_back(constraint);
       }
       has_data_bounds_ = has_data_bounds_ || reads_data(placed);
-      entry->second.push_back(std::move(placed));
     }
-    return entry->second;
+    return points;
   }
 
   [[nodiscard]] bool reads_data(const Conjunction& constraints) const {
@@ -482,6 +507,8 @@ class NestBuilder {
   const IterationSpaces& spaces_;
   const Grid& grid_;
   bool has_grid_loops_;
+  Overrun overrun_;
+  std::unordered_map<const Statement*, Set> wider_points_;  ///< Empty for those that have none.
   bool has_data_bounds_ = false;
   NameSet lane_bounds_;  ///< Temporaries that bound a loop and differ between lanes.
   Conjunction group_bulk_;

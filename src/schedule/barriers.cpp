@@ -40,7 +40,7 @@ class BarrierPlacement {
     Surface surface;
     const auto pass = [&](ScheduleNode barrier) {
       if (reaches_global_memory_) barrier.memory = Scope::Any;
-      placed.push_back(std::move(barrier));
+      insert_barrier(placed, placed.size(), std::move(barrier));
       pending.clear();
       surface.tail.clear();
     };
@@ -64,7 +64,7 @@ class BarrierPlacement {
     for (size_t i = 0; i < heads.size(); ++i) {
       const bool may_carry = may_insert && !loop.empty();
       if (auto barrier = barrier_between(pending, heads[i], {outer, loop, scope_}, may_carry)) {
-        placed.insert(placed.begin() + static_cast<std::ptrdiff_t>(i), *std::move(barrier));
+        insert_barrier(placed, i, *std::move(barrier));
         break;
       }
       append(surface.head, heads[i]);
@@ -74,6 +74,26 @@ class BarrierPlacement {
   }
 
  private:
+  /// A global barrier goes before the start of an accumulator, which would else have to be saved.
+  void insert_barrier(std::vector<ScheduleNode>& nodes, size_t at, ScheduleNode barrier) const {
+    const auto starts_accumulator = [&](const ScheduleNode& node) {
+      if (node.kind != ScheduleNode::Kind::Run) return false;
+      const Statement& statement = kernel_.statements.at(node.name);
+      const auto is_stored = [&](const Expr& expr) {
+        return expr.is_access() && kernel_.find_variable(expr->name) != nullptr;
+      };
+      return statement.kind == Statement::Kind::Assign && statement.targets.size() == 1 &&
+             !by_statement_.contains(node.name) && !any_node(statement.value, is_stored) &&
+             kernel_.find_variable(accessed(statement.targets[0])->name)->space ==
+                 AddressSpace::Private;
+    };
+    const bool is_inserted = kernel_.statements.at(barrier.name).kind != Statement::Kind::Barrier;
+    while (scope_ == Scope::Global && is_inserted && at > 0 && starts_accumulator(nodes[at - 1])) {
+      --at;
+    }
+    nodes.insert(nodes.begin() + static_cast<std::ptrdiff_t>(at), std::move(barrier));
+  }
+
   /// The name of the storage, if more than one lane or group can reach it.
   [[nodiscard]] Name shared_memory(Name name) const {
     const Variable* variable = kernel_.find_variable(name);

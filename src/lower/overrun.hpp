@@ -1,0 +1,29 @@
+#pragma once
+
+#include "analysis/iteration.hpp"
+
+namespace polyloom {
+
+/// Finds the statements that may fill a whole register tile at a ragged edge. A guard on each
+/// element would cost a device more than the work that it saves.
+class Overrun {
+ public:
+  Overrun(const Kernel& kernel, const IterationSpaces& spaces) : kernel_(kernel), spaces_(spaces) {}
+
+  /// The points of `statement`, and more at which it reads only inside its arrays and writes only
+  /// copies of a private temporary that no statement uses. Nothing if there are no more.
+  [[nodiscard]] std::optional<Conjunction> wider_points(const Statement& statement) const;
+
+ private:
+  [[nodiscard]] bool is_harmless(const Statement& statement) const;
+  [[nodiscard]] bool leaves_copies_unused(const Constraint& edge, const Expr& target) const;
+  [[nodiscard]] bool stays_inside(const Statement& statement, const Conjunction& points) const;
+  void find_users() const;
+
+  const Kernel& kernel_;
+  const IterationSpaces& spaces_;
+  mutable NameMap<std::vector<const Statement*>> users_;
+  mutable NameSet written_;
+};
+
+}  // namespace polyloom
