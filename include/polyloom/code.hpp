@@ -26,6 +26,8 @@ struct HostStep {
   std::vector<Name> arguments = {};  ///< Arguments, global temporaries and host inames, in order.
   std::array<Expr, 3> groups = {};   ///< Skip the launch if any of these six is below 1.
   std::array<Expr, 3> lanes = {};
+  /// Local memory that the launch has to ask for, since the function cannot declare so much.
+  int64_t dynamic_local_bytes = 0;
 
   Name iname = {};  ///< Of the kernel's `index_type`; runs from `first` to `last` inclusive.
   Expr first = {};

@@ -28,19 +28,19 @@ POLYLOOM_FIELDS(NoSync, statement, scope)
 POLYLOOM_FIELDS(Origin, iname, value)
 POLYLOOM_FIELDS(Statement, name, kind, targets, value, within, predicates, depends_on,
                 dependencies_are_final, no_sync_with, groups, conflicts_with_groups, priority,
-                atomicity, barrier_scope, barrier_memory, code, code_reads, code_bindings, origin,
-                tags, span)
+                atomicity, transfer, barrier_scope, barrier_memory, code, code_reads, code_bindings,
+                origin, tags, span)
 POLYLOOM_FIELDS(Rule, name, parameters, body)
 POLYLOOM_FIELDS(AxisLayout, kind, level, stride, pad_to)
 POLYLOOM_FIELDS(Axis, extent, base, layout, name, privatized)
 POLYLOOM_FIELDS(Variable, name, role, type, space, shape, axes, order, offset, auto_offset,
                 alignment, for_atomic, is_input, is_output, approximately, base_storage, read_only,
                 initializer, tags, span)
-POLYLOOM_FIELDS(Target, language, compiler, flags, flavor)
+POLYLOOM_FIELDS(Target, language, compiler, flags, flavor, architecture)
 POLYLOOM_FIELDS(Preamble, key, code)
 POLYLOOM_FIELDS(Options, write_code, return_dict, trace_assignments, trace_assignment_values,
                 check_dep_resolution, enforce_variable_access_ordered, enforce_array_bounds,
-                insert_gbarriers, skip_arg_checks, build_options)
+                insert_gbarriers, skip_arg_checks, build_options, resident_groups)
 POLYLOOM_FIELDS(Kernel, name, domains, inames, assumptions, loop_priorities, statements, rules,
                 arguments, temporaries, index_type, target, options, silenced_warnings, preambles,
                 extensions, tags)

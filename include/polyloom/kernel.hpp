@@ -24,6 +24,8 @@ struct Options {
   bool insert_gbarriers = true;
   bool skip_arg_checks = false;
   std::vector<std::string> build_options = {};
+  /// A GPU's compiler leaves enough registers for this many groups on one multiprocessor.
+  int64_t resident_groups = 0;
   friend bool operator==(const Options&, const Options&) = default;
 };
 

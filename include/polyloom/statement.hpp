@@ -10,8 +10,18 @@
 
 namespace polyloom {
 
-/// Who synchronizes, or which memory: one group's, or the whole device's.
-enum class Scope : uint8_t { Local, Global, Any };
+/// Who synchronizes, or which memory: one group's, or the whole device's. Only a barrier has the
+/// scope `SubGroup`: the lanes of a group that differ in `l.0` alone.
+enum class Scope : uint8_t { Local, Global, Any, SubGroup };
+
+/// How an assignment moves its data. It changes no result, and a target that lacks the instruction
+/// assigns as usual.
+enum class Transfer : uint8_t {
+  Plain,
+  Async,      ///< Each lane copies from global to local memory, and goes on meanwhile.
+  Bulk,       ///< The same for whole runs of elements, in either direction.
+  Streaming,  ///< The store bypasses the caches.
+};
 
 enum class Atomicity : uint8_t { None, Update, Init };
 
@@ -52,6 +62,7 @@ struct Statement {
   NameSet conflicts_with_groups = {};
   int priority = 0;
   Atomicity atomicity = Atomicity::None;
+  Transfer transfer = Transfer::Plain;
 
   Scope barrier_scope = Scope::Local;
   Scope barrier_memory = Scope::Local;

@@ -17,19 +17,26 @@ struct Target {
     OpenCL,
     Cuda,
     Ispc,
+    Hip,
+    Sycl,
   };
   Language language = Language::Default;
   std::string compiler = {};            ///< For C; empty means $CC, or else "cc".
   std::vector<std::string> flags = {};  ///< Passed after Polyloom's own.
   std::string flavor = {};              ///< The Python class that it was made from, if any.
+  std::string architecture = {};        ///< Such as "sm_90" or "gfx906"; empty: the device at hand.
 
   static Target c() { return {Language::C}; }
   static Target opencl() { return {Language::OpenCL}; }
   static Target cuda() { return {Language::Cuda}; }
+  /// CUDA and the languages like it, which load whole vectors but compute on scalars.
+  [[nodiscard]] bool is_like_cuda() const {
+    return language == Language::Cuda || language == Language::Hip || language == Language::Sycl;
+  }
   friend bool operator==(const Target&, const Target&) = default;
 };
 
-/// "c", "opencl", "cuda", "ispc" or "default".
+/// "c", "opencl", "cuda", "ispc", "hip", "sycl" or "default".
 [[nodiscard]] std::string to_string(Target::Language language);
 [[nodiscard]] std::optional<Target::Language> find_language(std::string_view name);
 

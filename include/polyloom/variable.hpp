@@ -21,6 +21,9 @@ struct AxisLayout {
     AutoStride,  ///< "stride:auto", read from the array at each call.
     Separate,    ///< "sep": one array per index.
     Vector,      ///< "vec": the lanes of a vector type.
+    /// "ptr": the first axis of an argument, which is a table of pointers to arrays of the other
+    /// axes. The variable's offset and alignment apply to each of those.
+    Pointer,
   };
   Kind kind = Kind::Nested;
   int level = 0;
@@ -73,6 +76,9 @@ struct Variable {
   Span span = {};
 
   [[nodiscard]] bool is_temporary() const { return role == Role::Temporary; }
+  [[nodiscard]] bool is_pointer_table() const {
+    return !axes.empty() && axes[0].layout.kind == AxisLayout::Kind::Pointer;
+  }
   friend bool operator==(const Variable&, const Variable&) = default;
 };
 
@@ -80,8 +86,8 @@ struct Variable {
 [[nodiscard]] std::vector<Axis> dense_axes(const std::vector<Expr>& extents,
                                            Variable::Order order = Variable::Order::C);
 
-/// The stride of each axis. Null where it is not known, and for automatic, separate and vector
-/// axes.
+/// The stride of each axis. Null where it is not known, and for automatic, separate, vector and
+/// pointer axes.
 [[nodiscard]] std::vector<Expr> strides_of(const Variable& variable);
 
 /// How many elements (vectors, with a vector axis) the storage spans; null if not known.

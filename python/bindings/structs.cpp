@@ -60,10 +60,17 @@ Words words_of(ExprKind /*type*/) {
           {Residue, "%"}};
 }
 Words words_of(Scope /*type*/) {
-  return {{Scope::Local, "local"}, {Scope::Global, "global"}, {Scope::Any, "any"}};
+  return {{Scope::Local, "local"},
+          {Scope::Global, "global"},
+          {Scope::Any, "any"},
+          {Scope::SubGroup, "subgroup"}};
 }
 Words words_of(Atomicity /*type*/) {
   return {{Atomicity::None, "none"}, {Atomicity::Update, "update"}, {Atomicity::Init, "init"}};
+}
+Words words_of(Transfer /*type*/) {
+  using enum Transfer;
+  return {{Plain, "plain"}, {Async, "async"}, {Bulk, "bulk"}, {Streaming, "streaming"}};
 }
 Words words_of(Statement::Kind /*type*/) {
   using enum Statement::Kind;
@@ -79,11 +86,8 @@ Words words_of(AddressSpace /*type*/) {
 }
 Words words_of(AxisLayout::Kind /*type*/) {
   using enum AxisLayout::Kind;
-  return {{Nested, "nested"},
-          {Stride, "stride"},
-          {AutoStride, "auto"},
-          {Separate, "sep"},
-          {Vector, "vec"}};
+  return {{Nested, "nested"}, {Stride, "stride"}, {AutoStride, "auto"},
+          {Separate, "sep"},  {Vector, "vec"},    {Pointer, "ptr"}};
 }
 Words words_of(Variable::Role /*type*/) {
   using enum Variable::Role;
@@ -102,7 +106,8 @@ Words words_of(Variable::Order /*type*/) {
 }
 Words words_of(Target::Language /*type*/) {
   using enum Target::Language;
-  return {{Default, "default"}, {C, "c"}, {OpenCL, "opencl"}, {Cuda, "cuda"}, {Ispc, "ispc"}};
+  return {{Default, "default"}, {C, "c"},     {OpenCL, "opencl"}, {Cuda, "cuda"},
+          {Ispc, "ispc"},       {Hip, "hip"}, {Sycl, "sycl"}};
 }
 Words words_of(Match::Kind /*type*/) {
   using Kind = Match::Kind;

@@ -44,6 +44,11 @@ class SeparateArrayArrayDimTag(ArrayDimImplementationTag):
         return "sep"
 
 
+class PointerArrayDimTag(ArrayDimImplementationTag):
+    def __str__(self) -> str:
+        return "ptr"
+
+
 class VectorArrayDimTag(ArrayDimImplementationTag):
     def __str__(self) -> str:
         return "vec"
@@ -78,6 +83,8 @@ def _dim_tag(layout: Fields, stride: Any) -> ArrayDimImplementationTag:
     match layout.get("kind"):
         case "sep":
             return SeparateArrayArrayDimTag()
+        case "ptr":
+            return PointerArrayDimTag()
         case "vec":
             return VectorArrayDimTag()
         case "auto":

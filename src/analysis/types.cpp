@@ -75,7 +75,7 @@ Expr TypeScope::annotate_bound(const Expr& expr, const DType& destination) const
 
 bool has_vector_form(const Expr& annotated, int64_t lanes, const Target& target) {
   using Language = Target::Language;
-  if (target.language == Language::Cuda || target.language == Language::Ispc) return false;
+  if (target.is_like_cuda() || target.language == Language::Ispc) return false;
   const int64_t widest = target.language == Language::C ? 64 : 16;
   if (lanes > widest || (lanes != 3 && !std::has_single_bit(static_cast<uint64_t>(lanes)))) {
     return false;

@@ -104,6 +104,7 @@ void declare_parameters(Registry& registry) {
 | `enforce_variable_access_ordered` | `True` | conflicting statements need a dependency; `"no_check"` turns this off |
 | `enforce_array_accesses_within_bounds` | `True` | an access outside its array is an error; `"no_check"` turns this off |
 | `insert_gbarriers` | `True` | place a global barrier where a dependency needs one |
+| `resident_groups` | `0` | CUDA leaves enough registers for this many groups on a multiprocessor |
 | `skip_arg_checks` | `False` | calls do not check their arguments |
 
 These are accepted and have no effect: `allow_fp_reordering`, `allow_terminal_colors`,

@@ -58,6 +58,12 @@ void set_option(Options& options, Name name, const Argument& value) {
     }
     return;
   }
+  if (name == "resident_groups") {
+    options.resident_groups = value.integer();
+    if (options.resident_groups >= 0) return;
+    throw Error(ErrorKind::ArgumentValue, "the option 'resident_groups' cannot be negative",
+                {.span = value.value().span()});
+  }
   if (name == "edit_code" || name == "edit_cl") {
     if (!switch_position(name, value)) return;
     throw Error(ErrorKind::Unsupported, fmt::format("the option '{}' is not supported", name),
@@ -68,7 +74,7 @@ void set_option(Options& options, Name name, const Argument& value) {
     if (member != nullptr) options.*member = switch_position(name, value);
     return;
   }
-  std::vector<Name> known{"build_options"};
+  std::vector<Name> known{"build_options", "resident_groups"};
   for (const Switch& each : option_switches) known.emplace_back(each.name);
   throw Error(ErrorKind::ArgumentValue, fmt::format("there is no option '{}'", name),
               {.span = value.value().span(), .fix = suggest(name, known)});

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ir/transfer.hpp"
 #include "polyloom/kernel.hpp"
 #include "polyloom/parse.hpp"
 #include "support/text.hpp"
@@ -70,6 +71,8 @@ std::string statement_text(const Statement& statement, bool shows_inames) {
     add_setting(attributes, "priority", std::to_string(statement.priority));
   if (statement.atomicity == Atomicity::Update) attributes.emplace_back("atomic");
   if (statement.atomicity == Atomicity::Init) attributes.emplace_back("atomic=init");
+  if (statement.transfer != Transfer::Plain)
+    attributes.push_back(fmt::format("transfer={}", word_of(statement.transfer)));
   if (statement.kind == Statement::Kind::Barrier &&
       statement.barrier_memory != statement.barrier_scope) {
     add_setting(attributes, "mem_kind", scope_word(statement.barrier_memory));
@@ -184,6 +187,8 @@ std::string to_string(const AxisLayout& layout) {
       return "stride:" + to_string(layout.stride);
     case AxisLayout::Kind::AutoStride:
       return "stride:auto";
+    case AxisLayout::Kind::Pointer:
+      return "ptr";
     case AxisLayout::Kind::Separate:
       return "sep";
     default:

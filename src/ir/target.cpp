@@ -8,7 +8,7 @@ namespace {
 
 // In the order of `Target::Language`.
 constexpr auto language_names =
-    std::to_array<std::string_view>({"default", "c", "opencl", "cuda", "ispc"});
+    std::to_array<std::string_view>({"default", "c", "opencl", "cuda", "ispc", "hip", "sycl"});
 
 }  // namespace
 

@@ -262,8 +262,8 @@ std::optional<VectorForm> vectorize(const Kernel& kernel, const CallPromises& pr
     return std::nullopt;
   }
   Vectorizer vectorizer(kernel, promises, indices, addresses, loop);
-  return kernel.target.language == Target::Language::Cuda ? vectorizer.with_wide_accesses(statement)
-                                                          : vectorizer.with_arithmetic(statement);
+  return kernel.target.is_like_cuda() ? vectorizer.with_wide_accesses(statement)
+                                      : vectorizer.with_arithmetic(statement);
 }
 
 std::optional<Set> in_all_lanes(const Set& condition, const VectorLoop& loop) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "ir/transfer.hpp"
 #include "parse/match.hpp"
 #include "support/text.hpp"
 
@@ -21,7 +22,7 @@ class AttributeParser {
     static const std::vector<Name> keys{
         "id",           "id_prefix", "dep",           "dep_query", "nosync", "nosync_query",
         "no_sync_with", "inames",    "dup",           "priority",  "if",     "tags",
-        "groups",       "conflicts", "conflicts_grp", "mem_kind",  "atomic"};
+        "groups",       "conflicts", "conflicts_grp", "mem_kind",  "atomic", "transfer"};
     if (std::find(keys.begin(), keys.end(), key) == keys.end()) {
       lexer_.fail_at(token, fmt::format("unknown attribute '{}'", key), suggest(key, keys));
     }
@@ -112,6 +113,11 @@ class AttributeParser {
       each([&] { statement_.predicates.push_back(expressions_.expression()); });
     } else if (key.text == "tags") {
       each([&] { statement_.tags.push_back({std::string(lexer_.pattern("a tag"))}); });
+    } else if (key.text == "transfer") {
+      const auto transfer = find_transfer(lexer_.peek().text);
+      if (!transfer) lexer_.fail_expected(transfer_choices);
+      lexer_.next();
+      statement_.transfer = *transfer;
     } else if (statement_.kind == Statement::Kind::Barrier) {
       statement_.barrier_memory = scope();
     } else {

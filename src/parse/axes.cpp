@@ -62,14 +62,17 @@ AxisTag read_axis_tag(Lexer& lexer, const std::vector<Axis>& axes) {
       tag.layout.stride = ExprParser(lexer).expression();
   } else if (word == "sep" || word == "vec") {
     tag.layout.kind = word == "sep" ? AxisLayout::Kind::Separate : AxisLayout::Kind::Vector;
+  } else if (word == "ptr") {
+    tag.layout.kind = AxisLayout::Kind::Pointer;
   } else if (level || word == "c" || word == "C" || word == "f" || word == "F") {
     tag.layout.level = level.value_or(0);
     if (!level)
       tag.order = word == "c" || word == "C" ? Variable::Order::C : Variable::Order::Fortran;
     read_padding(lexer, tag.layout);
   } else {
-    lexer.fail_at(tag.token, fmt::format("unknown axis tag '{}'", word),
-                  "choose from c, f, N0, N1, ..., stride:expression, stride:auto, sep and vec");
+    lexer.fail_at(
+        tag.token, fmt::format("unknown axis tag '{}'", word),
+        "choose from c, f, N0, N1, ..., stride:expression, stride:auto, sep, vec and ptr");
   }
   tag.is_optional = lexer.accept("?");
   return tag;

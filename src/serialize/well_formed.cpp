@@ -69,7 +69,8 @@ bool is_well_formed(const NoSync& entry) { return entry.scope <= Scope::Any; }
 bool is_well_formed(const Statement& statement) {
   const auto& bindings = statement.code_bindings;
   return statement.kind <= Statement::Kind::Code && statement.atomicity <= Atomicity::Init &&
-         std::max(statement.barrier_scope, statement.barrier_memory) <= Scope::Any &&
+         statement.transfer <= Transfer::Streaming && statement.barrier_scope <= Scope::Global &&
+         statement.barrier_memory <= Scope::Any &&
          (statement.kind != Statement::Kind::Assign || statement.value) &&
          none_is_null(statement.predicates) &&
          std::all_of(statement.targets.begin(), statement.targets.end(),
@@ -81,7 +82,7 @@ bool is_well_formed(const Statement& statement) {
 bool is_well_formed(const Rule& rule) { return static_cast<bool>(rule.body); }
 
 bool is_well_formed(const AxisLayout& layout) {
-  return layout.kind <= AxisLayout::Kind::Vector && layout.pad_to >= 1 &&
+  return layout.kind <= AxisLayout::Kind::Pointer && layout.pad_to >= 1 &&
          (layout.kind != AxisLayout::Kind::Stride || layout.stride);
 }
 
@@ -92,7 +93,7 @@ bool is_well_formed(const Variable& variable) {
 }
 
 bool is_well_formed(const Kernel& kernel) {
-  return kernel.target.language <= Target::Language::Ispc &&
+  return kernel.target.language <= Target::Language::Sycl &&
          std::all_of(kernel.inames.begin(), kernel.inames.end(),
                      [&](const Iname& iname) { return kernel.domains.contains(iname.domain); });
 }

@@ -204,9 +204,9 @@ void require_no_carried_value(const Kernel& kernel, const NestingOrder& nesting,
 }  // namespace
 
 void append_axis(Variable& temporary, const Affine& extent, LoopTag tag, const Target& target) {
-  const int64_t most_lanes = target.language == Target::Language::C      ? 64
-                             : target.language == Target::Language::Cuda ? 0
-                                                                         : 16;
+  const int64_t most_lanes = target.language == Target::Language::C ? 64
+                             : target.is_like_cuda()                ? 0
+                                                                    : 16;
   const int64_t lanes = extent.is_constant() ? extent.constant() : 0;
   const DType type = storage_type(temporary);
   const bool as_vector = tag.kind == LoopTag::Kind::Vector && lanes > 1 && lanes <= most_lanes &&
