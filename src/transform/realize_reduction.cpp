@@ -260,7 +260,10 @@ class Realizer {
     const Computed neutral{
         ReductionOperation(reduction).neutral(types),
         has_groups_ ? builder_.dependencies_outside(reduction_inames(*builder_.host)) : NameSet{}};
-    const Computed start = builder_.assign(builder_.id_for(inames, "init"), {place.within, {}},
+    // A loop bound may have a value only where the conditions hold.
+    const bool reads_bounds = !builder_.spaces.bounding_temporaries(place.within).empty();
+    const Computed start = builder_.assign(builder_.id_for(inames, "init"),
+                                           reads_bounds ? place : Place{place.within, {}},
                                            elements_of(accumulators, {}), neutral, Reads::Nothing);
     return builder_.accumulate(builder_.id_for(inames, "update"), place.inside(loops), reduction,
                                start, terms, Reads::Operands);

@@ -163,6 +163,24 @@ def test_a_loop_whose_bound_is_never_set_does_not_run(run):
         np.testing.assert_array_equal(y, 4 * wanted * np.array([[1, 1], [0, 0], [1, 0]]))
 
 
+def test_a_sum_in_a_conditional_row_runs_on_lanes(run):
+    knl = lp.make_kernel(
+        ["{[i]: 0<=i<4}", "{[j]: 0<=j<length}", "{[k]: 0<=k<3}"],
+        """
+        for i
+            if lengths[i] > 1
+                <> length = lengths[i]
+                y[i,j] = sum(k, j + k)
+            end
+        end
+        """,
+        [lp.GlobalArg("y", np.int32, shape=(4, 3)), ...],
+    )
+    lengths = np.array([2, 1, 3, 0], np.int32)
+    y = run(lp.tag_inames(knl, "i:l.0"), lengths=lengths, y=np.zeros((4, 3), np.int32))[0]
+    assert y.tolist() == [[3, 6, 0], [0, 0, 0], [3, 6, 9], [0, 0, 0]]
+
+
 def test_nested_reductions_with_computed_bounds(run):
     knl = lp.make_kernel(
         ["{[t]: 0<=t<targets}", "{[box]: 0<=box<boxes}", "{[s]: 0<=s<count}"],
