@@ -1,7 +1,7 @@
 """Single batched products on a CUDA device, beside cuBLAS, gemmforge and TensorForge.
 
     gemm_gpu.py --check [--peers peers.json]    ragged batches, in parallel; fills the caches
-    gemm_gpu.py [--peers peers.json] [--batch 1000] [listed] [random] [pointers]
+    gemm_gpu.py [--peers peers.json] [--batch 1000] [listed] [random] [pointers] [shuffled]
 
 By default a batch has about 1 GB of traffic and an odd size. Each kernel is checked against float64
 on the batch that it is timed on. gemm_gpu_peers.py writes peers.json, for the same --seed.
@@ -39,7 +39,7 @@ largest_difference = cp.ReductionKernel(
 
 
 class Batch:
-    """Random operands, by columns. Tables of pointers visit them in a random order."""
+    """Random operands, by columns."""
 
     def __init__(self, case: Case, size: int) -> None:
         self.case, self.size = case, size
@@ -51,7 +51,7 @@ class Batch:
             for count, (rows, columns) in zip(counts, case.shapes, strict=True)
         ]
         self.first_c = self.arrays[2].copy()
-        order = np.random.default_rng(size).permutation(size) if case.pointers else None
+        order = np.random.default_rng(size).permutation(size) if case.shuffled else np.arange(size)
         self.arguments = [
             cp.asarray((array.data.ptr + order * array.strides[0]).astype(np.uint64))
             if addressing == "pointer_based"
@@ -178,7 +178,7 @@ def line(head: str, row: dict[str, float]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", default=["listed", "random", "pointers"])
+    parser.add_argument("suites", nargs="*", default=list(suites(0)))
     parser.add_argument("--seed", type=int, default=0, help="of the random shapes")
     parser.add_argument("--peers", type=Path)
     parser.add_argument("--batch", type=int)

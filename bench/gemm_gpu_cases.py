@@ -20,6 +20,7 @@ class Case:
     transposed_a: bool = False
     frame: tuple[int, int] | None = None  # A and B are corners of arrays of this size.
     pointers: bool = False
+    shuffled: bool = False  # The pointers are in a random order.
 
     @property
     def name(self) -> str:
@@ -94,4 +95,5 @@ def suites(seed: int) -> dict[str, list[Case]]:
         "listed": listed_cases(),
         "random": drawn,
         "pointers": [replace(case, pointers=True) for case in drawn],
+        "shuffled": [replace(case, pointers=True, shuffled=True) for case in drawn],
     }

@@ -78,7 +78,11 @@ class PeerKernel:
         size = int(shared[1]) * (4 if shared[2] == "float" else 8) if shared else 0
         kernel.max_dynamic_shared_size_bytes = size
         count = np.uint64 if "size_t numElements" in self.source else np.uint32
-        arguments = [part for array in arrays for part in (array, np.int32(0))]
+        # TensorForge has no offset for a matrix that serves the batch.
+        offsets = re.findall(r"\* *(?:__restrict__ )?\w+, (\w+ \w+_extraOffset)?", self.launcher)
+        arguments = []
+        for array, offset in zip(arrays, offsets, strict=False):
+            arguments += [array, np.int32(0)] if offset else [array]
         arguments += [count(batch), np.uint64(0)]
         grid = (-(-batch // products),)
         return lambda: kernel(grid, (lanes, products), tuple(arguments), shared_mem=size)
