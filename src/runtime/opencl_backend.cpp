@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "ir/walk.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/memory.hpp"
@@ -11,6 +12,17 @@ namespace polyloom::runtime::cl {
 namespace {
 
 using Owned = std::shared_ptr<void>;
+
+/// The time that PoCL's optimizer takes is cubic in the loads of one statement: minutes past this.
+bool has_huge_statement(const Kernel& kernel) {
+  constexpr size_t most_loads = 1000;
+  return std::any_of(kernel.statements.begin(), kernel.statements.end(), [](const Statement& each) {
+    size_t loads = 0;
+    for_each_node(each.value,
+                  [&](const Expr& node) { loads += node.is(ExprKind::Subscript) ? 1 : 0; });
+    return loads > most_loads;
+  });
+}
 
 Owned own(Handle handle, const Import<Status(Handle)>& release) {
   return {handle, [release](Handle owned) {
@@ -159,6 +171,9 @@ class OpenCLBackend final : public Backend {
     Builder builder = {context_, device_, code, {"-w"}};
     if ((property<Flags>(device_single_fp_config) & fp_correctly_rounded_divide_sqrt) != 0) {
       builder.flags.emplace_back("-cl-fp32-correctly-rounded-divide-sqrt");
+    }
+    if ((property<Flags>(device_type) & device_type_gpu) == 0 && has_huge_statement(code.kernel)) {
+      builder.flags.emplace_back("-cl-opt-disable");
     }
     for (std::string& flag : user_flags(code.kernel)) builder.flags.push_back(std::move(flag));
 

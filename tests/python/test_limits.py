@@ -60,3 +60,10 @@ def test_a_long_chain_of_remainders_is_computed(run_c):
     knl = lp.make_kernel("{[i]: 0<=i<n}", f"y[i] = x[{index}]", [lp.GlobalArg("x", shape=9), ...])
     x = np.arange(9.0)
     np.testing.assert_array_equal(run_c(knl, x=x, n=300)[0], x[np.arange(300) % 99 % 9])
+
+
+def test_a_sum_of_ten_thousand_loads_compiles_for_opencl(run_opencl):
+    text = " + ".join(f"x[i + {k}]" for k in range(10_000))
+    knl = lp.make_kernel("{[i]: 0<=i<n}", f"y[i] = {text}")
+    x = np.arange(10_002.0)
+    np.testing.assert_array_equal(run_opencl(knl, x=x)[0], np.convolve(x, np.ones(10_000), "valid"))
