@@ -1,12 +1,13 @@
 #include "frontend/registry.hpp"
 #include "polyloom/transform/privatize.hpp"
 #include "polyloom/transform/reductions.hpp"
+#include "polyloom/transform/updates.hpp"
 
 namespace polyloom {
 namespace {
 
 template <auto Split>
-Value call_split_reduction(const Arguments& call) {
+Value call_on_loops(const Arguments& call) {
   const std::vector<Name> inames = call["inames"].names();
   return call.map_kernels_with(
       inames, [&](const Kernel& kernel) { return Split(kernel, inames, call["within"].match()); });
@@ -48,10 +49,16 @@ void declare_reduction_transformations(Registry& registry) {
   registry.add("split_reduction_inward(kernel, inames, within=None)",
                "Makes the reduction over `inames` the inner one of two: `sum((i,j), e)` with `j` "
                "gives `sum(i, sum(j, e))`.",
-               call_split_reduction<split_reduction_inward>);
+               call_on_loops<split_reduction_inward>);
   registry.add("split_reduction_outward(kernel, inames, within=None)",
                "Makes the reduction over `inames` the outer one of two.",
-               call_split_reduction<split_reduction_outward>);
+               call_on_loops<split_reduction_outward>);
+  registry.add(
+      "update_to_reduction(kernel, inames, within=None)",
+      "Takes updates such as `c[i] = c[i] + a[i,k]` out of the loops `inames`, which gives "
+      "`c[i] = c[i] + sum(k, a[i,k])`. Differences, products, `min` and `max` qualify too. "
+      "Refused if a term may read what those loops update. Rounding may change.",
+      call_on_loops<update_to_reduction>);
   registry.add("make_reduction_inames_unique(kernel, inames=None, within=None)",
                "Gives each reduction its own copy of the inames that it shares with another, so "
                "that they can be transformed separately. `simul_reduce` stays shared.",

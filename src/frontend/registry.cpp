@@ -47,6 +47,7 @@ const std::vector<Transformation>& transformations() {
     declare_data_transformations(registry);
     declare_reduction_transformations(registry);
     declare_callee_transformations(registry);
+    declare_scheduling(registry);
     return std::move(registry).finish();
   }();
   return all;

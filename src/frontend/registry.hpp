@@ -34,5 +34,6 @@ void declare_statement_transformations(Registry& registry);
 void declare_data_transformations(Registry& registry);
 void declare_reduction_transformations(Registry& registry);
 void declare_callee_transformations(Registry& registry);
+void declare_scheduling(Registry& registry);
 
 }  // namespace polyloom

@@ -10,6 +10,7 @@
 #include "schedule/preprocess.hpp"
 #include "support/text.hpp"
 #include "verify/check.hpp"
+#include "verify/typed_inputs.hpp"
 
 namespace polyloom {
 namespace {
@@ -62,27 +63,6 @@ std::unordered_set<Name, NameHash> integer_names(const Kernel& kernel) {
   return integers;
 }
 
-/// Gives plausible types to the inputs that would get theirs from a call.
-Kernel with_typed_inputs(const Kernel& kernel) {
-  const Kernel expanded = infer_types(expand_rules(kernel));
-  const auto integers = integer_names(expanded);
-  std::unordered_set<Name, NameHash> outputs;
-  for (const Statement& statement : expanded.statements) {
-    for (const Name name : written_names(statement)) outputs.insert(name);
-  }
-  for (const Statement& statement : expanded.statements) {
-    for (const Name name : read_names(statement)) outputs.erase(name);
-  }
-  Kernel typed = kernel;
-  for (const Variable& argument : expanded.arguments) {
-    if (argument.type.is_known() || outputs.contains(argument.name)) continue;
-    typed.arguments.edit(argument.name, [&](Variable& variable) {
-      variable.type = integers.contains(argument.name) ? kernel.index_type : float64;
-    });
-  }
-  return typed;
-}
-
 std::string table_of(const std::vector<AccessReport>& accesses) {
   using Row = std::array<std::string, 5>;
   std::vector<Row> rows{{"statement", "", "access", "order", "bounds"}};
@@ -103,6 +83,26 @@ std::string table_of(const std::vector<AccessReport>& accesses) {
 }
 
 }  // namespace
+
+Kernel with_typed_inputs(const Kernel& kernel) {
+  const Kernel expanded = infer_types(expand_rules(kernel));
+  const auto integers = integer_names(expanded);
+  std::unordered_set<Name, NameHash> outputs;
+  for (const Statement& statement : expanded.statements) {
+    for (const Name name : written_names(statement)) outputs.insert(name);
+  }
+  for (const Statement& statement : expanded.statements) {
+    for (const Name name : read_names(statement)) outputs.erase(name);
+  }
+  Kernel typed = kernel;
+  for (const Variable& argument : expanded.arguments) {
+    if (argument.type.is_known() || outputs.contains(argument.name)) continue;
+    typed.arguments.edit(argument.name, [&](Variable& variable) {
+      variable.type = integers.contains(argument.name) ? kernel.index_type : float64;
+    });
+  }
+  return typed;
+}
 
 Verdict Verification::verdict() const {
   Verdict worst = Verdict::Proved;

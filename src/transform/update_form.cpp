@@ -1,0 +1,50 @@
+#include "transform/update_form.hpp"
+
+#include <algorithm>
+
+namespace polyloom {
+namespace {
+
+Name reduction_of_operator(const Expr& value) {
+  const bool is_call = value.is(ExprKind::Call);
+  if (value.is(ExprKind::Sum)) return "sum";
+  if (value.is(ExprKind::Product)) return "product";
+  if (value.is(ExprKind::Minimum) || (is_call && value->name == Name("min"))) return "min";
+  if (value.is(ExprKind::Maximum) || (is_call && value->name == Name("max"))) return "max";
+  return {};
+}
+
+}  // namespace
+
+Expr UpdateForm::applied(const Expr& x, const Expr& value) const {
+  using enum ExprKind;
+  if (operation == Name("sum"))
+    return Expr::make(Sum, {x, subtracts ? Expr::make(Negate, {value}) : value});
+  if (operation == Name("product")) return Expr::make(Product, {x, value});
+  return Expr::call(operation, {x, value});
+}
+
+Expr UpdateForm::reduced(const std::vector<Name>& inames, const Expr& value) const {
+  return Expr(
+      {.kind = ExprKind::Reduction, .name = operation, .operands = {value}, .inames = inames});
+}
+
+std::optional<UpdateForm> as_update(const Statement& statement) {
+  if (statement.kind != Statement::Kind::Assign || statement.targets.size() != 1 ||
+      statement.atomicity != Atomicity::None || !statement.targets[0].is_access()) {
+    return std::nullopt;
+  }
+  const Expr& value = statement.value;
+  UpdateForm form{reduction_of_operator(value), {}};
+  std::vector<Expr> others = value->operands;
+  const auto old = std::find(others.begin(), others.end(), statement.targets[0]);
+  if (form.operation.empty() || old == others.end() || others.size() < 2) return std::nullopt;
+  others.erase(old);
+  form.subtracts = value.is(ExprKind::Sum) && others.size() == 1 && others[0].is(ExprKind::Negate);
+  form.term = form.subtracts       ? others[0][0]
+              : others.size() == 1 ? others[0]
+                                   : value.with_operands(std::move(others));
+  return form;
+}
+
+}  // namespace polyloom

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "polyloom/auto_schedule.hpp"
+#include "polyloom/transformation.hpp"
+
+namespace polyloom::tune {
+
+/// A schedule in the making: a program, and the public steps that led to it. Schedulers change the
+/// program through `apply` alone, so pasting the steps gives the same kernel.
+class Plan {
+ public:
+  /// Throws if a hint names no value argument.
+  Plan(Program program, const ScheduleOptions& options);
+
+  [[nodiscard]] const Program& program() const { return program_; }
+  /// The entrypoint as it is after the steps so far. A step invalidates the reference.
+  [[nodiscard]] const Kernel& kernel() const { return program_.entrypoint(); }
+  /// A value for every integer argument: the user's, or else one that makes the kernel large.
+  [[nodiscard]] const SizeHints& hints() const { return hints_; }
+  [[nodiscard]] bool is_hinted(Name parameter) const {
+    return options_.parameters.contains(parameter);
+  }
+
+  /// Applies a declared transformation, whose first argument is left out. Throws what that throws.
+  void apply(std::string_view transformation, Value::List positional, Keywords keywords = {});
+  /// Applies steps as `AutoSchedule::steps` or a kernel file spells them.
+  void replay(const std::string& steps);
+  /// Adds a comment: what the next steps are for, or why there are none.
+  void note(std::string_view text);
+
+  /// `preferred`, unless the caller of the scheduler chose another value for this name.
+  [[nodiscard]] int64_t choose(const std::string& name, int64_t preferred,
+                               std::vector<int64_t> alternatives);
+
+  /// Runs `steps`, and keeps them if code can be generated and verification proves as much as it
+  /// did before. Otherwise undoes them, and notes that `what` was dropped and why.
+  bool attempt(std::string_view what, const std::function<void()>& steps);
+  /// Runs `steps` and undoes them if one is refused. A later `attempt` has to verify the result.
+  bool unless_refused(const std::function<void()>& steps);
+
+  [[nodiscard]] size_t step_count() const;
+  [[nodiscard]] AutoSchedule finish() &&;
+
+ private:
+  Program program_;
+  ScheduleOptions options_;
+  SizeHints hints_;
+  std::vector<std::string> lines_;  ///< Steps and comments.
+  std::vector<Choice> choices_;
+  bool was_proved_ = true;
+};
+
+/// What `Plan::finish` has left with a kernel, as a kernel file spells it; else empty.
+[[nodiscard]] std::string recorded_steps(const Kernel& kernel);
+
+/// "i,j", as steps take several names.
+[[nodiscard]] std::string listed(const std::vector<Name>& names);
+/// The match "id:a or id:b".
+[[nodiscard]] std::string matching(const NameSet& statements);
+
+}  // namespace polyloom::tune
