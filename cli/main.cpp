@@ -48,7 +48,8 @@ ExitStatus run_program(int count, char** words) {
   for (const auto& [name, entry] : commands()) {
     CLI::App& command = *parser.add_subcommand(name, entry.summary);
     command.add_option("FILE", path, "The kernel file")->required();
-    command.add_option("-t,--target", target, "c, opencl, cuda or ispc, instead of the file's");
+    command.add_option("-t,--target", target,
+                       "c, opencl, cuda, hip, sycl or ispc, instead of the file's");
     for (const Option& option : entry.command->options()) add_option(command, option);
   }
   try {
@@ -66,7 +67,7 @@ ExitStatus run_program(int count, char** words) {
   const std::optional<Target::Language> language = find_language(target);
   if (!language) {
     throw Error(ErrorKind::General, fmt::format("there is no target '{}'", target),
-                {.fix = "use c, opencl, cuda or ispc"});
+                {.fix = "use c, opencl, cuda, hip, sycl or ispc"});
   }
   Command& command = *commands().at(parser.get_subcommands().front()->get_name()).command;
   const bool succeeded = command.run(read_kernel_file(path, *language));

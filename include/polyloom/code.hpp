@@ -52,9 +52,12 @@ struct GeneratedCode {
   /// As lowered. Its arguments are what a call binds: automatic offsets and strides have become
   /// value arguments that the arrays name. The caller allocates its global temporaries.
   Kernel kernel;
+  CallPromises promises;
+  NameSet written;  ///< The arguments and global temporaries that some function writes.
   std::string device_code;
-  /// For C, to be appended: for each function `f`, an `int f_entry(void** arguments)` that takes a
-  /// pointer to each argument's value, runs all groups and returns 0, or 1 if memory ran out.
+  /// To be appended. For C and ISPC: for each function `f`, an `int f_entry(void** arguments)` that
+  /// takes a pointer to each argument's value, runs all groups and returns 0, or 1 if memory ran
+  /// out. SYCL's takes a queue and a range first, and returns an event.
   std::string entry_code;
   std::vector<HostStep> host;
   std::vector<Requirement> requirements;

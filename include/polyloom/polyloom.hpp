@@ -23,6 +23,7 @@
 #include "polyloom/inspect.hpp"
 #include "polyloom/kernel.hpp"
 #include "polyloom/kernel_file.hpp"
+#include "polyloom/launcher.hpp"
 #include "polyloom/make_kernel.hpp"
 #include "polyloom/match.hpp"
 #include "polyloom/name.hpp"

@@ -46,7 +46,7 @@ _NAMES = {
         parse_tag""",
     "_targets": """ASTBuilderBase CCompiler CFamilyTarget CTarget CWithGNULibcTarget CudaTarget
         DefaultTarget ExecutableCTarget ExecutableCWithGNULibcTarget ISPCTarget OpenCLTarget
-        PyOpenCLTarget TargetBase""",
+        HipTarget PyOpenCLTarget SyclTarget TargetBase""",
     "_variables": """AddressSpace ArrayArg ArrayBase ConstantArg GlobalArg ImageArg KernelArgument
         TemporaryVariable ValueArg temp_var_scope""",
     "_verification": "AccessReport Verification verify",
@@ -54,6 +54,7 @@ _NAMES = {
     "costs": "CostReport Machine cost_report measure_machine",
     "diagnostic": "LoopyError LoopyWarning",
     "kernel_file": "KernelFile parse_kernel_file read_kernel_file",
+    "launcher": "Launcher generate_launcher",
     "options": "Options",
     "pictures": """dependency_graph footprint_plot get_dot_dependency_graph roofline_plot
         show_dependency_graph""",

@@ -188,14 +188,34 @@ class CudaTarget(CFamilyTarget):
 
 
 class ISPCTarget(CFamilyTarget):
-    """Source for Intel's SPMD compiler."""
+    """Source for Intel's SPMD compiler. Calls need ``ispc`` on the PATH."""
 
     _language = "ispc"
 
 
+class HipTarget(CFamilyTarget):
+    """HIP source for AMD's GPUs. `generate_launcher` adds the function that runs it."""
+
+    _language = "hip"
+
+
+class SyclTarget(CFamilyTarget):
+    """SYCL 2020 source. `generate_launcher` adds the function that runs it."""
+
+    _language = "sycl"
+
+
 _BY_LANGUAGE = {
     target._language: target
-    for target in (DefaultTarget, ExecutableCTarget, OpenCLTarget, CudaTarget, ISPCTarget)
+    for target in (
+        DefaultTarget,
+        ExecutableCTarget,
+        OpenCLTarget,
+        CudaTarget,
+        HipTarget,
+        SyclTarget,
+        ISPCTarget,
+    )
 }
 
 

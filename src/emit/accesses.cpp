@@ -22,10 +22,10 @@ bool spans_elements(const Expr& access, Symbols& symbols) {
          !symbols.use(access->name).type.is_vector();
 }
 
-bool is_same_in_all_lanes(const Expr& target, const Kernel& kernel, Symbols& symbols) {
+bool is_same_in_all_lanes(const Expr& target, Symbols& symbols) {
   return !any_node(target, [&](const Expr& node) {
-    return node.is_access() && symbols.use(node->name).space == AddressSpace::Private &&
-           !kernel.arguments.contains(node->name);
+    const Symbol* symbol = node.is_access() ? symbols.find(node->name) : nullptr;
+    return symbol != nullptr && symbol->is_varying;
   });
 }
 
@@ -96,10 +96,10 @@ std::string ExprPrinter::store(const Expr& target, const Expr& value) {
   if (target.is(ExprKind::Subscript)) return image_access(target, stored).text;
   if (std::optional<std::string> moved = move_vector(target, stored)) return *std::move(moved);
   if (!spans_elements(target, symbols_)) {
-    const bool is_shared =
-        !dialect_.shared_place.empty() && is_same_in_all_lanes(target, kernel_, symbols_);
-    std::string text = is_shared ? fmt::format(fmt::runtime(dialect_.shared_place), address(target))
-                                 : place(target).text;
+    // ISPC stores a varying value only through a varying address.
+    const bool is_shared = !dialect_.uniform.empty() && is_same_in_all_lanes(target, symbols_);
+    std::string text =
+        is_shared ? "(" + address(target) + ")[(varying int32)0]" : place(target).text;
     return text.append(" = ").append(this->value(stored));
   }
   const Expr whole = verbatim("pl_lanes", target->type);

@@ -190,8 +190,7 @@ void Printer::print_update(const Expr& target, ExprKind kind, const Expr& operan
 // Compares bits, so that it ends even if the value is NaN.
 void Printer::print_exchange_loop(const Expr& target, const Expr& value, AddressSpace space) {
   const int64_t size = target->type.size();
-  if (size > 8 || !std::has_single_bit(static_cast<uint64_t>(size)) ||
-      &dialect_ == &ispc_dialect()) {
+  if (size > 8 || !std::has_single_bit(static_cast<uint64_t>(size))) {
     throw Error(ErrorKind::Unsupported,
                 fmt::format("{} cannot update '{}' of {} atomically in this way", dialect_.name,
                             accessed(target)->name, to_string(target->type)),
@@ -202,19 +201,19 @@ void Printer::print_exchange_loop(const Expr& target, const Expr& value, Address
   const std::string pointer = fmt::format("{}{} *", library_.qualifier(space), bits);
   open("");
   line(fmt::format("{0}pl_place = ({0})({1});", pointer, exprs_.address(target)));
-  line(fmt::format("union {{ {} value; {} bits; }} pl_old, pl_new;", library_.type(target->type),
-                   bits));
-  line(fmt::format("{} pl_seen = {};", bits,
+  line(fmt::format("{} pl_expected, pl_seen = {};", bits,
                    library_.call("atomic_read", word, {"pl_place"}, space)));
   open("do");
-  line("pl_old.bits = pl_seen;");
-  line("pl_new.value = " +
-       exprs_.value(with_place_as(value, target, verbatim("pl_old.value", target->type))) + ";");
+  const DType& type = target->type;
+  line("pl_expected = pl_seen;");
+  line(fmt::format("const {} pl_old = {};", library_.type(type),
+                   library_.reinterpret("pl_seen", word, type)));
+  const std::string updated = exprs_.value(with_place_as(value, target, verbatim("pl_old", type)));
+  line(fmt::format("const {} pl_new = {};", bits, library_.reinterpret(updated, type, word)));
   line("pl_seen = " +
-       library_.call("compare_swap", word, {"pl_place", "pl_old.bits", "pl_new.bits"}, space) +
-       ";");
+       library_.call("compare_swap", word, {"pl_place", "pl_expected", "pl_new"}, space) + ";");
   --depth_;
-  line("} while (pl_seen != pl_old.bits);");
+  line("} while (pl_seen != pl_expected);");
   close();
 }
 

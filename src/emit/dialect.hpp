@@ -17,6 +17,7 @@ struct Dialect {
   using Text = std::string_view;
 
   Text name;
+  Text file_needs = {};  ///< Lines for the top of every file.
 
   // Types and literals
   std::array<Text, 4> signed_types;  ///< Of 8, 16, 32 and 64 bits.
@@ -30,22 +31,25 @@ struct Dialect {
   Text nan;
 
   // Functions
-  Text helper;               ///< The qualifiers of a function that only this file calls.
+  Text helper;  ///< The qualifiers of a function that only this file calls.
+  Text math_prefix = {};
   Text single_suffix = {};   ///< Of the math library's functions of float32.
-  Text math_functions = {};  ///< If it lacks some of C's: those that it has.
+  Text math_functions = {};  ///< If it has only these, the recipes "math_of_N" call C's.
   Text math_needs = {};      ///< A line for the top of the file.
   Text simd_functions = {};  ///< Those that a compiler may call on vectors, once told so.
   Text simd_needs = {};      ///< Of a type, a function and its parameters: what tells it.
   Text foreign_needs = {};   ///< What users' own code may count on.
   Text print_needs = {};
   bool has_printf = true;
-  Text kernel;           ///< A function's header, of its result, attributes and name.
-  Text group_size = {};  ///< An attribute, of the three sizes and their product.
-  Text value_parameter = {};
-  /// Of a function's name, parameters, arguments, its three group counts and its lanes: the
-  /// function that starts it, if the language has to do that itself.
-  Text launcher = {};
-  Text lane_guard = {};  ///< Of the size of a group: a condition for the whole body.
+  Text kernel;                 ///< A function's header, of its result, attributes and name.
+  Text group_size = {};        ///< An attribute, of the three sizes and their product.
+  Text first_parameters = {};  ///< Those that tell a function its place in the grid.
+  /// The function that starts it, if the language has to do that itself. `Printer::starter` lists
+  /// the fields.
+  Text starter = {};
+  Text entry = {};  ///< The function that takes all arguments by address; see `entry_point`.
+  Text entry_argument = "*({} *)pl_arguments[{}]";  ///< Of a type and a position.
+  Text uniform = {};  ///< The qualifier of what all lanes share, if values vary by default.
 
   // Memory
   Text global_pointer = {};
@@ -57,8 +61,9 @@ struct Dialect {
   Text aliasing_typedef = "typedef {} __attribute__((may_alias)) {};";
   Text packed = "__attribute__((packed)) ";
   Text aligned;  ///< An attribute that follows a declarator.
-  /// Of an address that is the same in all lanes: that place, if they cannot simply store there.
-  Text shared_place = {};
+  /// Of two types: a body that returns the bits of `x`, which has the second, as the first.
+  Text reinterpret = "  union {{ {1} from; {0} to; }} both;\n  both.from = x;\n  return both.to;";
+  Text heap_needs = {};
 
   // Vectors. Without a native type, one is a struct that holds an array `s`.
   int64_t most_lanes = 1;
@@ -81,16 +86,24 @@ struct Dialect {
   Text independent_loop = {};
 
   std::span<const Recipe> recipes;
+  std::array<std::span<const Recipe>, 2> family_recipes = {};  ///< Where it has none of its own.
 };
 
 [[nodiscard]] const Dialect& c_dialect();
 [[nodiscard]] const Dialect& opencl_dialect();
 [[nodiscard]] const Dialect& cuda_dialect();
 [[nodiscard]] const Dialect& ispc_dialect();
+[[nodiscard]] const Dialect& hip_dialect();
+[[nodiscard]] const Dialect& sycl_dialect();
+
+/// C that runs the tasks of ISPC source.
+[[nodiscard]] std::string_view ispc_task_system();
 
 [[nodiscard]] inline const Dialect& dialect_of(Target::Language language) {
   if (language == Target::Language::C) return c_dialect();
   if (language == Target::Language::Cuda) return cuda_dialect();
+  if (language == Target::Language::Hip) return hip_dialect();
+  if (language == Target::Language::Sycl) return sycl_dialect();
   return language == Target::Language::Ispc ? ispc_dialect() : opencl_dialect();
 }
 

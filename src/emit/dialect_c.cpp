@@ -57,9 +57,11 @@ __attribute__((simd("notinbranch"))) {0} {1}({2});
       .foreign_needs = "#include <math.h>\n#include <stdbool.h>\n#include <stdint.h>",
       .print_needs = "int printf(const char *, ...);",
       .kernel = "{0} {2}",
+      .entry = "int {name}_entry(void **pl_arguments) {{\n  {run}\n}}\n",
       .table_storage = "static const ",
       .unaliased = "__restrict__ ",
       .aligned = " __attribute__((aligned({})))",
+      .heap_needs = "void *aligned_alloc(__SIZE_TYPE__, __SIZE_TYPE__);\nvoid free(void *);",
       .most_lanes = 64,
       // Aligned like a lane, so that it may cover any elements of an array.
       .vector_typedef = "typedef {0} {1} __attribute__((vector_size({2}), aligned({3})));",

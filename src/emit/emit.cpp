@@ -90,8 +90,10 @@ std::string Printer::declare_parameter(const Parameter& parameter) {
   const std::string& name = identifiers_.variable(parameter.name);
   if (!is_pointer(parameter)) {
     declare_index(parameter.name, parameter.type);
-    return fmt::format("{}const {} {}", dialect_.value_parameter, library_.type(parameter.type),
-                       name);
+    // ISPC exports no function that takes a struct by value.
+    const bool is_reference = !dialect_.uniform.empty() && is_composite(parameter.type);
+    return fmt::format("{}const {} {}{}", dialect_.uniform, library_.type(parameter.type),
+                       is_reference ? "&" : "", name);
   }
   const Variable& array = *parameter.variable;
   const AddressSpace space =
@@ -114,11 +116,10 @@ std::string Printer::declare_parameter(const Parameter& parameter) {
                        name);
   }
   const bool is_unaliased =
-      (tree_.promises.disjoint_arrays && !unrestricted_.contains(parameter.name)) ||
-      &dialect_ == &ispc_dialect();
-  return fmt::format("{}{}{} *{}{}", library_.qualifier(space),
+      tree_.promises.disjoint_arrays && !unrestricted_.contains(parameter.name);
+  return fmt::format("{}{}{} *{}{}{}", library_.qualifier(space),
                      parameter.is_written ? "" : "const ", library_.type(parameter.type),
-                     is_unaliased ? dialect_.unaliased : "", name);
+                     dialect_.uniform, is_unaliased ? dialect_.unaliased : "", name);
 }
 
 std::string Printer::take_lines() {
@@ -167,14 +168,14 @@ void Printer::print_threads(const Node& node) {
 
 GeneratedCode::DeviceFunction Printer::print_function(const Function& function) {
   const size_t outer = symbols_.size();
-  const bool may_fail = allocates(function);
+  const bool may_fail = dialect_.starter.empty() && allocates(function);
   function_ = &function;
   if (&dialect_ != &c_dialect()) unrestricted_ = unrestricted_arrays(function);
   const std::string header =
       fmt::format(fmt::runtime(dialect_.kernel), may_fail ? "int" : "void",
                   group_size_attribute(dialect_, function), identifiers_.function(function.name));
   std::vector<std::string> parameters;
-  parameters.reserve(function.parameters.size());
+  if (!dialect_.first_parameters.empty()) parameters.emplace_back(dialect_.first_parameters);
   for (const Parameter& parameter : function.parameters) {
     parameters.push_back(declare_parameter(parameter));
   }
@@ -184,12 +185,7 @@ GeneratedCode::DeviceFunction Printer::print_function(const Function& function) 
       {}};
   open("");
   if (may_fail) line("int pl_status[1] = {0};");
-  const bool is_guarded = !dialect_.lane_guard.empty();
-  if (is_guarded)
-    open("if (" + fmt::format(fmt::runtime(dialect_.lane_guard), launch_size(function.lanes[0])) +
-         ")");
   print_scope(function.body);
-  if (is_guarded) close();
   if (may_fail) line("return pl_status[0];");
   close();
   symbols_.keep(outer);
@@ -197,11 +193,7 @@ GeneratedCode::DeviceFunction Printer::print_function(const Function& function) 
   return printed;
 }
 
-std::string Printer::launch_size(const Expr& size) {
-  return exprs_.index(TypeScope(kernel_).annotate_bound(size, int32), Binding::Additive);
-}
-
-std::string Printer::launcher(const Function& function) {
+std::string Printer::starter(const Function& function) {
   const size_t outer = symbols_.size();
   std::vector<std::string> parameters;
   std::vector<std::string> arguments;
@@ -209,31 +201,44 @@ std::string Printer::launcher(const Function& function) {
     parameters.push_back(declare_parameter(parameter));
     arguments.push_back(identifiers_.variable(parameter.name));
   }
-  const std::string& name = identifiers_.function(function.name);
-  const std::array<Expr, 3>& groups = find_launch(tree_.host, function.name)->groups;
-  std::string text =
-      fmt::format(fmt::runtime(dialect_.launcher), name, parameter_list(parameters, name.size()),
-                  join(arguments, ", "), launch_size(groups[0]), launch_size(groups[1]),
-                  launch_size(groups[2]), launch_size(function.lanes[0]));
+  const HostStep& launch = *find_launch(tree_.host, function.name);
+  std::vector<std::string> groups;
+  for (const Expr& count : dialect_.uniform.empty() ? std::span<const Expr>() : launch.groups) {
+    groups.push_back(exprs_.index(TypeScope(kernel_).annotate_bound(count, int32)));
+  }
   symbols_.keep(outer);
-  return text;
+  const std::string& name = identifiers_.function(function.name);
+  const bool may_fail = allocates(function);
+  return fmt::format(fmt::runtime(dialect_.starter), fmt::arg("name", name),
+                     fmt::arg("result", may_fail ? "uniform int" : "void"),
+                     fmt::arg("return", may_fail ? "  return pl_status[0];\n" : ""),
+                     fmt::arg("comma", arguments.empty() ? "" : ", "),
+                     fmt::arg("parameters", parameter_list(parameters, name.size())),
+                     fmt::arg("arguments", join(arguments, ", ")),
+                     fmt::arg("groups", join(groups, ", ")),
+                     fmt::arg("local_bytes", launch.dynamic_local_bytes));
 }
 
 std::string Printer::entry_point(const Function& function) {
   std::vector<std::string> arguments;
   for (const Parameter& parameter : function.parameters) {
-    arguments.push_back(fmt::format("*({} *{})pl_arguments[{}]", library_.type(parameter.type),
-                                    is_pointer(parameter) ? "*" : "", arguments.size()));
+    std::string type = library_.type(parameter.type);
+    if (is_pointer(parameter)) type.append(" *").append(dialect_.uniform);
+    arguments.push_back(fmt::format(fmt::runtime(dialect_.entry_argument), type, arguments.size()));
   }
   const std::string& name = identifiers_.function(function.name);
-  const std::string call = name + "(" + parameter_list(arguments, name.size()) + ");\n";
-  return fmt::format("int {}_entry(void **pl_arguments) {{\n  {}}}\n", name,
-                     allocates(function) ? "return " + call : call + "  return 0;\n");
+  const std::string list = parameter_list(arguments, name.size());
+  const std::string call = name + "(" + list + ");";
+  return fmt::format(
+      fmt::runtime(dialect_.entry), fmt::arg("name", name),
+      fmt::arg("comma", arguments.empty() ? "" : ", "), fmt::arg("arguments", list),
+      fmt::arg("run", allocates(function) ? "return " + call : call + "\n  return 0;"));
 }
 
 GeneratedCode Printer::generate() {
   GeneratedCode code;
   code.kernel = kernel_;
+  code.promises = tree_.promises;
   code.host = tree_.host;
   std::string text;
   for (const Storage& table : tree_.tables) text += print_table(table);
@@ -244,8 +249,11 @@ GeneratedCode Printer::generate() {
         .append(printed.declaration)
         .append(" ")
         .append(printed.body);
-    if (!dialect_.launcher.empty()) text += "\n" + launcher(function);
-    if (&dialect_ == &c_dialect()) code.entry_code += entry_point(function);
+    if (!dialect_.starter.empty()) text += "\n" + starter(function);
+    if (!dialect_.entry.empty()) code.entry_code += entry_point(function);
+    for (const Parameter& parameter : function.parameters) {
+      if (parameter.is_written) code.written.insert(parameter.name);
+    }
   }
   name_functions(code.host, identifiers_);
   code.device_code = library_.text() + text;

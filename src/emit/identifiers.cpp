@@ -28,6 +28,8 @@ constexpr std::string_view keywords =
     // CUDA
     "threadIdx blockIdx blockDim gridDim warpSize dim3 atomicAdd atomicCAS atomicMin atomicMax "
     "atomicAnd atomicOr atomicXor "
+    // SYCL
+    "sycl "
     // ISPC
     "varying task launch sync foreach foreach_active foreach_tiled foreach_unique in soa print "
     "unmasked noinline cif cdo cfor cwhile programIndex programCount taskIndex taskIndex0 "
@@ -39,7 +41,8 @@ constexpr std::string_view numbered_keywords =
     "vstore";
 
 constexpr std::string_view reserved_prefixes =
-    "pl_ cl_ CL_ CLK_ CLANG_ LLVM_ POCL_ cuda CUDA M_ FP_ FLT_ DBL_ LDBL_ HALF_ HUGE_ MATH_ CHAR_ "
+    "pl_ cl_ CL_ CLK_ CLANG_ LLVM_ POCL_ cuda CUDA HIP_ SYCL_ POLYLOOM_ polyloom_ M_ FP_ FLT_ DBL_ "
+    "LDBL_ HALF_ HUGE_ MATH_ CHAR_ "
     "SCHAR_ UCHAR_ SHRT_ USHRT_ INT_ UINT_ LONG_ ULONG_ LLONG_ ULLONG_ SIZE_MAX RAND_MAX EXIT_ "
     "INT8_ INT16_ INT32_ INT64_ UINT8_ UINT16_ UINT32_ UINT64_ INTMAX_ UINTMAX_ INTPTR_ UINTPTR_ "
     "PTRDIFF_ WCHAR_ WINT_ SIG_ATOMIC_ ATOMIC_FLAG_ IMG_RO_ IMG_RW_ IMG_WO_ native_ vloada_ "
@@ -72,7 +75,6 @@ bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
 bool is_word_character(char c) {
   return is_digit(c) || is_upper(c) || (c >= 'a' && c <= 'z') || c == '_';
 }
-bool continues_name(char c) { return is_word_character(c) || static_cast<unsigned char>(c) > 127; }
 
 /// Less the suffix of a single-precision or long double function.
 std::string without_precision(const std::string& word) {
@@ -82,6 +84,7 @@ std::string without_precision(const std::string& word) {
 bool starts_badly(const std::string& word) {
   static const std::vector<std::string> prefixes = split(reserved_prefixes, ' ');
   if (word.empty() || is_digit(word[0])) return true;
+  if (word.starts_with("hip") && word.size() > 3 && is_upper(word[3])) return true;
   if (word[0] == '_') return word[1] == '_' || is_upper(word[1]) || word.starts_with("_cl_");
   return std::any_of(prefixes.begin(), prefixes.end(), [&](const std::string& prefix) {
     return word[0] == prefix[0] && word.starts_with(prefix);
@@ -127,6 +130,8 @@ std::string legal_identifier(Name name) {
 }
 
 }  // namespace
+
+bool continues_name(char c) { return is_word_character(c) || static_cast<unsigned char>(c) > 127; }
 
 const std::string& Identifiers::claim(std::string& spelling, const std::string& wanted) {
   spelling = wanted;

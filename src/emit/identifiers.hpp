@@ -28,6 +28,8 @@ class Identifiers {
   std::unordered_set<std::string> taken_;
 };
 
+[[nodiscard]] bool continues_name(char c);
+
 /// Whether `code` has `word` as a whole identifier.
 [[nodiscard]] bool has_identifier(std::string_view code, std::string_view word);
 

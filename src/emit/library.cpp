@@ -48,11 +48,12 @@ int64_t useful_alignment(const DType& vector) { return std::min<int64_t>(vector.
 
 Library::Library(const Kernel& kernel)
     : kernel_(kernel), dialect_(dialect_of(kernel.target.language)) {
+  require(dialect_.file_needs);
   for (const Preamble& preamble : kernel.preambles) preambles_.emplace(preamble.key, preamble.code);
 }
 
 std::string Library::type(const DType& type) {
-  if (type.is_vector() || type.is_complex() || type.record) {
+  if (is_composite(type)) {
     if (const auto found = types_.find(type); found != types_.end()) return found->second;
     std::string name = compound_type(type);
     return types_[type] = std::move(name);
@@ -71,8 +72,7 @@ std::string Library::type(const DType& type) {
 
 std::string Library::aliasing_type(const DType& type) {
   std::string plain = this->type(type);
-  if (dialect_.records_may_alias && (type.record || type.is_vector() || type.is_complex()))
-    return plain;
+  if (dialect_.records_may_alias && is_composite(type)) return plain;
   const auto [entry, is_new] =
       aliasing_types_.try_emplace(plain, "pl_aliasing_" + (type.record ? plain : to_string(type)));
   if (is_new) {
@@ -165,7 +165,8 @@ std::string_view Library::qualifier(AddressSpace space) const {
 
 const Recipe* Library::find(std::string_view operation, const DType& type) const {
   const int wanted = recipe_type(dialect_, type);
-  for (const auto recipes : {dialect_.recipes, real_recipes(), complex_recipes()}) {
+  for (const auto recipes : {dialect_.recipes, dialect_.family_recipes[0],
+                             dialect_.family_recipes[1], real_recipes(), complex_recipes()}) {
     for (const Recipe& recipe : recipes) {
       if ((recipe.types & wanted) != 0 && recipe.name == operation &&
           (recipe.bits == 0 || recipe.bits == type.bits)) {
@@ -191,12 +192,12 @@ std::string Library::call(std::string_view operation, const DType& type,
 }
 
 std::string Library::math_function(const std::string& operation, const DType& type) {
-  const std::string_view known = dialect_.math_functions;
-  if (!type.is_float() || (!known.empty() && !has_identifier(known, operation))) {
+  if (!type.is_float()) {
     throw Error(ErrorKind::Unsupported,
                 fmt::format("{} has no '{}' of {}", dialect_.name, operation, to_string(type)));
   }
-  std::string name = operation + std::string(type.bits == 32 ? dialect_.single_suffix : "");
+  std::string name = fmt::format("{}{}{}", dialect_.math_prefix, operation,
+                                 type.bits == 32 ? dialect_.single_suffix : "");
   require(dialect_.math_needs);
   if (has_identifier(dialect_.simd_functions, operation)) {
     const std::string number = this->type(type);
@@ -209,15 +210,35 @@ std::string Library::math_function(const std::string& operation, const DType& ty
 std::string Library::function(std::string_view operation, const DType& type, AddressSpace space) {
   std::string stem(operation);
   const Recipe* recipe = find(operation, type);
+  const std::string_view known = dialect_.math_functions;
+  if (recipe == nullptr && !known.empty() && !has_identifier(known, operation)) {
+    recipe = find(fmt::format("math_of_{}", find_builtin(stem)->arity), type);
+  }
   if (recipe == nullptr) return math_function(stem, type);
-  require(recipe->needs);
+  require(expand(recipe->needs, {type, space, {}, {}, operation}));
   stem += "_" + to_string(type);
   if (qualifier(space) != qualifier(AddressSpace::Private)) {
     stem += space == AddressSpace::Local ? "_local" : "_global";
   }
   return define(stem, stem, [&](const std::string& name) {
-    return expand(recipe->text, {type, space, name, {}});
+    std::string text = expand(recipe->text, {type, space, name, {}, operation});
+    const bool may_index = (type.is_integer() || type.is_bool()) && !type.is_vector() &&
+                           recipe->text.find("$S") == std::string_view::npos;
+    if (dialect_.uniform.empty() || !may_index) return text;
+    return text.append("\n\n").append(dialect_.helper) +
+           expand(recipe->text, {type, space, name, {}, operation, dialect_.uniform});
   });
+}
+
+std::string Library::reinterpret(const std::string& text, const DType& from, const DType& to) {
+  if (from == to) return text;
+  const std::string source = type(from);
+  const std::string result = type(to);
+  const auto write = [&](const std::string& name) {
+    return fmt::format("{} {}({} x) {{\n{}\n}}", result, name, source,
+                       fmt::format(fmt::runtime(dialect_.reinterpret), result, source));
+  };
+  return define("reinterpret", source + " as " + result, write) + "(" + text + ")";
 }
 
 std::string Library::define(const std::string& stem, const std::string& key,
@@ -237,6 +258,8 @@ std::string Library::expand(std::string_view text, const Subject& subject) {
     const char letter = text[at + 1];
     text.remove_prefix(at + 2);
     if (letter != '(' && letter != '[') {
+      if (std::string_view("TUWI").find(letter) != std::string_view::npos)
+        result += subject.variability;
       result += placeholder(letter, subject);
       continue;
     }
@@ -253,6 +276,8 @@ std::string Library::placeholder(char letter, const Subject& subject) {
   switch (letter) {
     case 'F':
       return subject.name;
+    case 'O':
+      return std::string(subject.operation);
     case 'T':
       return type(of);
     case 'E':

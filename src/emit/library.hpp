@@ -35,6 +35,10 @@ class Library {
   [[nodiscard]] std::string define(const std::string& stem, const std::string& key,
                                    const std::function<std::string(const std::string&)>& write);
 
+  /// The value of type `to` that has the bits of `text`.
+  [[nodiscard]] std::string reinterpret(const std::string& text, const DType& from,
+                                        const DType& to);
+
   /// Puts lines at the top of the file.
   void require(std::string_view lines);
   /// Asks the kernel's extensions about a call, and keeps the preambles that come with it.
@@ -48,6 +52,8 @@ class Library {
     AddressSpace space;
     const std::string& name;
     const std::vector<std::string>& operands;
+    std::string_view operation = {};
+    std::string_view variability = {};  ///< Goes before each type.
   };
 
   [[nodiscard]] const Recipe* find(std::string_view operation, const DType& type) const;
@@ -75,6 +81,10 @@ class Library {
   std::string definitions_;
 };
 
+/// Whether it is a struct or a vector in the source.
+[[nodiscard]] inline bool is_composite(const DType& type) {
+  return type.is_vector() || type.is_complex() || type.record != nullptr;
+}
 [[nodiscard]] DType signed_like(const DType& type);
 [[nodiscard]] DType unsigned_like(const DType& type);
 /// The most alignment that an access to a whole vector can use, in bytes.

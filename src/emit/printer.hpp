@@ -22,8 +22,7 @@ class Printer {
   void print_threads(const Node& node);
   [[nodiscard]] std::string take_lines();
   [[nodiscard]] std::string declare_parameter(const Parameter& parameter);
-  [[nodiscard]] std::string launcher(const Function& function);
-  [[nodiscard]] std::string launch_size(const Expr& size);
+  [[nodiscard]] std::string starter(const Function& function);
   [[nodiscard]] std::string entry_point(const Function& function);
 
   // statements.cpp
@@ -34,10 +33,11 @@ class Printer {
   void print_if(const Node& node);
   void print_loop(const Node& loop);
   void print_loop_hint(const Node& loop);
+  [[nodiscard]] std::string loop_end(const Node& loop);
 
   void print_code(const Statement& statement);
   void declare(const Storage& storage);
-  void declare_index(Name name, const DType& type);
+  void declare_index(Name name, const DType& type, bool is_varying = false);
   [[nodiscard]] std::string declarator(const Storage& storage, const Symbol& symbol);
 
   // assignments.cpp
@@ -50,6 +50,13 @@ class Printer {
   void print_store(const Expr& target, const Expr& value);
   /// Computes `value` once, into a constant of the printer's own.
   [[nodiscard]] Expr hold(const Expr& value);
+
+  // gangs.cpp
+  void print_gang(const Node& loop);
+  void print_outside_gang(const Node& node);
+  [[nodiscard]] bool is_outside_gang() const { return !dialect_.uniform.empty() && !is_in_gang_; }
+  /// The dialect's `uniform`, if its compiler takes all of these for that; else nothing.
+  [[nodiscard]] std::string_view variability(std::initializer_list<Expr> exprs);
 
   void line(std::string_view text);
   void open(const std::string& header);
@@ -71,6 +78,7 @@ class Printer {
   NameSet unrestricted_;  ///< Of its parameters.
   const Node* team_ = nullptr;
   std::string team_function_;
+  bool is_in_gang_ = false;
 };
 
 /// Whether `holds` for any node under `node`.

@@ -15,6 +15,7 @@ namespace polyloom {
 ///     $B  bits in a lane                 $W  the same, but at least 32 bits wide
 ///     $N  lanes                          $I  the signed type of its size
 ///     $A  the widest aligned access      $H  infinity
+///     $O  the operation's name
 ///     $(name)  another function of this type
 ///     $[name]  a function of the parts of a complex number, or of uint32 for a narrow integer
 ///
@@ -41,5 +42,9 @@ struct Recipe {
 /// Those that hold in every dialect that has none of its own.
 [[nodiscard]] std::span<const Recipe> real_recipes();
 [[nodiscard]] std::span<const Recipe> complex_recipes();
+
+/// Those that several dialects share: C++'s aligned vectors, and the functions of CUDA and HIP.
+[[nodiscard]] std::span<const Recipe> wide_access_recipes();
+[[nodiscard]] std::span<const Recipe> cuda_builtin_recipes();
 
 }  // namespace polyloom

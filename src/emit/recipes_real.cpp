@@ -66,7 +66,7 @@ std::span<const Recipe> real_recipes() {
       // For 8 and 16 bits, on the word around them.
       {"compare_swap", Unsigned, R"($T $F($S$T *p, $T expected, $T desired) {
   const int shift = 8 * (int)((size_t)p & 3);
-  $S$W *word = ($S$W *)(($Schar *)p - shift / 8);
+  $S$W *word = ($S$W *)(p - shift / $B);
   $W seen = ($W)expected << shift;
   for (;;) {
     const $W old = seen;

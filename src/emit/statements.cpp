@@ -80,7 +80,7 @@ void Printer::print_body(const std::vector<Node>& body) {
     if (is_constant_node(node)) {
       constants.push_back({&node, lines_.size(), symbols_.size()});
       lines_.emplace_back();
-      declare_index(node.name, node.type);
+      declare_index(node.name, node.type, node.value && variability({node.value}).empty());
     } else if (node.kind == Node::Kind::Block && body.size() == 1) {
       print_scope(node);
     } else {
@@ -98,18 +98,13 @@ void Printer::print_body(const std::vector<Node>& body) {
 void Printer::print_constant(const Node& node, size_t slot) {
   const DType& type = node.type;
   std::string text =
-      "const " + library_.type(type) + " " + identifiers_.variable(node.name) + " = ";
+      fmt::format("const {}{} {} = ", node.value ? variability({node.value}) : dialect_.uniform,
+                  library_.type(type), identifiers_.variable(node.name));
   if (node.kind == Node::Kind::Let) {
     text += exprs_.bound(converted(node.value, type));
   } else {
-    const std::string_view index =
+    text +=
         (node.index.is_local() ? dialect_.lane_index : dialect_.group_index).at(node.index.axis);
-    if (index.empty()) {
-      throw Error(ErrorKind::Unsupported,
-                  fmt::format("{} has no axis '{}'", dialect_.name, to_string(node.index)),
-                  {.fix = "use 'l.0' alone"});
-    }
-    text += index;
   }
   lines_[slot] = std::string(2 * depth_, ' ') + text + ";\n";
 }
@@ -128,9 +123,9 @@ void Printer::print_node(const Node& node) {
       return close();
     }
     case Node::Kind::Assign:
-      return print_assignment(node);
+      return is_outside_gang() ? print_outside_gang(node) : print_assignment(node);
     case Node::Kind::Code:
-      return print_code(*node.statement);
+      return is_outside_gang() ? print_outside_gang(node) : print_code(*node.statement);
     case Node::Kind::If:
       return print_if(node);
     case Node::Kind::Loop:
@@ -156,12 +151,17 @@ void Printer::print_scope(const Node& node) {
   if (allocated.empty()) {
     print_body(node.body);
   } else {
-    library_.require("void *aligned_alloc(__SIZE_TYPE__, __SIZE_TYPE__);\nvoid free(void *);");
-    line(fmt::format("if (!{}) __atomic_store_n(pl_status, 1, __ATOMIC_RELAXED);",
-                     join(allocated, " || !")));
-    // Either all threads of a team reach a shared loop, or none.
-    if (node.kind == Node::Kind::Threads) line("#pragma omp barrier");
-    open("if (!__atomic_load_n(pl_status, __ATOMIC_RELAXED))");
+    library_.require(dialect_.heap_needs);
+    const std::string fails = "if (" + join(allocated, " == 0 || ") + " == 0) ";
+    if (node.kind == Node::Kind::Threads) {
+      // Either all threads of a team reach a shared loop, or none.
+      line(fails + "__atomic_store_n(pl_status, 1, __ATOMIC_RELAXED);");
+      line("#pragma omp barrier");
+      open("if (!__atomic_load_n(pl_status, __ATOMIC_RELAXED))");
+    } else {
+      line(fails + "pl_status[0] = 1;");
+      open("else");
+    }
     print_body(node.body);
     close();
     for (const std::string& name : allocated) line("free(" + name + ");");
@@ -169,8 +169,11 @@ void Printer::print_scope(const Node& node) {
   symbols_.keep(outer);
 }
 
-void Printer::declare_index(Name name, const DType& type) {
-  symbols_.declare(name, {.text = identifiers_.variable(name), .type = type, .is_index = true});
+void Printer::declare_index(Name name, const DType& type, bool is_varying) {
+  symbols_.declare(name, {.text = identifiers_.variable(name),
+                          .type = type,
+                          .is_index = true,
+                          .is_varying = is_varying});
 }
 
 std::string Printer::declarator(const Storage& storage, const Symbol& symbol) {
@@ -189,29 +192,35 @@ void Printer::declare(const Storage& storage) {
                 .type = storage.type,
                 .space = storage.space,
                 .is_array = storage.size || !storage.alias_of.empty(),
-                .is_aligned = storage.alignment >= 16};
+                .is_aligned = storage.alignment >= 16,
+                .is_varying = is_in_gang_};
+  const std::string_view uniform = is_in_gang_ ? "" : dialect_.uniform;
   const std::string type = library_.type(storage.type);
   if (!storage.alias_of.empty()) {
     const Symbol& base = symbols_.use(storage.alias_of);
     symbol.space = base.space;
 
-    line(fmt::format("{0}{1} *{2} = ({0}{1} *){3};", library_.qualifier(base.space),
-                     library_.aliasing_type(storage.type), symbol.text, base.text));
+    line(fmt::format("{0}{1} *{4}{2} = ({0}{1} *){3};", library_.qualifier(base.space),
+                     library_.aliasing_type(storage.type), symbol.text, base.text, uniform));
   } else if (storage.on_heap) {
     const int64_t step = std::max<int64_t>(storage.alignment, 64);
     line(fmt::format(
-        "{0} *{1}{2} = ({0} *)aligned_alloc({3}, (sizeof({0}) * {4} + {5}) / {3} * {3});", type,
-        dialect_.unaliased, symbol.text, step, exprs_.index(storage.size, Binding::Unary),
-        step - 1));
+        "{0} *{1}{2} = ({0} *)aligned_alloc({3}, (sizeof({0}) * {4} + {5}) / {3} * {3});",
+        std::string(uniform) + type, uniform.empty() ? dialect_.unaliased : uniform, symbol.text,
+        step, exprs_.index(storage.size, Binding::Unary), step - 1));
   } else {
     const bool is_local = storage.space == AddressSpace::Local;
-    line(std::string(is_local ? dialect_.local_storage : "") + declarator(storage, symbol) + ";");
+    line(std::string(is_local && uniform.empty() ? dialect_.local_storage : uniform) +
+         declarator(storage, symbol) + ";");
   }
   symbols_.declare(storage.name, std::move(symbol));
 }
 
 void Printer::print_if(const Node& node) {
-  open("if (" + exprs_.bound(converted(node.value, boolean)) + ")");
+  const Expr condition = converted(node.value, boolean);
+  const bool only_seems_to_vary = is_outside_gang() && variability({condition}).empty();
+  const std::string text = exprs_.bound(condition);
+  open(only_seems_to_vary ? "if (any((varying bool)(" + text + ")))" : "if (" + text + ")");
   print_body(node.body);
   if (!node.otherwise.empty()) {
     --depth_;
@@ -246,16 +255,22 @@ void Printer::print_loop_hint(const Node& loop) {
   }
 }
 
+std::string Printer::loop_end(const Node& loop) {
+  return exprs_.index(one_past(loop.last), Binding::Additive);
+}
+
 void Printer::print_loop(const Node& loop) {
+  if (loop.style == Node::LoopStyle::Independent && is_outside_gang()) return print_gang(loop);
   print_loop_hint(loop);
+  const std::string uniform(variability({loop.value, loop.last}));
   const std::string name = identifiers_.variable(loop.name);
-  std::string header = "for (" + library_.type(loop.type) + " " + name + " = ";
+  std::string header = "for (" + uniform + library_.type(loop.type) + " " + name + " = ";
   header += exprs_.bound(loop.value) + "; " + name + " < ";
-  header += exprs_.index(one_past(loop.last), Binding::Additive) + "; ";
+  header += loop_end(loop) + "; ";
   header += loop.step == 1 ? "++" + name : fmt::format("{} += {}", name, loop.step);
   open(header + ")");
   const size_t outer = symbols_.size();
-  declare_index(loop.name, loop.type);
+  declare_index(loop.name, loop.type, uniform.empty());
   print_scope(loop);
   symbols_.keep(outer);
   close();

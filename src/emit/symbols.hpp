@@ -17,6 +17,7 @@ struct Symbol {
   bool is_index = false;  ///< A loop variable, a constant or a value argument.
 
   bool is_aligned = false;  ///< It starts on a multiple of 16 bytes.
+  bool is_varying = false;  ///< To ISPC: each lane has its own.
   bool is_used = false;
   bool is_written_on_device = false;
 };

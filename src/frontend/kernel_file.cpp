@@ -159,7 +159,8 @@ MakeKernelOptions making_options(const FileSections& sections) {
     const auto language = find_language(target);
     if (!language) {
       CallReader reader = sections.reader("target");
-      reader.fail(fmt::format("there is no target '{}'", target), "use c, opencl, cuda or ispc");
+      reader.fail(fmt::format("there is no target '{}'", target),
+                  "use c, opencl, cuda, hip, sycl or ispc");
     }
     options.target.language = *language;
   }

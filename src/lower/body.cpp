@@ -56,6 +56,7 @@ class BodyWriter {
         promises_(promises),
         plan_(plan),
         on_host_(kernel.target.language == Target::Language::C),
+        has_gangs_(kernel.target.language == Target::Language::Ispc),
         indices_(kernel, spaces, plan.grid, promises, plan.loop_type),
         addresses_(kernel, indices_, plan.storage, promises),
         idle_lanes_(kernel, spaces, plan.lifetimes) {}
@@ -74,7 +75,7 @@ class BodyWriter {
         if (!plan_.grid.symbols.contains(symbol)) continue;
         function.body.push_back(let(symbol, plan_.loop_type, addresses_.exact(axis.size, true)));
       }
-      if (on_host_) continue;
+      if (on_host_ || (has_gangs_ && axis.tag.is_local())) continue;
       function.body.push_back({.kind = Node::Kind::Index,
                                .name = axis.variable,
                                .type = plan_.loop_type,
@@ -101,7 +102,7 @@ class BodyWriter {
 
   /// Outside the loop of a lane axis only what all lanes agree on is read, so any lane will do.
   void write_on_grid(const std::vector<Nest>& nests, Nodes& out, size_t axis) {
-    if (!on_host_ || axis == plan_.grid.axes.size()) return write(nests, out);
+    if (!has_lane_loops(kernel_.target) || axis == plan_.grid.axes.size()) return write(nests, out);
     const Indices::Binding binding(indices_, plan_.grid.axes[axis].variable, Affine(0));
     write_on_grid(nests, out, axis + 1);
   }
@@ -330,10 +331,14 @@ class BodyWriter {
     write_iteration(nest, loop.body);
     const LoopTag tag = tag_of(nest.iname);
     if (loop.body.empty()) return;
+    if (tag.kind == LoopTag::Kind::Group && has_gangs_)
+      return out.push_back({.body = std::move(loop.body)});
     if (tag.kind == LoopTag::Kind::Group) return out.push_back(as_group_loop(std::move(loop)));
     if (tag.kind == LoopTag::Kind::UnrollHint) {
       loop.style = Node::LoopStyle::Unrolled;
       loop.unroll = tag.axis;
+    } else if (has_gangs_ && tag.is_local() && nest.iname == plan_.grid.axes.back().variable) {
+      loop.style = Node::LoopStyle::Independent;
     } else if (on_host_ && tag.is_concurrent() && !lanes_share_storage_ && suits_simd(loop.body)) {
       loop.style = Node::LoopStyle::Independent;
     }
@@ -354,6 +359,7 @@ class BodyWriter {
   const CallPromises& promises_;
   const LaunchPlan& plan_;
   bool on_host_;
+  bool has_gangs_;  ///< Groups are ISPC's tasks, and a gang runs the innermost loop of lanes.
   bool has_threads_ = false;
   bool lanes_share_storage_ = false;
   Indices indices_;

@@ -26,6 +26,11 @@ struct Grid {
   [[nodiscard]] std::array<Expr, 3> sizes(LoopTag::Kind kind) const;
 };
 
+/// Whether a group's lanes are loops, which barriers cut, and not threads.
+[[nodiscard]] inline bool has_lane_loops(const Target& target) {
+  return target.language == Target::Language::C || target.language == Target::Language::Ispc;
+}
+
 /// The smallest grid that has room for these statements.
 [[nodiscard]] Grid make_grid(const Kernel& kernel, const IterationSpaces& spaces,
                              const std::vector<const Statement*>& statements);

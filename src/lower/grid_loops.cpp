@@ -54,7 +54,8 @@ class LaneLoops {
  private:
   /// Lanes that walk along memory belong innermost, where the compiler makes them SIMD lanes.
   [[nodiscard]] bool is_better_outside(const ScheduleNode& loop, const GridAxis& axis) const {
-    if (loop.kind != ScheduleNode::Kind::Loop) return false;
+    if (loop.kind != ScheduleNode::Kind::Loop || kernel_.target.language != Target::Language::C)
+      return false;
     bool walks_memory = false;
     for (const Statement* statement : statements_under(kernel_, loop.body)) {
       const NameSet& within = statement->within;

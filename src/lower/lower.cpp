@@ -84,7 +84,7 @@ class Lowering {
   HostStep lower_launch(const ScheduleNode& scheduled, const std::vector<Name>& inames) {
     const std::vector<const Statement*> statements = statements_under(kernel_, scheduled.body);
     const Grid grid = common_grid_ ? *common_grid_ : make_grid(kernel_, spaces_, statements);
-    const bool has_grid_loops = kernel_.target.language == Target::Language::C;
+    const bool has_grid_loops = has_lane_loops(kernel_.target);
     const bool is_unchanged = is_one_launch_ && (!has_grid_loops || grid.axes.empty());
     std::vector<ScheduleNode> alone;
     if (!is_unchanged) alone.push_back(scheduled);

@@ -14,7 +14,7 @@ constexpr int64_t cache_line = 64;
 constexpr int64_t largest_stack_array = int64_t{64} * 1024;
 constexpr int64_t largest_group_stack = int64_t{4} * 1024 * 1024;
 
-bool runs_on_host(const Kernel& kernel) { return kernel.target.language == Target::Language::C; }
+bool runs_on_host(const Kernel& kernel) { return has_lane_loops(kernel.target); }
 
 Expr required_size(const Variable& temporary) {
   Expr size = storage_size(temporary);
@@ -64,6 +64,11 @@ class StoragePlanner {
   void place(const Unit& unit, const Lifetime& lifetime, bool is_spilled) {
     const bool is_private = unit.first().space == AddressSpace::Private;
     const bool is_global = !is_private && unit.first().space != AddressSpace::Local;
+    // ISPC interleaves the copies of a gang's lanes, on the stack and by their type.
+    const bool leaves_lane_loops =
+        kernel_.target.language == Target::Language::Ispc &&
+        (unit.is_shared() ||
+         evaluate(unit.size(false)).value_or(INT64_MAX) > largest_stack_array / unit.type().size());
     Expr count = Expr::integer(1);
     Expr slot = Expr::integer(0);
     for (const GridAxis& axis : grid_.axes) {
@@ -71,7 +76,8 @@ class StoragePlanner {
         return node->kind == ScheduleNode::Kind::Loop && node->name == axis.variable;
       };
       const bool outlives_lane_loop =
-          runs_on_host(kernel_) && std::none_of(lifetime.begin(), lifetime.end(), opens_axis);
+          leaves_lane_loops ||
+          (runs_on_host(kernel_) && std::none_of(lifetime.begin(), lifetime.end(), opens_axis));
       const bool has_copies =
           axis.tag.is_local() ? is_private && (is_spilled || outlives_lane_loop) : is_spilled;
       if (!has_copies) continue;
@@ -96,7 +102,8 @@ class StoragePlanner {
       pass_from_host(storage, unit);
     } else {
       fit_to_target(storage, unit, has_copies);
-      if (is_private && !storage.on_heap && !lifetime.empty()) home = lifetime.back();
+      if (is_private && !storage.on_heap && !leaves_lane_loops && !lifetime.empty())
+        home = lifetime.back();
       plan.declared[home].push_back(storage);
     }
     plan.moves_local_to_global = plan.moves_local_to_global || (is_spilled && !is_private);

@@ -104,7 +104,7 @@ class Backend {
   Identity identity_;
 };
 
-[[nodiscard]] std::shared_ptr<Backend> make_cpu_backend();
+[[nodiscard]] std::shared_ptr<Backend> make_cpu_backend(Target::Language language);
 [[nodiscard]] std::shared_ptr<Backend> make_opencl_backend(void* queue);
 [[nodiscard]] std::shared_ptr<Backend> make_cuda_backend(int ordinal, void* stream);
 

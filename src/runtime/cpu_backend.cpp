@@ -7,6 +7,7 @@
 #include <fstream>
 #include <mutex>
 
+#include "emit/dialect.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/files.hpp"
@@ -77,6 +78,12 @@ std::vector<std::string> compiler_command(const Target& target) {
   }
   command[0] = *path;
   return command;
+}
+
+std::vector<std::string> ispc_command() {
+  if (const std::optional<std::string> path = find_program("ispc")) return {*path};
+  throw Error(ErrorKind::Toolchain, "the compiler 'ispc' was not found",
+              {.fix = "put it on PATH, or run the kernel on the target 'c'"});
 }
 
 /// Changes whenever one of the command's programs is replaced.
@@ -162,33 +169,49 @@ class CpuModule final : public Module {
 
 class CpuBackend final : public Backend {
  public:
-  CpuBackend() : Backend(Target::Language::C, Memory::Host, {}) {}
+  explicit CpuBackend(Target::Language language)
+      : Backend(language, Memory::Host, {&dialect_of(language)}) {}
 
   [[nodiscard]] std::string name() const override { return this_cpu().model; }
 
   std::shared_ptr<Module> build(const GeneratedCode& code,
                                 const std::vector<Name>& functions) override {
     const std::vector<std::string> compiler = compiler_command(code.kernel.target);
+    const std::vector<std::string> ispc =
+        language() == Target::Language::Ispc ? ispc_command() : std::vector<std::string>();
     const std::string source = code.device_code + "\n" + code.entry_code;
-    std::vector<std::string> flags = own_c_flags();
+    std::vector<std::string> flags =
+        ispc.empty() ? own_c_flags()
+                     : std::vector<std::string>{"-O2", "--pic", "--addressing=64", "--woff"};
     for (std::string& flag : user_flags(code.kernel)) flags.push_back(std::move(flag));
 
     const auto compile = [&] {
       const ScratchFolder folder;
-      std::vector<std::string> command = compiler;
-      command.push_back(folder.write("kernel.c", source));
-      command.insert(command.end(), flags.begin(), flags.end());
-      command.insert(command.end(), {"-lm", "-o", folder.path("kernel.so")});
-      const bool succeeded = run_program(std::move(command), folder.path("log"));
-      std::optional<std::string> binary = read_file(folder.path("kernel.so"));
-      if (succeeded && binary) return std::move(*binary);
-      throw compile_error(compiler[0], code.kernel, read_file(folder.path("log")).value_or(""));
+      const auto run = [&](const std::vector<std::vector<std::string>>& parts, const char* output) {
+        std::vector<std::string> command;
+        for (const auto& part : parts) command.insert(command.end(), part.begin(), part.end());
+        command.insert(command.end(), {"-o", folder.path(output)});
+        const bool succeeded = run_program(std::move(command), folder.path("log"));
+        std::optional<std::string> binary = read_file(folder.path(output));
+        if (succeeded && binary) return std::move(*binary);
+        throw compile_error(parts[0][0], code.kernel, read_file(folder.path("log")).value_or(""));
+      };
+      if (ispc.empty())
+        return run({compiler, {folder.write("kernel.c", source)}, flags, {"-lm"}}, "kernel.so");
+      run({ispc, {folder.write("kernel.ispc", source)}, flags}, "kernel.o");
+      return run({compiler,
+                  {folder.write("tasks.c", ispc_task_system()), folder.path("kernel.o")},
+                  own_c_flags(),
+                  {"-lm"}},
+                 "kernel.so");
     };
     const std::string& features = this_cpu().features;
     const std::string binary =
         features.empty()
             ? compile()
-            : cached_build({describe_compiler(compiler) + features, flags, source}, compile);
+            : cached_build(
+                  {describe_compiler(compiler) + describe_compiler(ispc) + features, flags, source},
+                  compile);
     return std::make_shared<CpuModule>(code.kernel, binary, functions);
   }
 
@@ -211,6 +234,8 @@ class CpuBackend final : public Backend {
 
 }  // namespace
 
-std::shared_ptr<Backend> make_cpu_backend() { return std::make_shared<CpuBackend>(); }
+std::shared_ptr<Backend> make_cpu_backend(Target::Language language) {
+  return std::make_shared<CpuBackend>(language);
+}
 
 }  // namespace polyloom::runtime

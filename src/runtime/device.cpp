@@ -24,7 +24,7 @@ int parse_ordinal(std::string_view choice) {
 }  // namespace
 
 Device Device::cpu() {
-  static const Device device(runtime::make_cpu_backend());
+  static const Device device(runtime::make_cpu_backend(Target::Language::C));
   return device;
 }
 
@@ -41,16 +41,20 @@ Device Device::cuda(int ordinal, void* stream) {
 Device Device::open(Target::Language language, std::string_view choice) {
   if (language == Target::Language::OpenCL) return opencl(choice);
   if (language == Target::Language::Cuda) return cuda(parse_ordinal(choice));
-  if (language == Target::Language::Ispc) {
-    throw Error(ErrorKind::Unsupported, "code for the target 'ispc' can be generated, but not run",
-                {.fix = "run the kernel on the target 'c'"});
+  if (language == Target::Language::Hip || language == Target::Language::Sycl) {
+    throw Error(
+        ErrorKind::Unsupported,
+        fmt::format("code for the target '{}' can be generated, but not run", to_string(language)),
+        {.fix = "build its launcher into a program, or run the kernel on the target 'c'"});
   }
+  const bool is_ispc = language == Target::Language::Ispc;
   if (!choice.empty()) {
     throw Error(ErrorKind::ArgumentValue,
-                fmt::format("the target 'c' runs on this CPU, not on the device '{}'", choice),
+                fmt::format("the target '{}' runs on this CPU, not on the device '{}'",
+                            is_ispc ? "ispc" : "c", choice),
                 {.fix = "choose the target 'opencl' or 'cuda'"});
   }
-  return cpu();
+  return is_ispc ? Device(runtime::make_cpu_backend(language)) : cpu();
 }
 
 runtime::Backend& Device::backend() const { return backend_ ? *backend_ : *cpu().backend_; }

@@ -7,12 +7,6 @@
 namespace polyloom::runtime {
 namespace {
 
-int64_t alignment_of(const Variable& variable) {
-  const DType type = storage_type(variable);
-  const int64_t size = std::max<int64_t>(type.size(), 1);
-  return std::max(variable.alignment, type.record ? std::min<int64_t>(size & -size, 8) : size);
-}
-
 class PlanBuilder {
  public:
   PlanBuilder(Plan& plan, const Signature& signature)
@@ -72,7 +66,7 @@ class PlanBuilder {
             !count.empty() || (variable.shape != Variable::Shape::Known && variable.axes.empty()),
         .element_size = variable.type.size(),
         .unit = storage_type(variable).size(),
-        .alignment = alignment_of(variable),
+        .alignment = required_alignment(variable),
         .count = count.empty() ? Formula() : Formula(Expr::variable(count), integers_),
         .offset = Formula(variable.offset, integers_)};
     const auto add_equation = [&](Equation::Kind kind, size_t axis, const Formula& formula) {
@@ -97,16 +91,9 @@ class PlanBuilder {
   size_t cell_of(Name name) {
     if (const auto found = cells_.find(name); found != cells_.end()) return found->second;
     const Variable& variable = kernel_.temporaries.at(name);
-    const Expr size = storage_size(variable);
-    if (!size) {
-      throw Error(ErrorKind::StaticValue,
-                  fmt::format("the size of the global temporary '{}' is not known", name),
-                  {.span = variable.span, .fix = "give it a shape"});
-    }
     const DType type = storage_type(variable);
-    plan_.temporaries.push_back({add_cell(name),
-                                 required(variable.offset ? size + variable.offset : size),
-                                 type.size(), type.lanes, variable.alignment});
+    plan_.temporaries.push_back({add_cell(name), required(allocated_size(variable)), type.size(),
+                                 type.lanes, variable.alignment});
     return plan_.temporaries.back().cell;
   }
 
@@ -148,6 +135,20 @@ class PlanBuilder {
 };
 
 }  // namespace
+
+int64_t required_alignment(const Variable& variable) {
+  const DType type = storage_type(variable);
+  const int64_t size = std::max<int64_t>(type.size(), 1);
+  return std::max(variable.alignment, type.record ? std::min<int64_t>(size & -size, 8) : size);
+}
+
+Expr allocated_size(const Variable& temporary) {
+  const Expr size = storage_size(temporary);
+  if (size) return temporary.offset ? size + temporary.offset : size;
+  throw Error(ErrorKind::StaticValue,
+              fmt::format("the size of the global temporary '{}' is not known", temporary.name),
+              {.span = temporary.span, .fix = "give it a shape"});
+}
 
 Plan::Plan(GeneratedCode generated, const Signature& signature) : code(std::move(generated)) {
   PlanBuilder(*this, signature).build();

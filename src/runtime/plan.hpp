@@ -67,6 +67,11 @@ struct StepPlan {
   std::vector<StepPlan> body = {};
 };
 
+/// In bytes, of the address that a kernel is passed.
+[[nodiscard]] int64_t required_alignment(const Variable& variable);
+/// Of a global temporary, in units.
+[[nodiscard]] Expr allocated_size(const Variable& temporary);
+
 /// Generated code with every name that a call needs turned into a number.
 struct Plan {
   Plan(GeneratedCode generated, const Signature& signature);

@@ -132,7 +132,7 @@ def test_a_damaged_array_file_is_named(command, tmp_path, damage, message):
     [
         ("emit absent.loom", "cannot read 'absent.loom'"),
         ("emit product.loom -t fortran", "no target 'fortran'"),
-        ("run product.loom -t ispc", "can be generated, but not run"),
+        ("run product.loom -t hip", "can be generated, but not run"),
         ("run product.loom nn=3", "no argument 'nn'.*'n'"),
         ("run product.loom n", "expected NAME=VALUE"),
         ("run product.loom n=many", "'n' must be a real number"),

@@ -3,8 +3,6 @@
 import ctypes
 import ctypes.util
 import re
-import shutil
-import subprocess
 
 import numpy as np
 import pytest
@@ -126,52 +124,3 @@ def test_aligned_vectors_move_as_128_bits_on_cuda():
     knl = lp.split_iname(knl, "i", 4, outer_tag="l.0", inner_tag="vec")
     accesses = re.findall(r"\b(?:ld|st)\.global\S*", to_ptx(knl))
     assert [".v4." in access for access in accesses] == [True, True]
-
-
-RUN_TASKS_IN_TURN = """
-#include <stdlib.h>
-typedef void Task(void *, int, int, int, int, int, int, int, int, int, int);
-void *ISPCAlloc(void **handle, long size, int alignment) { return *handle = aligned_alloc(64, 4096); }
-void ISPCSync(void *handle) { free(handle); }
-void ISPCLaunch(void **handle, Task *task, void *data, int n0, int n1, int n2) {
-  for (int i = 0; i < n0 * n1 * n2; ++i) {
-    task(data, 0, 1, i, n0 * n1 * n2, i % n0, i / n0 % n1, i / n0 / n1, n0, n1, n2);
-  }
-}
-"""
-
-
-@pytest.mark.skipif(shutil.which("ispc") is None, reason="needs ispc")
-def test_ispc_source_runs(tmp_path):
-    knl = lp.make_kernel(
-        "{[g,i]: 0<=g<n and 0<=i<3}",
-        "out[g] = sum(i, sqrt(a[g,i]) + (g - 2) // (i + 1))",
-        [lp.GlobalArg("a,out", np.float64, shape=lp.auto), ...],
-        target=lp.ISPCTarget(),
-        name="rows",
-    )
-    (tmp_path / "rows.ispc").write_text(
-        lp.generate_code_v2(lp.tag_inames(knl, "g:g.0,i:l.0")).device_code()
-    )
-    (tmp_path / "tasks.c").write_text(RUN_TASKS_IN_TURN)
-    subprocess.run(
-        ["ispc", "--pic", "--woff", "rows.ispc", "-o", "rows.o"], cwd=tmp_path, check=True
-    )
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "tasks.c", "rows.o", "-lm", "-o", "rows.so"],
-        cwd=tmp_path,
-        check=True,
-    )
-    a, out = np.arange(15.0).reshape(5, 3), np.zeros(5)
-    ctypes.CDLL(str(tmp_path / "rows.so")).rows(a.ctypes, out.ctypes, 5)
-    assert_allclose(out, (np.sqrt(a) + (np.arange(5)[:, None] - 2) // np.arange(1, 4)).sum(axis=1))
-
-
-def test_ispc_has_one_lane_axis():
-    knl = lp.make_kernel("{[i,j]: 0<=i,j<2}", "out[i,j] = 1", target=lp.ISPCTarget())
-    assert (
-        "export void loopy_kernel("
-        in lp.generate_code_v2(lp.tag_inames(knl, "i:l.0")).device_code()
-    )
-    with pytest.raises(lp.LoopyError, match=r"ISPC has no axis 'l\.1'"):
-        lp.generate_code_v2(lp.tag_inames(knl, "i:l.0,j:l.1"))

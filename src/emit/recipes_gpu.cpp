@@ -1,0 +1,53 @@
+// What the languages of the CUDA family share.
+
+#include "emit/recipe.hpp"
+
+namespace polyloom {
+
+std::span<const Recipe> wide_access_recipes() {
+  using enum Recipe::Types;
+  static constexpr Recipe recipes[] = {
+      {"load_aligned", StructVector, R"($T $F(const $E *p) {
+  struct alignas($A) Aligned { $T value; };
+  const Aligned loaded = *(const Aligned *)p;
+  return loaded.value;
+})"},
+      {"store_aligned", StructVector, R"(void $F($E *p, $T value) {
+  struct alignas($A) Aligned { $T value; };
+  const Aligned stored = {value};
+  *(Aligned *)p = stored;
+})"},
+  };
+  return recipes;
+}
+
+std::span<const Recipe> cuda_builtin_recipes() {
+  using enum Recipe::Types;
+  constexpr std::string_view compare_swap =
+      "$T $F($T *p, $T expected, $T desired) { return atomicCAS(p, expected, desired); }";
+  static constexpr Recipe recipes[] = {
+      {"bessel_jn", Real, "$T $F(int n, $T x) { return n < 0 ? $(jn)(-n, -x) : $(jn)(n, x); }"},
+      {"bessel_yn", Real, R"($T $F(int n, $T x) {
+  return n < 0 ? (n % 2 == 0 ? 1 : -1) * $(yn)(-n, x) : $(yn)(n, x);
+})"},
+      {"mul_hi", Unsigned, "__umulhi($0, $1)", 32},
+      {"mul_hi", Unsigned, "__umul64hi($0, $1)", 64},
+      {"atomic_read", Unsigned, "*(volatile $T *)($0)"},
+      {"compare_swap", Unsigned, compare_swap, 32},
+      {"compare_swap", Unsigned, compare_swap, 64},
+      {"atomic_add", Real, "atomicAdd($0, $1)", 32},
+      {"atomic_add", Real, "atomicAdd($0, $1)", 64},
+      {"atomic_add", Integer, "atomicAdd($0, $1)", 32},
+      {"atomic_add", Integer, "atomicAdd(($U *)($0), ($U)($1))", 64},
+      {"atomic_min", Integer, "atomicMin($0, $1)", 32},
+      {"atomic_min", Integer, "atomicMin($0, $1)", 64},
+      {"atomic_max", Integer, "atomicMax($0, $1)", 32},
+      {"atomic_max", Integer, "atomicMax($0, $1)", 64},
+      {"atomic_and", Integer, "atomicAnd($0, $1)", 32},
+      {"atomic_or", Integer, "atomicOr($0, $1)", 32},
+      {"atomic_xor", Integer, "atomicXor($0, $1)", 32},
+  };
+  return recipes;
+}
+
+}  // namespace polyloom
