@@ -137,6 +137,11 @@ struct Operation {
 [[nodiscard]] Operation copy_scale_add(const DType& type, Matrix a, Matrix b, Coefficient alpha = 1,
                                        Coefficient beta = 0);
 
+/// Reads a sum of products such as "Q += K*I*S.T" or "C = -2*A*B + beta*C". A name that no matrix
+/// has is a coefficient that each call gives; it starts in lower case.
+[[nodiscard]] Operation parse_operation(std::string_view formula, const DType& type,
+                                        const std::vector<Matrix>& matrices);
+
 /// Throw a `GenerationError` that names the operand and the numbers, unless all sizes fit.
 void check(const Matrix& matrix);
 void check(const Operation& operation);

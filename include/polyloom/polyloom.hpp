@@ -20,6 +20,8 @@
 #include "polyloom/executor.hpp"
 #include "polyloom/expr.hpp"
 #include "polyloom/extension.hpp"
+#include "polyloom/gemm.hpp"
+#include "polyloom/gemm_routine.hpp"
 #include "polyloom/inspect.hpp"
 #include "polyloom/kernel.hpp"
 #include "polyloom/kernel_file.hpp"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "ir/walk.hpp"
 #include "polyloom/transform/loop_tags.hpp"
 
 namespace polyloom::gemm {
@@ -18,19 +17,6 @@ std::string times(int64_t factor, std::string_view index) {
   if (factor == 1) return std::string(index);
   const bool is_word = index.find_first_of(" +-*/%") == std::string_view::npos;
   return is_word ? fmt::format("{}*{}", factor, index) : fmt::format("{}*({})", factor, index);
-}
-
-bool uses(const Kernel& kernel, Name name) {
-  const auto bounds = [&](const Domain& domain) {
-    return std::ranges::any_of(domain.constraints, [&](const Constraint& constraint) {
-      return constraint.value.mentions(name);
-    });
-  };
-  const auto reads = [&](const Statement& statement) {
-    return read_names(statement).contains(name);
-  };
-  return std::any_of(kernel.domains.begin(), kernel.domains.end(), bounds) ||
-         std::any_of(kernel.statements.begin(), kernel.statements.end(), reads);
 }
 
 }  // namespace
@@ -157,7 +143,7 @@ std::string Builder::entry(const Matrix& matrix, std::string_view element,
 
 std::string Builder::wanted(std::string_view element) {
   has_flags_ = true;
-  return fmt::format("(has_flags == 0 or flags[{}] != 0)", element);
+  return fmt::format("({0} >= flag_count or flags[{0}] != 0)", element);
 }
 
 std::string Builder::number(double value) const {
@@ -216,15 +202,14 @@ DataPieces Builder::variables() const {
     if (takes_offset(matrix, problem_.machine)) add(value_argument(offset_of(matrix.name), int32));
   }
   add(value_argument("batch", int32));
-  add(value_argument("multiprocessors", int32));
   if (has_flags_) {
-    // Without a shape, so that it may be null.
-    Variable flags = array_argument("flags", uint32, "None");
+    // A call without flags has none, so that the pointer may be null.
+    Variable flags = array_argument("flags", uint32, "flag_count");
     const bool has_offset = problem_.machine.language == Target::Language::OpenCL;
     if (has_offset) flags.offset = Expr::variable(offset_of("flags"));
     add(std::move(flags));
     if (has_offset) add(value_argument(offset_of("flags"), int32));
-    add(value_argument("has_flags", int32));
+    add(value_argument("flag_count", int32));
   }
   for (const Variable& variable : temporaries_) add(variable);
   return data;
@@ -238,7 +223,6 @@ Plan Builder::finish(bool in_order) const {
                    .seq_dependencies = in_order,
                    .target = {.language = problem_.machine.language}});
   kernel = tag_inames(kernel, join(tags_, ", "));
-  if (!uses(kernel, "multiprocessors")) kernel.arguments.replace("multiprocessors", {});
   // The loops were written as they run, so there is no earlier order to hold them to.
   for (const Statement& statement : Table<Statement>(kernel.statements)) {
     kernel.statements.edit(statement.name, [](Statement& edited) { edited.origin.clear(); });

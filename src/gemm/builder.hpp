@@ -28,7 +28,6 @@ struct Nonzero {
 ///     kernel.wanted("e")); return kernel.finish();
 ///
 /// It declares the arguments: the matrices, the coefficients and `batch`, the number of elements.
-/// A statement or domain may also name `multiprocessors`, the number that a CUDA device has.
 class Builder {
  public:
   /// The axes of an argument. A packed matrix has one axis of entries for its columns and rows.

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "gemm/checks.hpp"
+#include "gemm/plan.hpp"
 #include "support/text.hpp"
 
 namespace polyloom::gemm {
@@ -103,13 +104,17 @@ void check_names(const Operation& operation) {
     throw GenerationError(
         fmt::format("matrix {} is the result, so it cannot be a factor", operation.result.name));
   }
-  stored[operation.result.name] = {};
-  for (const Matrix& matrix : operation.operands()) check_identifier(matrix.name, "a matrix");
-  for (const Name name : operation.coefficients()) {
-    check_identifier(name, "a coefficient");
-    if (!stored.contains(name)) continue;
-    throw GenerationError(fmt::format("{} names both a matrix and a coefficient", name));
+  NameSet taken = {"batch", "flags", "numElements", "streamPtr"};
+  const auto take = [&](Name name, std::string_view what) {
+    check_identifier(name, what);
+    if (taken.insert(name)) return;
+    throw GenerationError(fmt::format("'{}' names {} and another argument", name, what));
+  };
+  for (const Matrix& matrix : operation.operands()) {
+    take(matrix.name, "a matrix");
+    take(offset_of(matrix.name), "an offset");
   }
+  for (const Name name : operation.coefficients()) take(name, "a coefficient");
 }
 
 void check_result(const Operation& operation) {

@@ -5,7 +5,9 @@ namespace polyloom::gemm {
 std::vector<Plan> choose_plans(const Problem& problem, Settings& settings) {
   const Operation& operation = problem.operation;
   std::vector<Plan> plans;
-  if (operation.is_copy()) {
+  if (operation.is_product() && settings.get("portable", 0) != 0) {
+    plans.push_back(portable_plan(problem));
+  } else if (operation.is_copy()) {
     plans.push_back(copy_plan(problem));
   } else if (operation.is_product()) {
     if (plans.empty() || !plans.back().always_applies()) plans.push_back(portable_plan(problem));

@@ -44,9 +44,8 @@ Plan copy_plan(const Problem& problem) {
   Builder kernel(problem, "copy");
   kernel.domain(fmt::format("{{[g, p]: 0 <= p < {0} and g >= 0 and {0}*g + p < batch}}", products),
                 "g:g.0, p:l.1");
-  kernel.domain(
-      fmt::format("{{[t, hop]: 0 <= t < {0} and hop >= 0 and {0}*hop + t < {1}}}", threads, size),
-      hops <= 4 * entries_per_thread ? "t:l.0, hop:unr_hint" : "t:l.0, hop:unr_hint.8");
+  kernel.loop("t", threads, "l.0");
+  kernel.loop("hop", hops, hops <= 4 * entries_per_thread ? "unr_hint" : "unr_hint.8");
   kernel.add("e := {}*g + p", products);
   kernel.add("row := ({}*hop + t) % {} - {}", threads, frame.rows, box.first_row - frame.first_row);
   kernel.add("column := ({}*hop + t)//{} - {}", threads, frame.rows,
@@ -59,7 +58,8 @@ Plan copy_plan(const Problem& problem) {
                         box.columns, kernel.number(0));
   }
   const std::string target = kernel.element(operation.result, "e", "row", "column");
-  kernel.add("{} = {} {{if={}}}", target, kernel.updated(value, target), kernel.wanted("e"));
+  kernel.add("if {}\nif {}*hop + t < {}", kernel.wanted("e"), threads, size);
+  kernel.add("{} = {}\nend\nend", target, kernel.updated(value, target));
 
   Plan plan = kernel.finish();
   plan.threads_per_product = threads;

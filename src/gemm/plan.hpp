@@ -1,51 +1,27 @@
 #pragma once
 
-#include <map>
-
-#include "polyloom/gemm.hpp"
-#include "polyloom/kernel.hpp"
+#include "polyloom/gemm_routine.hpp"
 
 namespace polyloom::gemm {
 
-/// One way to carry out an operation: a kernel of one launch, made with a `Builder`.
-///
-/// A call takes the first plan that applies, for as many elements as it can, and then chooses again
-/// for the rest. A plan applies if
-///  - each argument with an `alignment` has it, with its offset,
-///  - the call has no flags, or the kernel has the argument `flags`, and
-///  - at least `least_batch` and `batch_multiple` elements are left.
-///
-/// A launch covers so few elements that 32-bit indices do.
-struct Plan {
-  Name name;  ///< Such as "portable". It ends the name of the kernel.
-  Kernel kernel;
-  int64_t batch_multiple = 1;  ///< `batch` is always a multiple of this.
-  int64_t least_batch = 1;
-  int64_t threads_per_product = 1;
-  int64_t products_per_group = 1;
-
-  [[nodiscard]] bool always_applies() const;
-};
-
-/// Choices that a model makes unless they are given, by name. For benchmarks and tests.
+/// The choices of the models, unless they are given.
 class Settings {
  public:
-  Settings() = default;
-  explicit Settings(std::map<std::string, int64_t> given)
-      : unread_(given), given_(std::move(given)) {}
+  explicit Settings(Choices given = {}) : given_(std::move(given)) {}
 
   [[nodiscard]] int64_t get(const std::string& name, int64_t modelled);
+  [[nodiscard]] const Choices& chosen() const { return chosen_; }
   /// Throws if one was given that no plan asked for.
   void check_all_read() const;
 
  private:
-  std::map<std::string, int64_t> unread_;
-  std::map<std::string, int64_t> given_;
+  Choices given_;
+  Choices chosen_;
 };
 
 /// What to plan for. The operation is checked and its result is dense and not transposed. Its
 /// matrices are called A, B, C, ... and its coefficients alpha, alpha1, ... and beta, so a plan may
-/// use any other lower-case name but `batch`, `flags`, `has_flags` and `multiprocessors`.
+/// use any other lower-case name but `batch`, `flags` and `flag_count`.
 /// Tests run a GPU's plans on other devices, so a plan goes by the machine's numbers and not by its
 /// language.
 struct Problem {

@@ -78,38 +78,52 @@ class PortablePlan {
     return std::clamp<int64_t>(divide_up(resident, machine_.resident_groups), 1, most);
   }
 
-  void compute_rows() {
-    kernel_.loop("pass", divide_up(c_.height(), threads_));
-    kernel_.loop("block", divide_up(c_.width(), columns_));
-    kernel_.temporary("total", {columns_}, AddressSpace::Private);
-    kernel_.add("i := {}*pass + t", threads_);
-    kernel_.add("for pass, block\nif i < {}", c_.height());
+  /// Opens a loop through tiles of this `size`. Returns what to put before an index within a tile.
+  std::string open_tiles(Name outer, int64_t size, int64_t extent) {
+    kernel_.loop(outer, divide_up(extent, size));
+    kernel_.add("for {}", outer);
+    return size >= extent ? "" : fmt::format("{}*{} + ", size, outer);
+  }
 
+  /// The attribute that keeps a statement out of the columns past the last.
+  [[nodiscard]] std::string only_inside(const std::string& column) const {
+    return c_.width() % columns_ == 0 ? "" : fmt::format("{{if={} < {}}}", column, c_.width());
+  }
+
+  void compute_rows() {
+    kernel_.add("i := {}t", open_tiles("pass", threads_, c_.height()));
+    const std::string first_column = open_tiles("block", columns_, c_.width());
+    kernel_.add("if i < {}", c_.height());
+
+    kernel_.temporary("total", {columns_}, AddressSpace::Private);
     kernel_.loop("j_zero", columns_, "unr_hint");
     kernel_.add("total[j_zero] = 0");
     if (b_.pattern) {
       add_sparse_columns();
     } else {
-      add_dense_rows();
+      add_dense_rows(first_column + "j");
     }
-    const std::string column = fmt::format("{}*block + j_store", columns_);
+    const std::string column = first_column + "j_store";
     const std::string target = kernel_.element(c_, "e", "i", column);
+    const std::string product = kernel_.scaled(operation_.terms[0].alpha, "total[j_store]");
     kernel_.loop("j_store", columns_, "unr_hint");
-    kernel_.add(
-        "{} = {} {{if={} < {}}}", target,
-        kernel_.updated(kernel_.scaled(operation_.terms[0].alpha, "total[j_store]"), target),
-        column, c_.width());
-    kernel_.add("end\nend");
+    kernel_.add("{} = {} {}", target, kernel_.updated(product, target), only_inside(column));
+    kernel_.add("end\nend\nend");
   }
 
-  /// Opens a loop through row `i` of A, in which `factor` is the entry. Returns its column.
-  std::string open_row_of_a() {
+  struct RowEntry {
+    std::string column;
+    std::string value;
+  };
+
+  /// Opens a loop through row `i` of A.
+  RowEntry open_row_of_a() {
     if (!a_.pattern) {
       constexpr int64_t most_unrolled = 1024;
       kernel_.loop("k", a_.width(),
                    a_.width() * columns_ <= most_unrolled ? "unr_hint" : "unr_hint.8");
-      kernel_.add("for k\n<> factor = {}", left_.element(kernel_, "i", "k"));
-      return "k";
+      kernel_.add("for k");
+      return {"k", left_.element(kernel_, "i", "k")};
     }
     // Rows differ between threads, so tables list their entries.
     std::vector<Nonzero> nonzeros = nonzeros_of(a_);
@@ -133,17 +147,15 @@ class PortablePlan {
     if (!is_known) kernel_.view(a_, Builder::View::Flat);
     kernel_.domain("{[s]: first <= s < last}");
     kernel_.add("<int32> first = row_starts[i]\n<int32> last = row_starts[i + 1]");
-    kernel_.add("for s\n<> factor = {}",
-                is_known ? "entries[s]" : kernel_.at(a_, "e", "entries[s]"));
-    return "entry_columns[s]";
+    kernel_.add("for s");
+    return {"entry_columns[s]", is_known ? "entries[s]" : kernel_.at(a_, "e", "entries[s]")};
   }
 
-  void add_dense_rows() {
-    const std::string row = open_row_of_a();
-    const std::string column = fmt::format("{}*block + j", columns_);
+  void add_dense_rows(const std::string& column) {
+    const RowEntry entry = open_row_of_a();
     kernel_.loop("j", columns_, "unr_hint");
-    kernel_.add("total[j] += factor*{} {{if={} < {}}}\nend", right_.element(kernel_, row, column),
-                column, c_.width());
+    kernel_.add("total[j] += {}*{} {}\nend", entry.value,
+                right_.element(kernel_, entry.column, column), only_inside(column));
   }
 
   /// The pattern is the same for all threads, so it is spelled out.
@@ -152,7 +164,8 @@ class PortablePlan {
       kernel_.temporary("row", {a_.width()}, AddressSpace::Private);
       kernel_.loop("k_zero", a_.width());
       kernel_.add("row[k_zero] = 0");
-      kernel_.add("row[{}] = factor\nend", open_row_of_a());
+      const RowEntry entry = open_row_of_a();
+      kernel_.add("row[{}] = {}\nend", entry.column, entry.value);
     }
     std::vector<std::vector<std::string>> summands(c_.width());
     for (const Nonzero& nonzero : nonzeros_of(b_)) {
@@ -163,8 +176,8 @@ class PortablePlan {
     }
     for (int64_t j = 0; j < c_.width(); ++j) {
       if (summands[j].empty()) continue;
-      kernel_.add("total[{}] = {} {{if=block == {}}}", j % columns_, join(summands[j], " + "),
-                  j / columns_);
+      kernel_.add("total[{}] = {} {}", j % columns_, join(summands[j], " + "),
+                  columns_ < c_.width() ? fmt::format("{{if=block == {}}}", j / columns_) : "");
     }
   }
 

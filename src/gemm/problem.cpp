@@ -12,15 +12,15 @@ bool Plan::always_applies() const {
 }
 
 int64_t Settings::get(const std::string& name, int64_t modelled) {
-  unread_.erase(name);
   const auto found = given_.find(name);
-  return found == given_.end() ? modelled : found->second;
+  return chosen_[name] = found == given_.end() ? modelled : found->second;
 }
 
 void Settings::check_all_read() const {
-  if (unread_.empty()) return;
-  throw GenerationError(
-      fmt::format("no plan for this operation has the setting '{}'", unread_.begin()->first));
+  for (const auto& [name, value] : given_) {
+    if (chosen_.contains(name)) continue;
+    throw GenerationError(fmt::format("no plan for this operation has the setting '{}'", name));
+  }
 }
 
 Name planned_name(const Operation& operation, Name argument) {

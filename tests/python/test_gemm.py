@@ -1,0 +1,257 @@
+"""Batched products: values against NumPy, the portable plan's model, and what is refused."""
+
+import re
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from gemm_cases import Case, CudaMemory, HostMemory, build
+
+import polyloom as lp
+from polyloom import gemm
+from polyloom.diagnostic import ArgumentTypeError, ArgumentValueError
+from polyloom.gemm import DenseMatrix, GenerationError, SparseMatrix
+
+WARNINGS = ["-Wall", "-Wextra", "-Werror", "-Wno-unknown-pragmas"]
+
+
+def by_columns(rng, *shape):
+    return rng.uniform(-1, 1, (*shape[:-2], shape[-1], shape[-2])).swapaxes(-1, -2)
+
+
+def dense_product(m, n, k, dtype="double", **scales):
+    return gemm.product(dtype, DenseMatrix(m, k), DenseMatrix(k, n), DenseMatrix(m, n), **scales)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_random_operation_is_right_with_the_portable_plans(run, seed):
+    memory = CudaMemory() if run.name == "cuda" else HostMemory()
+    where = {"queue": run.queue[0]} if run.queue else {}
+    Case(seed).check_direct(memory, "sm_70", **where)
+
+
+@pytest.mark.parametrize("architecture", ["host", "sm_90"])
+@pytest.mark.parametrize("seed", range(8, 12))
+def test_a_random_operation_is_right_with_the_fast_plans(seed, architecture):
+    Case(seed).check_direct(HostMemory(), architecture)
+
+
+@pytest.mark.parametrize("compiler", [["cc"], ["c++", "-x", "none"]])
+def test_launchers_for_the_cpu_share_a_file_and_are_right(tmp_path, compiler):
+    cases = [Case(seed) for seed in range(12, 32 if compiler == ["cc"] else 16)]
+    routines = [gemm.generate(case.operation, "host") for case in cases]
+    launchers = build(routines, tmp_path, [compiler[0], "-fPIC", "-fopenmp", *WARNINGS])
+    for case, launcher in zip(cases, launchers):
+        case.check_launcher(HostMemory(), launcher)
+
+
+def test_launchers_for_opencl_share_a_file_and_are_right(tmp_path, queue):
+    import pyopencl.array
+
+    class Buffers:
+        def upload(self, array):
+            return pyopencl.array.to_device(queue, array)
+
+        def download(self, array):
+            return array.get()
+
+        def address(self, array):
+            return array.data.int_ptr if array.size else None
+
+    def has_no_pointers(case):
+        return all(each.addressing != "pointer_based" for each in case.operands)
+
+    cases = list(filter(has_no_pointers, map(Case, range(32, 60))))[:3]
+    routines = [gemm.generate(case.operation, "generic") for case in cases]
+    for case, launcher in zip(cases, build(routines, tmp_path, ["cc", "-fPIC", "-lOpenCL"])):
+        case.check_launcher(Buffers(), launcher, queue.int_ptr)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "command"),
+    [
+        ("sm_75", "nvcc -arch=sm_75"),
+        ("sm_90", "nvcc -arch=sm_90"),
+        ("gfx906", "hipcc --offload-arch=gfx906"),
+    ],
+)
+def test_kernel_and_launcher_compile_as_they_stand(tmp_path, architecture, command):
+    if not shutil.which(command.split()[0]):
+        pytest.skip(f"needs {command.split()[0]}")
+    operations = [Case(seed).operation for seed in range(3)] + [dense_product(56, 9, 9)]
+    routines = [gemm.generate(operation, architecture) for operation in operations]
+    source = tmp_path / f"routines{routines[0].suffix}"
+    source.write_text("".join(each.kernel + each.launcher + each.header for each in routines))
+    subprocess.run([*command.split(), "-c", source], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize(("m", "n", "k"), [(96, 96, 96), (1100, 3, 5), (2, 1100, 7)])
+def test_a_shape_too_large_for_shared_memory_or_a_block_is_right(rng, m, n, k):
+    operation = dense_product(m, n, k)
+    a, b, c = by_columns(rng, 3, m, k), by_columns(rng, 3, k, n), by_columns(rng, 3, m, n)
+    np.testing.assert_allclose(gemm.Executor(operation, "sm_70")(a, b, c), a @ b, atol=1e-12)
+
+    source = gemm.generate(operation, "sm_70").kernel
+    assert int(re.search(r"__launch_bounds__\((\d+)", source)[1]) <= 1024
+    shared = re.findall(r"__shared__ double \w+\[(\d+)\]", source)
+    assert 8 * sum(map(int, shared)) <= 48 * 1024
+
+
+@pytest.mark.parametrize(
+    ("stored_b", "m", "k", "fp_type", "threads", "products"),
+    [
+        (9, 56, 9, "float", 64, 1),
+        (32, 32, 21, "float", 32, 2),
+        (64, 32, 56, "float", 32, 2),
+        (90, 32, 90, "float", 32, 1),  # Shared memory holds 30 of these.
+        (32, 32, 21, "double", 32, 1),  # The registers hold 24.
+        (9, 65, 9, "float", 96, 1),
+    ],
+)
+def test_the_portable_plan_launches_what_its_model_says(stored_b, m, k, fp_type, threads, products):
+    generator = gemm.GemmGenerator(gemm.vm_factory("nvidia", "sm_70", fp_type))
+    b = DenseMatrix(stored_b, 56, "strided", [0, 0, k - 1, 8])
+    generator.generate(DenseMatrix(m, k), b, DenseMatrix(m, 9), alpha=1.1, beta=1.1)
+    assert (generator.num_active_threads, generator.num_mult_per_block) == (threads, products)
+    assert f"__launch_bounds__({threads * products})" in generator.get_kernel()
+
+
+@pytest.mark.parametrize(
+    ("stored", "rows", "transposes", "kind"),
+    [
+        (32, 16, False, gemm.ExtendedPatchLoader),
+        (33, 16, False, gemm.ExactPatchLoader),
+        (64, 35, True, gemm.ExtendedTransposePatchLoader),
+        (65, 35, True, gemm.ExactTransposePatchLoader),
+    ],
+)
+def test_a_loader_is_exact_if_its_threads_stop_short_of_the_next_column(
+    stored, rows, transposes, kind
+):
+    matrix = DenseMatrix(stored, 56, "none", [0, 0, rows - 1, 20], transposes)
+    vm = gemm.vm_factory("nvidia", "sm_60", "float")
+    assert type(gemm.shm_mem_factory(vm, matrix, 32, transposes)) is kind
+
+
+def test_a_constant_of_any_type_gives_the_same_source():
+    def source(alpha):
+        return gemm.generate(dense_product(3, 3, 3, alpha=alpha), "sm_70")[:4]
+
+    assert source(-2) == source(-2.0) == source(np.float32(-2)) == source(Fraction(-2))
+    assert source(-2) != source(2)
+
+
+@pytest.mark.parametrize("architecture", ["host", "sm_70"])
+def test_a_copy_into_a_larger_box_scales_the_rest_of_it(rng, architecture):
+    inner, outer = DenseMatrix(5, 6, bbox=[2, 3, 3, 4]), DenseMatrix(7, 8, bbox=[1, 1, 5, 6])
+    a, b = by_columns(rng, 3, 5, 6), by_columns(rng, 3, 7, 8)
+    expected = b.copy()
+    expected[:, 1:6, 1:7] *= 6
+    expected[:, 2:4, 3:5] += 13 * a[:, 2:4, 3:5]
+    gemm.Executor(gemm.copy_scale_add("double", inner, outer, 13, 6), architecture)(a, b)
+    np.testing.assert_allclose(b, expected)
+
+
+def test_a_formula_may_use_a_matrix_twice(rng):
+    square, tall = DenseMatrix(3, 3, "none"), DenseMatrix(5, 3)
+    operation = gemm.parse("Q = dt*I*S.T - 2*I + Q", "double", Q=tall, I=tall, S=square)
+    i, s, q = by_columns(rng, 4, 5, 3), by_columns(rng, 3, 3), by_columns(rng, 4, 5, 3)
+    expected = 0.5 * i @ s.T - 2 * i + q
+    np.testing.assert_allclose(gemm.Executor(operation)(I=i, S=s, Q=q, dt=0.5), expected)
+
+
+def test_matmul_takes_matrices_by_rows_or_by_columns(rng):
+    a, b, c = rng.random((5, 4)), by_columns(rng, 7, 4, 3), rng.random((7, 5, 3))
+    np.testing.assert_allclose(gemm.matmul(a, b), a @ b)
+    expected = 2 * a @ b - c
+    assert gemm.matmul(a, b, c, alpha=2, beta=-1) is c
+    np.testing.assert_allclose(c, expected)
+    with pytest.raises(ArgumentValueError, match="'b' has the strides"):
+        gemm.matmul(a, rng.random((7, 4, 6))[..., ::2])
+
+
+def test_threads_share_an_executor_and_a_batch_may_be_empty(rng):
+    multiply = gemm.Executor(dense_product(4, 3, 2))
+    calls = [[by_columns(rng, n, *size) for size in [(4, 2), (2, 3), (4, 3)]] for n in range(6)]
+    with ThreadPoolExecutor(3) as pool:
+        for (a, b, _), c in zip(calls, pool.map(lambda arrays: multiply(*arrays), calls)):
+            np.testing.assert_allclose(c, a @ b)
+
+
+def test_the_kernel_of_a_plan_is_proved_safe():
+    (plan,) = gemm.generate(dense_product(56, 9, 9), "sm_90", settings={"portable": 1}).plans
+    assert (plan.name, lp.verify(plan.kernel).verdict) == ("portable", "proved")
+
+
+@pytest.mark.parametrize(
+    ("change", "error", "words"),
+    [
+        ({"A": np.ones((5, 4, 2))}, ArgumentValueError, "'A' has the strides .* column-major"),
+        ({"A": np.ones((5, 2, 4))}, ArgumentValueError, r"'A' has the shape .*\(5, 4, 2\)"),
+        ({"A": np.ones(39)}, ArgumentValueError, "'A' holds 4 matrices, but the call takes 5"),
+        ({"A_offset": 1}, ArgumentValueError, "'A' holds 4 matrices"),
+        ({"A_offset": -1}, ArgumentValueError, "'A_offset' is -1"),
+        ({"B": np.ones(30, np.float32)}, ArgumentTypeError, "'B' must be float64, not float32"),
+        ({"B": [1.0]}, ArgumentTypeError, "'B' must be an array or a number, not list"),
+        ({"flags": np.ones(4, np.int32)}, ArgumentValueError, "4 entries for 5 elements"),
+        ({"flags": np.ones(5, np.int64)}, ArgumentTypeError, "32-bit"),
+        ({"batch": 6}, ArgumentValueError, "holds 5 matrices, but the call takes 6"),
+        ({"alpha": None}, ArgumentTypeError, "'alpha' is missing"),
+        ({"alpah": 1}, ArgumentTypeError, "did you mean 'alpha'"),
+    ],
+)
+def test_a_bad_call_is_refused_before_anything_is_written(change, error, words):
+    c = np.zeros(60)
+    arguments = {"A": np.ones(40), "B": np.ones(30), "C": c, "alpha": 2}
+    with pytest.raises(error, match=words):
+        gemm.Executor(dense_product(4, 3, 2, alpha="alpha"))(**arguments | change)
+    assert not c.any()
+
+
+SQUARE = DenseMatrix(9, 9)
+
+
+def square_product(a=SQUARE, b=SQUARE, c=SQUARE, **scales):
+    return gemm.product("float", a, b, c, **scales)
+
+
+@pytest.mark.parametrize(
+    ("request_", "words"),
+    [
+        (lambda: square_product(b=DenseMatrix(8, 9)), r"A \(9x9\) has 9 columns, but B \(8x9\)"),
+        (lambda: square_product(a=DenseMatrix(9, 8).T), r"A transposed \(8x9\) has 8 rows, but C"),
+        (lambda: square_product(c=DenseMatrix(9, 7)), r"B \(9x9\) has 9 columns, but C \(9x7\)"),
+        (lambda: square_product(c=DenseMatrix(9, 9, "none")), "matrix C is the result"),
+        (lambda: square_product(alpha=1e39), "alpha is 1e\\+39, which is not a finite float32"),
+        (lambda: square_product(beta=1j), "beta must be a real number"),
+        (lambda: square_product(alpha="x); evil("), "cannot be the name of a coefficient"),
+        (lambda: square_product(alpha="flags"), "'flags' names a coefficient and another"),
+        (lambda: DenseMatrix(9, 9, bbox=[0, 0, 9, 8], name="K"), "K is 9x9.*rows 0 to 9"),
+        (lambda: DenseMatrix(9, 9, bbox=[-1, 0, 3, 3]), "rows -1 to 3"),
+        (lambda: DenseMatrix(9, 9, bbox=[4, 0, 3, 3]), "is empty"),
+        (lambda: DenseMatrix(0, 9), "is 0x9"),
+        (lambda: DenseMatrix(9, 9, "packed"), "unknown addressing 'packed'"),
+        (lambda: SparseMatrix(2, 2, "none", [(0, 2)]), r"entry \(0, 2\) lies outside"),
+        (lambda: SparseMatrix(2, 2, "none", [(0, 1), (0, 1)]), r"\(0, 1\) twice"),
+        (lambda: SparseMatrix(2, 2, "none", [(0, 1)], [1, 2]), "1 entries but 2 values"),
+        (lambda: gemm.vm_factory("nvidia", "sm_999", "float"), "unknown architecture 'sm_999'"),
+        (lambda: gemm.vm_factory("amd", "sm_70", "float"), "'sm_70' is not an architecture of"),
+        (lambda: gemm.vm_factory("nvidia", "sm_70", "half"), "'float' or 'double', not 'half'"),
+        (lambda: gemm.generate(square_product(), "gfx906", "cuda"), "cannot be programmed"),
+        (lambda: gemm.generate(square_product(), "sm_70", name="int"), "name of a routine"),
+        (lambda: gemm.generate(square_product(), "sm_70", settings={"x": 1}), "setting 'x'"),
+        (lambda: gemm.parse("C = A*B", "float", A=SQUARE, C=SQUARE), "matrix B"),
+        (lambda: gemm.parse("C = A*C", "float", A=SQUARE, C=SQUARE), "cannot be a factor"),
+    ],
+)
+def test_a_bad_request_is_refused_in_its_own_names(request_, words):
+    with pytest.raises(GenerationError, match=words):
+        request_()
