@@ -4,6 +4,7 @@
 #include "polyloom/parse.hpp"
 #include "polyloom/transform/rules.hpp"
 #include "support/text.hpp"
+#include "transform/factors.hpp"
 #include "transform/selection.hpp"
 
 namespace polyloom {
@@ -94,8 +95,9 @@ std::string name_wildcards(std::string_view pattern, NameSet& wildcards) {
 
 class RuleExtractor {
  public:
-  RuleExtractor(Rule rule, const NameSet& wildcards)
-      : rule_(std::move(rule)),
+  RuleExtractor(const Kernel& kernel, Rule rule, const NameSet& wildcards)
+      : kernel_(kernel),
+        rule_(std::move(rule)),
         wildcards_(wildcards),
         unifier_(NameSet(rule_.parameters) | wildcards) {
     for_each_node(rule_.body, [&](const Expr& node) { reduced_ |= NameSet(node->inames); });
@@ -108,6 +110,7 @@ class RuleExtractor {
     if (names_a_place) return map_operands(expr, [&](auto& e) { return in_place(e, hidden); });
     const std::optional<NameMap<Expr>> values = unifier_(rule_.body, expr);
     if (!values || !admit(*values, hidden)) {
+      if (const Expr regrouped = with_factors_grouped(expr)) return in_value(regrouped, hidden);
       return map_operands(expr, [&](const Expr& operand) { return in_value(operand, hidden); });
     }
     std::vector<Expr> arguments;
@@ -127,6 +130,24 @@ class RuleExtractor {
   }
 
  private:
+  /// `w*b` makes `a*(w*b)` of `w*a*b`, if the factors have one type. Null if it does not apply.
+  [[nodiscard]] Expr with_factors_grouped(const Expr& expr) const {
+    const Expr& wanted = rule_.body;
+    if (!wanted.is(ExprKind::Product) || !expr.is(ExprKind::Product) ||
+        wanted->operands.size() >= expr->operands.size()) {
+      return {};
+    }
+    std::vector<Expr> others = expr->operands;
+    for (const Expr& factor : wanted->operands) {
+      const auto found = std::find(others.begin(), others.end(), factor);
+      if (found == others.end()) return {};
+      others.erase(found);
+    }
+    if (!may_regroup_factors(TypeScope(kernel_), expr)) return {};
+    others.push_back(wanted);
+    return expr.with_operands(std::move(others));
+  }
+
   bool admit(const NameMap<Expr>& values, const NameSet& hidden) {
     const NameSet parameters(rule_.parameters);
     NameMap<Expr> filled;
@@ -148,6 +169,7 @@ class RuleExtractor {
     return true;
   }
 
+  const Kernel& kernel_;
   Rule rule_;
   NameSet wildcards_;
   Unifier unifier_;
@@ -165,7 +187,7 @@ Kernel extract_subst(const Kernel& kernel, Name rule, std::string_view pattern,
   for (const Name parameter : NameSet(parameters) - free_names(body)) {
     refuse(fmt::format("the parameter '{}' does not appear in '{}'", parameter, pattern));
   }
-  RuleExtractor extractor({rule, parameters, body}, wildcards);
+  RuleExtractor extractor(kernel, {rule, parameters, body}, wildcards);
   const Selection selection(kernel, within);
   if (warn_if_empty(kernel, selection, "extract_subst")) return kernel;
 

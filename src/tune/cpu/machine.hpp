@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+#include "tune/plan.hpp"
+
+namespace polyloom::tune {
+
+/// What schedules depend on, of the CPU that runs this process.
+struct CpuModel {
+  int64_t vector_bytes = 16;
+  int64_t registers = 16;
+  int64_t threads = 1;
+  /// In bytes. A core has the first two to itself.
+  double first_cache = 0;
+  double second_cache = 0;
+  double last_cache = 0;
+};
+
+inline constexpr int64_t cache_line_bytes = 64;
+
+/// The choices "vector_bytes" and "threads" describe another machine.
+[[nodiscard]] CpuModel cpu_model(Plan& plan);
+
+}  // namespace polyloom::tune

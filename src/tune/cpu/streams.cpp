@@ -1,0 +1,151 @@
+// Nests without inner loops: maps, stencils and transpositions. Memory bounds them, so the order
+// of the loops matters most. The C compiler gives the innermost one its lanes.
+
+#include <algorithm>
+#include <bit>
+
+#include "ir/walk.hpp"
+#include "tune/cpu/shaping.hpp"
+
+namespace polyloom::tune {
+namespace {
+
+/// A free loop along which an array is contiguous that the innermost loop jumps through.
+Name transposed_loop(const CpuContext& context, const Region& region) {
+  const Name innermost = region.band.back();
+  for (const Computation* each : region.computations) {
+    for (const Reference& reference : each->references) {
+      const int64_t stride = std::abs(reference.stride(innermost).value_or(0));
+      if (stride * reference.type.size() < cache_line_bytes ||
+          bytes_touched(context.nests, *each, reference, region.root) <= context.cpu.first_cache) {
+        continue;
+      }
+      for (const Name loop : region.free) {
+        if (std::abs(reference.stride(loop).value_or(0)) == 1) return loop;
+      }
+    }
+  }
+  return {};
+}
+
+/// The bytes that one iteration of the outermost loop touches in arrays that its neighbours touch
+/// too, as in a stencil.
+double bytes_shared_with_neighbours(const Nests& nests, const Region& region) {
+  const Name outermost = region.band.front();
+  const NameSet inside = NameSet(region.band) - NameSet{outermost};
+  double bytes = 0;
+  for (const Computation* each : region.computations) {
+    std::vector<Expr> layers;
+    NameMap<int> counts;
+    for (const Reference& reference : each->references) {
+      for (const Expr& index : reference.expr->operands) {
+        const Expr layer = Expr::subscript(reference.array(), {index});
+        if (!mentions(index, outermost) || std::count(layers.begin(), layers.end(), layer) > 0)
+          continue;
+        layers.push_back(layer);
+        const int count = ++counts[reference.array()];
+        if (count > 1) bytes += nests.footprint(reference, inside) * (count == 2 ? 2 : 1);
+      }
+    }
+  }
+  return bytes;
+}
+
+class StreamShaper {
+ public:
+  StreamShaper(const CpuContext& context, const Region& region)
+      : context_(context),
+        nests_(context.nests),
+        region_(region),
+        shaper_(context, region.root),
+        order_(region.band),
+        threads_(region.has_threads ? context.cpu.threads : 1) {}
+
+  void run() {
+    if (const Name across = transposed_loop(context_, region_); !across.empty()) {
+      transpose(across);
+    } else {
+      block_layers();
+      if (region_.has_threads) find_groups();
+    }
+    if (region_.has_threads) shaper_.share(groups_);
+    shaper_.nest(blocked_, order_);
+  }
+
+ private:
+  [[nodiscard]] int64_t choose(const char* what, int64_t length) const {
+    return std::max<int64_t>(
+        context_.plan.choose(region_.root.str() + what, length, {(length + 1) / 2, 2 * length}), 1);
+  }
+
+  void block(Name loop, int64_t length) {
+    shaper_.block(loop, length);
+    blocked_.push_back(loop);
+    groups_.push_back(loop);
+  }
+
+  void transpose(Name across) {
+    const Name innermost = order_.back();
+    std::erase(order_, across);
+    order_.insert(order_.end() - 1, across);
+    for (const Name loop : order_) {
+      if (loop != across && loop != innermost && region_.free.contains(loop))
+        groups_.push_back(loop);
+    }
+    block(across, choose(".rows", 64));
+    block(innermost, choose(".columns", 64));
+  }
+
+  /// Cuts the second loop short enough that the layers which a stencil reads stay in the cache.
+  void block_layers() {
+    if (order_.size() < 2 || !region_.free.contains(order_[1])) return;
+    const double excess =
+        2 * bytes_shared_with_neighbours(nests_, region_) / context_.cpu.second_cache;
+    if (excess <= 1) return;
+    const int64_t span = nests_.loop(order_[1]).span;
+    const auto most = static_cast<int64_t>(static_cast<double>(span) / excess);
+    if (most >= 8) block(order_[1], choose(".layer", even_length(span, most, 1, threads_)));
+  }
+
+  /// The outer free loops, and pieces of the next where its iterations are too short to share out.
+  void find_groups() {
+    constexpr double least_group_work = 8192;
+    double work = nests_.work_in(region_.root) / nests_.executions(region_.root);
+    int64_t count = blocked_.empty() ? 1 : shaper_.outer_count(blocked_[0]);
+    bool is_outermost = true;
+    for (const Name loop : order_) {
+      if (!region_.free.contains(loop)) is_outermost = false;
+      if (!region_.free.contains(loop) || !shaper_.parts(loop).block.empty()) continue;
+      if (count >= ample_groups(context_.cpu) || (!is_outermost && count >= 2 * threads_)) return;
+      const int64_t span = nests_.loop(loop).span;
+      work /= nests_.loop(loop).length;
+      // Groups enclose the ordered loops, so each thread takes one wide strip through those.
+      if (!is_outermost)
+        return block(loop, even_length(span, span, cache_line_bytes / 4, threads_));
+      if (work < least_group_work / 8) {
+        const auto length =
+            std::bit_ceil(static_cast<uint64_t>(least_group_work / std::max(work, 1.0)));
+        return block(loop, static_cast<int64_t>(length));
+      }
+      groups_.push_back(loop);
+      count *= span;
+    }
+  }
+
+  const CpuContext& context_;
+  const Nests& nests_;
+  const Region& region_;
+  Shaper shaper_;
+  std::vector<Name> order_;
+  std::vector<Name> blocked_;
+  std::vector<Name> groups_;
+  int64_t threads_;
+};
+
+}  // namespace
+
+void shape_stream(const CpuContext& context, const Region& region) {
+  StreamShaper(context, region).run();
+}
+
+}  // namespace polyloom::tune
