@@ -156,6 +156,8 @@ struct Machine {
   int64_t threads_per_group = 256;
   int64_t static_shared_bytes = 32 << 10;  ///< What a group can declare without asking for more.
   int64_t shared_bytes_per_group = 32 << 10;
+  /// Of the usual card, or of the device at hand. A wrong number costs only time.
+  int64_t multiprocessors = 128;
   /// Of one multiprocessor.
   int64_t shared_bytes = 32 << 10;
   int64_t registers = 64 << 10;  ///< Of 32 bits.

@@ -1,6 +1,7 @@
 #include <nanobind/stl/map.h>
 
 #include "call_tensors.hpp"
+#include "polyloom/gemm_association.hpp"
 #include "polyloom/gemm_routine.hpp"
 #include "structs.hpp"
 
@@ -141,6 +142,10 @@ void bind_gemm_descriptions(nb::module_& core) {
              return gemm::copy_scale_add(type, gemm_matrix(a), gemm_matrix(b),
                                          gemm_coefficient(alpha), gemm_coefficient(beta));
            });
+  core.def("association", [](const gemm::Operation& operation) {
+    const gemm::Association association = gemm::cheapest_association(operation);
+    return nb::make_tuple(association.formula, association.multiplications);
+  });
   core.def("with_frame", [](gemm::Operation operation, nb::handle frame) {
     operation.frame = gemm_box(frame);
     gemm::check(operation);

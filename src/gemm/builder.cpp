@@ -68,6 +68,16 @@ void Builder::loop(Name iname, int64_t extent, std::string_view tag) {
   loop(iname, std::to_string(extent), tag);
 }
 
+std::string Builder::new_loop(std::string_view stem, int64_t extent, std::string_view tag) {
+  std::string iname = new_name(stem);
+  loop(iname, extent, tag);
+  return iname;
+}
+
+std::string Builder::new_name(std::string_view stem) {
+  return fmt::format("{}{}", stem, new_names_++);
+}
+
 void Builder::domain(std::string text, std::string_view tags) {
   domains_.items.emplace_back(Text(std::move(text)));
   if (!tags.empty()) tags_.emplace_back(tags);

@@ -51,6 +51,11 @@ class Builder {
   /// `0 <= iname < extent`. Loops nest in the order of their declaration.
   void loop(Name iname, const std::string& extent, std::string_view tag = {});
   void loop(Name iname, int64_t extent, std::string_view tag = {});
+  /// The same, under a name that starts with `stem` and that it returns.
+  [[nodiscard]] std::string new_loop(std::string_view stem, int64_t extent,
+                                     std::string_view tag = {});
+  /// `stem` and a number that no other name from here has.
+  [[nodiscard]] std::string new_name(std::string_view stem);
   /// Any other domain, and tags such as "i:l.0, j:unr".
   void domain(std::string text, std::string_view tags = {});
 
@@ -107,6 +112,7 @@ class Builder {
   NameMap<int64_t> alignments_;
   int64_t batch_multiple_ = 1;
   bool has_flags_ = false;
+  int64_t new_names_ = 0;
   DomainPieces domains_;
   std::vector<std::string> tags_;
   std::vector<Variable> temporaries_;

@@ -1,3 +1,5 @@
+#include "gemm/chain/plans.hpp"
+#include "gemm/cpu/cpu_plan.hpp"
 #include "gemm/plan.hpp"
 
 namespace polyloom::gemm {
@@ -7,10 +9,14 @@ std::vector<Plan> choose_plans(const Problem& problem, Settings& settings) {
   std::vector<Plan> plans;
   if (operation.is_product() && settings.get("portable", 0) != 0) {
     plans.push_back(portable_plan(problem));
+  } else if (problem.machine.is_cpu()) {
+    plans.push_back(cpu_plan(problem, settings));
   } else if (operation.is_copy()) {
     plans.push_back(copy_plan(problem));
   } else if (operation.is_product()) {
     if (plans.empty() || !plans.back().always_applies()) plans.push_back(portable_plan(problem));
+  } else {
+    plans = chain_plans(problem, settings);
   }
   settings.check_all_read();
   return plans;

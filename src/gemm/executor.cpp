@@ -11,10 +11,10 @@
 namespace polyloom::gemm {
 namespace {
 
-std::string architecture_of(const Device& device) {
+Machine machine_of(const Device& device) {
   using namespace runtime::cuda;
-  if (device.language() == Target::Language::C) return "host";
-  if (device.language() != Target::Language::Cuda) return "generic";
+  if (device.language() == Target::Language::C) return machine_named("host");
+  if (device.language() != Target::Language::Cuda) return {};
   int handle = 0;
   runtime::cuda::check(api().device(&handle, device.backend().ordinal()), "open the device");
   const auto attribute = [&](int which) {
@@ -22,13 +22,13 @@ std::string architecture_of(const Device& device) {
     runtime::cuda::check(api().device_attribute(&value, which, handle), "describe the device");
     return value;
   };
-  return fmt::format("sm_{}{}", attribute(device_compute_capability_major),
-                     attribute(device_compute_capability_minor));
-}
-
-Machine machine_of(const Device& device) {
   try {
-    return machine_named(architecture_of(device));
+    Machine machine =
+        machine_named(fmt::format("sm_{}{}", attribute(device_compute_capability_major),
+                                  attribute(device_compute_capability_minor)));
+    constexpr int multiprocessor_count = 16;
+    machine.multiprocessors = attribute(multiprocessor_count);
+    return machine;
   } catch (const GenerationError&) {
     return {};  // A GPU that is newer than the list.
   }

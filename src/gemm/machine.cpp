@@ -71,6 +71,7 @@ Machine gpu_of(const Family& family, const std::string& architecture) {
           .threads_per_group = family.threads_per_group,
           .static_shared_bytes = (is_nvidia ? 48 : family.shared_per_group) * kibi,
           .shared_bytes_per_group = family.shared_per_group * kibi,
+          .multiprocessors = architecture.starts_with("sm_90") ? 132 : Machine().multiprocessors,
           .shared_bytes = family.shared * kibi,
           .registers = family.registers * kibi,
           .resident_groups = family.resident_groups,

@@ -20,7 +20,9 @@ from polyloom import gemm
 class Operand:
     """A matrix whose box is `height` by `width` after any transposition."""
 
-    def __init__(self, rng, name, height, width, *, is_result=False, is_plain=False):
+    def __init__(
+        self, rng, name, height, width, *, is_result=False, is_plain=False, addressing=None
+    ):
         self.name = name
         self.transposed = rng.random() < (0.1 if is_result or is_plain else 0.35)
         rows, columns = (width, height) if self.transposed else (height, width)
@@ -30,7 +32,7 @@ class Operand:
         self.box = (slice(top, top + rows), slice(left, left + columns))
         bbox = [top, left, top + rows - 1, left + columns - 1]
         kinds = ["strided", "strided", "pointer_based", "none"]
-        self.addressing = str(rng.choice(kinds[:3] if is_result else kinds))
+        self.addressing = addressing or str(rng.choice(kinds[:3] if is_result else kinds))
         self.entries, self.values, self.packed = None, None, False
         if is_result or is_plain or rng.random() < 0.7:
             self.matrix = gemm.DenseMatrix(
@@ -103,6 +105,9 @@ class Case:
             self.operands += factors
             terms.append((self._coefficient(rng, f"scale{t}", [1, 1, -1, 2, -0.3]), factors))
         self.result = Operand(rng, "R", m, n, is_result=True, is_plain=is_plain)
+        self._finish(rng, terms, batch)
+
+    def _finish(self, rng, terms, batch):
         self.operands.append(self.result)
         beta = self._coefficient(rng, "keep", [0, 0, 0, 1, -1, 1.1])
         self.operation = gemm.Operation(
@@ -212,7 +217,7 @@ def build(routines, folder, command):
     return [ctypes.CDLL(str(library))["try_" + routine.name] for routine in routines]
 
 
-def main():
+def main(draw=Case):
     parser = argparse.ArgumentParser()
     parser.add_argument("target", choices=["c", "opencl", "cuda"])
     parser.add_argument("first", type=int)
@@ -223,7 +228,7 @@ def main():
     options = parser.parse_args()
     is_cuda = options.target == "cuda"
     memory = CudaMemory() if is_cuda else HostMemory()
-    cases = [Case(seed, options.batch) for seed in range(options.first, options.end)]
+    cases = [draw(seed, options.batch) for seed in range(options.first, options.end)]
     where = {}
     if options.target == "opencl":
         import pyopencl

@@ -15,12 +15,21 @@ from polyloom.gemm.loaders import (
     shm_mem_factory,
 )
 from polyloom.gemm.matrix import DenseMatrix, GenerationError, SparseMatrix
-from polyloom.gemm.operations import Operation, Term, copy_scale_add, parse, product
+from polyloom.gemm.operations import (
+    Association,
+    Operation,
+    Term,
+    association,
+    copy_scale_add,
+    parse,
+    product,
+)
 from polyloom.gemm.routines import Executor, Plan, Routine, generate, matmul
 from polyloom.gemm.vm import VM, vm_factory
 
 __all__ = [
     "VM",
+    "Association",
     "CsaGenerator",
     "DenseMatrix",
     "ExactPatchLoader",
@@ -35,6 +44,7 @@ __all__ = [
     "Routine",
     "SparseMatrix",
     "Term",
+    "association",
     "copy_scale_add",
     "generate",
     "matmul",

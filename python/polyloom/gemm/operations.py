@@ -1,7 +1,7 @@
 """What to compute for each element of a batch."""
 
 from collections.abc import Iterable
-from typing import Any, SupportsFloat
+from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
 
@@ -89,3 +89,17 @@ def parse(formula: str, dtype: Any, /, **matrices: Matrix) -> Operation:
     """
     named = [fields_of(matrix, name) for name, matrix in matrices.items()]
     return Operation._from_core(_core.gemm.parse_operation(formula, element_type(dtype), named))
+
+
+class Association(NamedTuple):
+    """The order in which the factors of each term are multiplied."""
+
+    formula: str
+    """Such as ``"K*(I*S) + (L*I)*T"``, without coefficients."""
+    multiplications: int
+    """For one element, of entries that may differ from zero."""
+
+
+def association(operation: Operation) -> Association:
+    """The cheapest order, which plans use wherever its intermediates fit on the chip."""
+    return Association(*_core.gemm.association(operation._core))

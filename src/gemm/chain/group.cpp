@@ -1,0 +1,82 @@
+#include "gemm/chain/group.hpp"
+
+namespace polyloom::gemm {
+
+std::vector<Step> steps_of(const Chain& chain, const Matrix& result,
+                           const std::set<size_t>& skipped) {
+  std::vector<Step> steps;
+  for (const size_t position : chain.intermediates()) {
+    if (skipped.contains(position)) continue;
+    const Chain::Value& value = chain.values[position];
+    steps.push_back({{value.product}, position, value.rows, value.columns});
+  }
+  steps.push_back({chain.terms, {}, {0, result.height()}, {0, result.width()}});
+  return steps;
+}
+
+LocalBytes local_bytes_of(const Chain& chain, const std::vector<Step>& steps, const DType& type) {
+  LocalBytes bytes;
+  for (const Step& step : steps) {
+    if (!step.target) continue;
+    const Chain::Value& value = chain.values[*step.target];
+    (value.is_shared ? bytes.shared : bytes.per_element) +=
+        round_up(value.size() * type.size(), 16);
+  }
+  return bytes;
+}
+
+GroupKernel::GroupKernel(const Problem& problem, const Chain& chain, Name plan,
+                         const GroupShape& shape)
+    : problem(problem),
+      chain(chain),
+      shape(shape),
+      kernel(problem, plan),
+      places(kernel, problem, chain) {
+  kernel.domain(fmt::format("{{[group]: 0 <= group < {} and {}*group < batch}}", shape.groups,
+                            shape.elements),
+                "group:g.0");
+  kernel.loop("team", shape.teams, "l.1");
+  kernel.loop("lane", shape.lanes, "l.0");
+  kernel.add("for group, team, lane");
+}
+
+void GroupKernel::open_rounds() {
+  kernel.domain(fmt::format("{{[turn]: turn >= 0 and {} < batch}}", element("0").index));
+  kernel.add("for turn");
+}
+
+Plan GroupKernel::finish() {
+  kernel.add("end\nend");
+  Plan plan = kernel.finish();
+  plan.threads_per_product = divide_up(shape.lanes * shape.teams, shape.elements);
+  plan.products_per_group = shape.elements;
+  return plan;
+}
+
+Element GroupKernel::element(const std::string& slot, int64_t ahead) const {
+  const int64_t stride = shape.elements * shape.groups;
+  return {
+      plus(fmt::format("{}*turn + {}*group + {}", stride, shape.elements, slot), ahead * stride),
+      slot};
+}
+
+std::string GroupKernel::exists(const Element& element) const {
+  return fmt::format("{} < {} and {} < batch", element.slot, shape.elements, element.index);
+}
+
+Element GroupKernel::clamped(const Element& element) const {
+  return {fmt::format("min({}, batch - 1)", element.index),
+          fmt::format("min({}, {})", element.slot, shape.elements - 1)};
+}
+
+std::string GroupKernel::is_wanted(const Element& element) {
+  return exists(element) + (respects_flags ? " and " + kernel.wanted(element.index) : "");
+}
+
+std::string GroupKernel::target(const Step& step, const Element& element, const std::string& row,
+                                const std::string& column) {
+  if (step.target) return places.entry(*step.target, element, row, column);
+  return kernel.element(problem.operation.result, element.index, row, column);
+}
+
+}  // namespace polyloom::gemm

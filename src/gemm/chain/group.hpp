@@ -1,0 +1,70 @@
+#pragma once
+
+#include <set>
+
+#include "gemm/chain/places.hpp"
+
+namespace polyloom::gemm {
+
+/// A sum of products that a group computes between two barriers.
+struct Step {
+  std::vector<Chain::Product> products;
+  std::optional<size_t> target;  ///< An intermediate, or else the result.
+  Range rows;
+  Range columns;
+};
+
+/// One for each intermediate that is not `skipped`, and the last for the result.
+[[nodiscard]] std::vector<Step> steps_of(const Chain& chain, const Matrix& result,
+                                         const std::set<size_t>& skipped = {});
+
+/// The local memory for the intermediates of some steps, in bytes.
+struct LocalBytes {
+  int64_t shared = 0;
+  int64_t per_element = 0;
+};
+[[nodiscard]] LocalBytes local_bytes_of(const Chain& chain, const std::vector<Step>& steps,
+                                        const DType& type);
+
+/// The size of equal parts, of at most `most`, that cover `total`.
+[[nodiscard]] constexpr int64_t even_part(int64_t total, int64_t most) {
+  return divide_up(total, divide_up(total, most));
+}
+
+struct GroupShape {
+  int64_t lanes = 1;     ///< Of the loop `lane`.
+  int64_t teams = 1;     ///< Of the loop `team`, each a row of lanes.
+  int64_t elements = 1;  ///< In one round.
+  int64_t groups = 1;    ///< At most.
+};
+
+/// A GPU kernel whose groups take turns at runs of elements, with intermediates in local memory.
+/// What is added before `open_rounds` runs once in each group.
+struct GroupKernel {
+  GroupKernel(const Problem& problem, const Chain& chain, Name plan, const GroupShape& shape);
+
+  void open_rounds();
+  [[nodiscard]] Plan finish();
+
+  [[nodiscard]] bool is_shared(const Step& step) const {
+    return step.target && chain.values[*step.target].is_shared;
+  }
+  /// The element at place `slot` of this round, or of one so many rounds `ahead`.
+  [[nodiscard]] Element element(const std::string& slot, int64_t ahead = 0) const;
+  [[nodiscard]] std::string exists(const Element& element) const;
+  /// The same if it exists, and otherwise one that does.
+  [[nodiscard]] Element clamped(const Element& element) const;
+  /// The condition that it exists and that the flags do not exclude it.
+  [[nodiscard]] std::string is_wanted(const Element& element);
+  [[nodiscard]] std::string target(const Step& step, const Element& element, const std::string& row,
+                                   const std::string& column);
+
+  const Problem& problem;
+  const Chain& chain;
+  GroupShape shape;
+  Builder kernel;
+  Places places;
+  bool respects_flags = true;
+};
+
+}  // namespace polyloom::gemm

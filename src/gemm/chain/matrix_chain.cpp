@@ -1,0 +1,160 @@
+#include <algorithm>
+
+#include "gemm/chain/matrix_step.hpp"
+#include "gemm/chain/plans.hpp"
+#include "gemm/chain/row_step.hpp"
+
+namespace polyloom::gemm {
+namespace {
+
+constexpr int64_t cache_line_bytes = 128;
+
+/// What the plain and the guarded kernel of a chain have in common.
+class MatrixChain {
+ public:
+  MatrixChain(const Problem& problem, Settings& settings)
+      : problem_(problem), settings_(settings), chain_(associate(problem.operation)) {
+    const Operation& operation = problem.operation;
+    const std::set<size_t> in_registers = values_in_registers(chain_, operation.type);
+    steps_ = steps_of(chain_, operation.result, in_registers);
+    for (size_t i = 0; i < steps_.size(); ++i) {
+      if (auto step = as_matrix_step(chain_, operation.type, steps_[i], in_registers)) {
+        matrix_steps_.emplace(i, *std::move(step));
+      }
+    }
+  }
+
+  /// Shares out threads and local memory. False if the chain is not one for this plan.
+  bool lay_out() {
+    const Machine& machine = problem_.machine;
+    const LocalBytes bytes = local_bytes_of(chain_, steps_, problem_.operation.type);
+    int64_t room = machine.shared_bytes_per_group - bytes.shared;
+    if (matrix_steps_.empty() || room < bytes.per_element) return false;
+
+    int64_t registers = 0;
+    for (const auto& [i, step] : matrix_steps_) registers = std::max(registers, step.registers);
+    // Each of a multiprocessor's four parts has its own registers.
+    const int64_t warps = std::clamp<int64_t>(machine.registers / 4 / 32 / registers, 2, 4) * 4;
+    shape_ = {.lanes = 32, .teams = settings_.get("warps", warps)};
+    shape_.groups = machine.multiprocessors * settings_.get("waves", 1);
+
+    const int64_t width = matrix_steps_.rbegin()->second.step.columns.size();
+    const int64_t wanted = elements_to_fill_tiles(width);
+    const int64_t reserved = std::min(room, divide_up(wanted, 2) * bytes.per_element);
+    room -= stage_what_fits(room - reserved);
+    shape_.elements = std::min(wanted, room / std::max<int64_t>(bytes.per_element, 1));
+    if (shape_.elements < wanted) {
+      shape_.teams =
+          std::clamp<int64_t>(divide_up(shape_.elements * width, tile_columns), 4, shape_.teams);
+    }
+    return true;
+  }
+
+  Plan plan(bool is_plain) {
+    const MatrixStepOptions options{is_plain, settings_.get("old_first", 0) != 0,
+                                    settings_.get("unroll", 1)};
+    GroupKernel group(problem_, chain_, is_plain ? "matrix_chain" : "guarded_matrix_chain", shape_);
+    group.respects_flags = !is_plain;
+    if (is_plain) {
+      for (const Matrix& matrix : problem_.operation.operands()) {
+        if (matrix.addressing != Addressing::Strided || matrix.pattern || matrix.rows % 2 != 0)
+          continue;
+        group.kernel.require_alignment(matrix, 2 * problem_.operation.type.size());
+      }
+    }
+    for (const Step& step : steps_) {
+      if (step.target) group.places.hold(*step.target, AddressSpace::Local, shape_.elements);
+      if (group.is_shared(step)) add_row_step(group, step);
+    }
+    for (const auto& [i, step] : matrix_steps_) stage_blocks(group, step, options);
+    group.open_rounds();
+    prefetch(group);
+    for (size_t i = 0; i < steps_.size(); ++i) {
+      if (matrix_steps_.contains(i)) {
+        add_matrix_step(group, matrix_steps_.at(i), options);
+      } else if (!group.is_shared(steps_[i])) {
+        add_row_step(group, steps_[i]);
+      }
+    }
+    return group.finish();
+  }
+
+ private:
+  /// The fewest that leave hardly a column of any warp's tiles unused.
+  [[nodiscard]] int64_t elements_to_fill_tiles(int64_t width) const {
+    for (int64_t columns = tile_columns * shape_.teams;; columns += tile_columns * shape_.teams) {
+      if (16 * (columns % width) <= columns) return columns / width;
+    }
+  }
+
+  /// Returns the bytes that it takes.
+  int64_t stage_what_fits(int64_t room) {
+    int64_t taken = 0;
+    for (auto& [i, step] : matrix_steps_) {
+      for (Sweep& sweep : step.sweeps) {
+        for (BlockProduct& product : sweep.products) {
+          product.is_staged = product.blocks > 0 && taken + product.staged_bytes() <= room;
+          product.name = fmt::format("blocks{}", taken);
+          taken += product.is_staged ? product.staged_bytes() : 0;
+        }
+      }
+    }
+    return taken;
+  }
+
+  /// All that a round reads is asked for at once, so that it waits for memory only once.
+  void prefetch(GroupKernel& group) {
+    const int64_t mode = settings_.get("prefetch", 3);
+    for (const Chain::Value& value : chain_.values) {
+      if (value.factor && !value.is_shared && value.size() > 0 && (mode & 1) != 0) {
+        prefetch(group, *value.factor, value.rows, value.columns);
+      }
+    }
+    const Step& last = steps_.back();
+    if (!problem_.operation.beta.is(0) && (mode & 2) != 0) {
+      prefetch(group, problem_.operation.result, last.rows, last.columns);
+    }
+  }
+
+  /// Lanes take the columns that they have in a tile.
+  void prefetch(GroupKernel& group, Matrix matrix, Range rows, Range columns) {
+    const int64_t line = cache_line_bytes / problem_.operation.type.size();
+    if (matrix.is_packed() ||
+        matrix.volume() * problem_.operation.type.size() < settings_.get("least_prefetched", 700))
+      return;
+    if (matrix.transposed) std::swap(rows, columns);
+    matrix.transposed = false;
+    Builder& kernel = group.kernel;
+    const Step part{{}, {}, rows, columns};
+    const std::string pass = kernel.new_loop(
+        "pass", divide_up(shape_.elements * columns.size(), tile_columns * shape_.teams),
+        "unr_hint.1");
+    const LaneColumn at = each_lane_column(group, part, pass);
+    const std::string hop = kernel.new_loop("hop", divide_up(rows.size(), 4 * line), "unr_hint");
+    const std::string row =
+        fmt::format("min({}*(4*{} + lane%4) + {}, {})", line, hop, rows.first, rows.end - 1);
+    kernel.add("prefetch({}) {{if={}}}", kernel.element(matrix, at.element.index, row, at.column),
+               group.is_wanted(at.element));
+  }
+
+  const Problem& problem_;
+  Settings& settings_;
+  Chain chain_;
+  std::vector<Step> steps_;
+  std::map<size_t, MatrixStep> matrix_steps_;  ///< By their place among the steps.
+  GroupShape shape_;
+};
+
+}  // namespace
+
+std::vector<Plan> matrix_chain_plans(const Problem& problem, Settings& settings) {
+  if (problem.machine.compute_capability != 90 || settings.get("portable", 1) != 0) return {};
+  MatrixChain chain(problem, settings);
+  if (!chain.lay_out()) return {};
+  std::vector<Plan> plans;
+  if (settings.get("plain", 1) != 0) plans.push_back(chain.plan(true));
+  plans.push_back(chain.plan(false));
+  return plans;
+}
+
+}  // namespace polyloom::gemm

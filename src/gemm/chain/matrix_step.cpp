@@ -1,0 +1,303 @@
+#include "gemm/chain/matrix_step.hpp"
+
+#include <algorithm>
+
+namespace polyloom::gemm {
+namespace {
+
+constexpr int64_t most_unrolled_blocks = 1024;
+
+/// Entry `u` of the two that a lane has of 8 rows. The instruction lets us choose, as long as both
+/// its operands agree: neighbours for wide accesses, or else 4 lanes on 4 neighbouring rows.
+std::string row_in_block(const std::string& u, const MatrixStepOptions& options) {
+  return fmt::format(fmt::runtime(options.is_plain ? "2*(lane%4) + {}" : "lane%4 + 4*{}"), u);
+}
+
+int64_t padded_row_blocks(const MatrixStep& step) {
+  return round_up(divide_up(step.step.rows.size(), block_side), step.row_blocks);
+}
+
+/// Entry `u` of the two that a lane has of the block `(m, k)`, times alpha.
+std::string block_entry(GroupKernel& group, const Step& step, const Sweep& sweep,
+                        const Chain::Product& product, const std::string& m, const std::string& k,
+                        const std::string& u, const MatrixStepOptions& options) {
+  const std::string row = plus(
+      fmt::format("8*({}) + {}", m, options.is_plain ? "lane//4" : "lane//8 + 4*((lane//4)%2)"),
+      step.rows.first);
+  const std::string column =
+      plus(fmt::format("8*({}) + {}", k, row_in_block(u, options)), sweep.inner.first);
+  const std::string value =
+      fmt::format("float64({})", group.places.entry(*product.left, {}, row, column));
+  return fmt::format("({} if {} < {} and {} <= {} < {} else 0)",
+                     group.kernel.scaled(product.alpha, value), row, step.rows.end,
+                     product.inner.first, column, product.inner.end);
+}
+
+class MatrixStepWriter {
+ public:
+  MatrixStepWriter(GroupKernel& group, const MatrixStep& step, const MatrixStepOptions& options)
+      : group_(group),
+        kernel_(group.kernel),
+        matrix_step_(step),
+        step_(step.step),
+        options_(options) {}
+
+  void add() {
+    pass_ = kernel_.new_loop("pass", divide_up(group_.shape.elements * step_.columns.size(),
+                                               tile_columns * group_.shape.teams));
+    kernel_.add("for {}", pass_);
+    if (!options_.is_plain) {
+      const LaneColumn at = each_column();
+      kernel_.temporary("wanted_" + pass_, {2}, AddressSpace::Private).type = boolean;
+      kernel_.add("wanted_{}[{}] = {}", pass_, at.half, group_.is_wanted(at.element));
+    }
+    band_ = kernel_.new_loop(
+        "band", padded_row_blocks(matrix_step_) / matrix_step_.row_blocks,
+        std::ranges::any_of(matrix_step_.sweeps, folds_zero_blocks) ? "unr_hint" : "unr_hint.1");
+    kernel_.add("for {}", band_);
+    kernel_.temporary("sums_" + pass_, {matrix_step_.row_blocks, 2, 2}, AddressSpace::Private)
+        .type = float64;
+    kernel_.add("{} = 0", each_sum().sum);
+    const bool has_old = !step_.target && !group_.problem.operation.beta.is(0);
+    if (has_old && options_.old_first) add_old();
+    for (const Sweep& sweep : matrix_step_.sweeps) add_sweep(sweep);
+    for (const Chain::Product& product : matrix_step_.others) add_plainly(product);
+    if (has_old && !options_.old_first) add_old();
+    const Sum at = each_sum(true);
+    kernel_.add("{} = {} {{if={}}}", target(at), at.sum, exists(at));
+    kernel_.add("end\nend");
+  }
+
+ private:
+  /// One of a lane's sums, in loops of its own.
+  struct Sum : LaneColumn {
+    std::string sum;
+    std::string row;
+  };
+
+  static bool has_zero_blocks(const BlockProduct& product) {
+    return product.blocks < std::ssize(product.places);
+  }
+
+  /// In unrolled loops, the compiler drops the tests and the zero blocks.
+  static bool folds_zero_blocks(const Sweep& sweep) {
+    return std::ranges::any_of(sweep.products, has_zero_blocks) &&
+           std::ssize(sweep.products) * std::ssize(sweep.products[0].places) <=
+               most_unrolled_blocks;
+  }
+
+  LaneColumn each_column() { return each_lane_column(group_, step_, pass_); }
+
+  std::string each_of_pair(bool moves_memory) {
+    return kernel_.new_loop("u", 2, moves_memory && options_.is_plain ? "vec" : "unr_hint");
+  }
+
+  Sum each_sum(bool moves_memory = false) {
+    const LaneColumn column = each_column();
+    const std::string m = kernel_.new_loop("m", matrix_step_.row_blocks, "unr_hint");
+    const std::string u = each_of_pair(moves_memory);
+    return {column, fmt::format("sums_{}[{}, {}, {}]", pass_, m, column.half, u),
+            plus(fmt::format("8*({}) + {}", row_block(m), row_in_block(u, options_)),
+                 step_.rows.first)};
+  }
+
+  [[nodiscard]] std::string row_block(const std::string& m) const {
+    return fmt::format("{}*{} + {}", matrix_step_.row_blocks, band_, m);
+  }
+
+  std::string target(const Sum& at) { return group_.target(step_, at.element, at.row, at.column); }
+
+  [[nodiscard]] std::string is_wanted(const LaneColumn& at) const {
+    const std::string exists = group_.exists(at.element);
+    return options_.is_plain ? exists : fmt::format("{} and wanted_{}[{}]", exists, pass_, at.half);
+  }
+
+  [[nodiscard]] std::string exists(const Sum& at) const {
+    return fmt::format("{} and {} < {}", is_wanted(at), at.row, step_.rows.end);
+  }
+
+  /// Of a column that is not wanted, it is some number that is safe to get.
+  std::string entry(size_t position, const LaneColumn& at, const std::string& row,
+                    const std::string& column) {
+    if (options_.is_plain)
+      return group_.places.entry(position, group_.clamped(at.element), row, column);
+    return fmt::format("({} if {} else {})", group_.places.entry(position, at.element, row, column),
+                       is_wanted(at), kernel_.number(0));
+  }
+
+  void add_old() {
+    const Coefficient& beta = group_.problem.operation.beta;
+    const Sum at = each_sum(true);
+    kernel_.add("{} += {} {{if={}{}}}", at.sum, kernel_.scaled(beta, target(at)), exists(at),
+                beta.is_constant() ? "" : fmt::format(" and {} != 0", beta.name));
+  }
+
+  void add_plainly(const Chain::Product& product) {
+    std::string k;
+    if (product.left) {
+      k = kernel_.new_loop("k", product.inner.size(), "unr_hint.1");
+      kernel_.add("for {}", k);
+      k = plus(k, product.inner.first);
+    }
+    const Sum at = each_sum();
+    const auto read = [&](size_t position, const std::string& row, const std::string& column) {
+      return group_.places.entry(position, at.element, row, column);
+    };
+    const std::string value =
+        product.left ? fmt::format("{}*{}", read(*product.left, at.row, k),
+                                   kernel_.scaled(product.alpha, read(product.right, k, at.column)))
+                     : kernel_.scaled(product.alpha, read(product.right, at.row, at.column));
+    kernel_.add("{} += {} {{if={}}}{}", at.sum, value, exists(at), product.left ? "\nend" : "");
+  }
+
+  /// The inner index at which a column has its weight number `q`.
+  [[nodiscard]] std::string needed(const Sweep& sweep, const std::string& id, const LaneColumn& at,
+                                   const std::string& q) const {
+    if (sweep.needed.empty())
+      return plus(q, group_.chain.values[sweep.rights[0]].product.inner.first);
+    return fmt::format("needed{}[{}*({}) + {}]", id, sweep.depth,
+                       plus(at.column, -step_.columns.first), q);
+  }
+
+  void load_weights(const Sweep& sweep, const std::string& id) {
+    if (!sweep.needed.empty()) kernel_.table("needed" + id, int32, sweep.needed);
+    const LaneColumn at = each_column();
+    const std::string q = kernel_.new_loop("q", sweep.depth, "unr_hint");
+    for (const size_t right : sweep.rights) {
+      kernel_.temporary(fmt::format("weights{}_{}", id, right), {2, sweep.depth},
+                        AddressSpace::Private);
+      kernel_.add(
+          "weights{}_{}[{}, {}] = {}", id, right, at.half, q,
+          entry(group_.chain.values[right].product.right, at, needed(sweep, id, at, q), at.column));
+    }
+  }
+
+  /// A lane's entries of the block row `k` of each right side.
+  void load_rights(const Sweep& sweep, const std::string& id, const std::string& k) {
+    const LaneColumn at = each_column();
+    const auto load = [&](const std::string& array, size_t position, const std::string& column) {
+      const bool is_ragged = sweep.inner.size() % block_side != 0;
+      if (is_ragged) kernel_.add("{}{}] = 0", array, each_of_pair(false));
+      const std::string u = each_of_pair(true);
+      const std::string row =
+          plus(fmt::format("8*{} + {}", k, row_in_block(u, options_)), sweep.inner.first);
+      kernel_.add("{}{}] = {}{}", array, u, entry(position, at, row, column),
+                  is_ragged ? fmt::format(" {{if={} < {}}}", row, sweep.inner.end) : "");
+    };
+    const auto right_side = [&](size_t right) {
+      return fmt::format("right{}_{}[{}, ", id, right, at.half);
+    };
+    for (const size_t right : sweep.rights) {
+      kernel_.temporary(fmt::format("right{}_{}", id, right), {2, 2}, AddressSpace::Private);
+    }
+    kernel_.add("for {}", at.half);
+    if (sweep.source) {
+      const std::string zero = each_of_pair(false);
+      for (const size_t right : sweep.rights) kernel_.add("{}{}] = 0", right_side(right), zero);
+      const std::string q = kernel_.new_loop("q", sweep.depth, "unr_hint");
+      kernel_.temporary("source" + id, {2}, AddressSpace::Private);
+      kernel_.add("for {}", q);
+      load(fmt::format("source{}[", id), *sweep.source, needed(sweep, id, at, q));
+      const std::string u = each_of_pair(false);
+      for (const size_t right : sweep.rights) {
+        kernel_.add("{0}{1}] += source{2}[{1}]*weights{2}_{3}[{4}, {5}]", right_side(right), u, id,
+                    right, at.half, q);
+      }
+      kernel_.add("end");
+    } else {
+      load(right_side(sweep.rights[0]), sweep.rights[0], at.column);
+    }
+    kernel_.add("end");
+  }
+
+  void multiply_blocks(const Sweep& sweep, const BlockProduct& product, const std::string& id,
+                       const std::string& k) {
+    const std::string m = kernel_.new_loop("m", matrix_step_.row_blocks, "unr_hint");
+    std::string place = fmt::format("{}*{} + {}", padded_row_blocks(matrix_step_), k, row_block(m));
+    kernel_.add("for {}", m);
+    if (has_zero_blocks(product)) {
+      place = fmt::format("{}[{}]", kernel_.table("places_" + m, int32, product.places), place);
+      kernel_.add("if {} >= 0", place);
+    }
+    const std::string u = kernel_.new_loop("u", 2, product.is_staged ? "vec" : "unr_hint");
+    kernel_.temporary("block_" + m, {2}, AddressSpace::Private).type = float64;
+    kernel_.add("block_{}[{}] = {}", m, u,
+                product.is_staged ? fmt::format("{}[{}, lane, {}]", product.name, place, u)
+                                  : block_entry(group_, step_, sweep, product.product, row_block(m),
+                                                k, u, options_));
+    const std::string sums = fmt::format("{0}0, 0], {0}0, 1], {0}1, 0], {0}1, 1]",
+                                         fmt::format("sums_{}[{}, ", pass_, m));
+    kernel_.add(
+        "{0} = mma_m16n8k8({1}[0, 0], {1}[1, 0], {1}[0, 1], {1}[1, 1], block_{2}[0], block_{2}[1], "
+        "{0})",
+        sums, fmt::format("right{}_{}", id, product.product.right), m);
+    kernel_.add("end{}", has_zero_blocks(product) ? "\nend" : "");
+  }
+
+  void add_sweep(const Sweep& sweep) {
+    const std::string id = kernel_.new_name("_sweep");
+    if (sweep.source) load_weights(sweep, id);
+    const std::string k = kernel_.new_loop(
+        "k", divide_up(sweep.inner.size(), block_side),
+        folds_zero_blocks(sweep) || options_.unroll != 0 ? "unr_hint" : "unr_hint.1");
+    kernel_.add("for {}", k);
+    load_rights(sweep, id, k);
+    for (const BlockProduct& product : sweep.products) multiply_blocks(sweep, product, id, k);
+    kernel_.add("end");
+  }
+
+  GroupKernel& group_;
+  Builder& kernel_;
+  const MatrixStep& matrix_step_;
+  const Step& step_;
+  const MatrixStepOptions& options_;
+  std::string pass_;
+  std::string band_;
+};
+
+}  // namespace
+
+LaneColumn each_lane_column(GroupKernel& group, const Step& step, const std::string& pass,
+                            int64_t ahead) {
+  const std::string half = group.kernel.new_loop("half", 2, "unr_hint");
+  const std::string place = fmt::format("({}*{} + {}*team + 8*{} + lane//4)",
+                                        tile_columns * group.shape.teams, pass, tile_columns, half);
+  const int64_t width = step.columns.size();
+  return {half, group.element(fmt::format("{}//{}", place, width), ahead),
+          plus(fmt::format("{}%{}", place, width), step.columns.first)};
+}
+
+void stage_blocks(GroupKernel& group, const MatrixStep& step, const MatrixStepOptions& options) {
+  Builder& kernel = group.kernel;
+  const int64_t teams = group.shape.teams;
+  const int64_t height = padded_row_blocks(step);
+  for (const Sweep& sweep : step.sweeps) {
+    for (const BlockProduct& product : sweep.products) {
+      if (!product.is_staged) continue;
+      kernel.temporary(product.name, {product.blocks, 32, 2}, AddressSpace::Local).type = float64;
+      const std::string hop =
+          kernel.new_loop("hop", divide_up(product.blocks, teams), "unr_hint.8");
+      const std::string u = kernel.new_loop("u", 2, "unr_hint");
+      const std::string place = fmt::format("({}*{} + team)", teams, hop);
+      std::vector<double> sites;
+      for (int64_t site = 0; site < std::ssize(product.places); ++site) {
+        if (product.places[site] >= 0) sites.push_back(site);
+      }
+      const std::string site =
+          sites.size() == product.places.size()
+              ? place
+              : fmt::format("{}[{}]", kernel.table("sites_" + hop, int32, sites), place);
+      kernel.add(
+          "{}[{}, lane, {}] = {} {{if={} < {}}}", product.name, place, u,
+          block_entry(group, step.step, sweep, product.product, fmt::format("{}%{}", site, height),
+                      fmt::format("{}//{}", site, height), u, options),
+          place, product.blocks);
+    }
+  }
+}
+
+void add_matrix_step(GroupKernel& group, const MatrixStep& step, const MatrixStepOptions& options) {
+  MatrixStepWriter(group, step, options).add();
+}
+
+}  // namespace polyloom::gemm

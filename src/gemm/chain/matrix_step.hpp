@@ -1,0 +1,75 @@
+#pragma once
+
+#include "gemm/chain/group.hpp"
+
+namespace polyloom::gemm {
+
+// A step on the matrix units computes its transpose with m16n8k8. The columns of all elements of a
+// round are laid end to end, and each warp takes a tile of 16. A lane has two of them, and of each
+// block of 8 rows it has two entries: of the right side, and of the sums.
+
+inline constexpr int64_t tile_columns = 16;
+inline constexpr int64_t block_side = 8;
+
+/// A product with a shared left side, which is cut into blocks.
+struct BlockProduct {
+  Chain::Product product;
+  /// The place of each block among those that are not zero, or -1. By column and then by row.
+  std::vector<double> places;
+  int64_t blocks = 0;
+  bool is_staged = false;  ///< The blocks are kept in local memory, as lanes need them.
+  std::string name = {};
+
+  [[nodiscard]] int64_t staged_bytes() const { return blocks * block_side * block_side * 8; }
+};
+
+/// Block products that go through their inner index together. Their right sides are one value, or
+/// are computed in registers from one left side, which is then read once.
+struct Sweep {
+  std::vector<BlockProduct> products;
+  Range inner;                   ///< Its blocks start at `inner.first`.
+  std::vector<size_t> rights;    ///< The different ones.
+  std::optional<size_t> source;  ///< The left side of all `rights`, if they are computed.
+  /// For each column, the `depth` columns of the source that it may need.
+  std::vector<double> needed = {};
+  int64_t depth = 0;
+};
+
+struct MatrixStep {
+  Step step;
+  std::vector<Sweep> sweeps;
+  std::vector<Chain::Product> others;  ///< They are added with plain multiplications.
+  int64_t row_blocks = 1;              ///< That are in registers at once.
+  int64_t registers = 0;               ///< An estimate for a lane, of 32 bits.
+};
+
+/// The intermediates that a step on the matrix units can compute in registers, as it needs them.
+[[nodiscard]] std::set<size_t> values_in_registers(const Chain& chain, const DType& type);
+
+/// Nothing if the step has no product with a shared left side.
+[[nodiscard]] std::optional<MatrixStep> as_matrix_step(const Chain& chain, const DType& type,
+                                                       const Step& step,
+                                                       const std::set<size_t>& in_registers);
+
+/// The columns of a lane, in a loop over `half`.
+struct LaneColumn {
+  std::string half;
+  Element element;
+  std::string column;
+};
+[[nodiscard]] LaneColumn each_lane_column(GroupKernel& group, const Step& step,
+                                          const std::string& pass, int64_t ahead = 0);
+
+struct MatrixStepOptions {
+  /// Lanes move neighbouring rows together, and elements past the end repeat the last one, so that
+  /// no read has a condition. It cannot respect flags.
+  bool is_plain = false;
+  bool old_first = false;
+  int64_t unroll = 0;
+};
+
+/// Before the rounds.
+void stage_blocks(GroupKernel& group, const MatrixStep& step, const MatrixStepOptions& options);
+void add_matrix_step(GroupKernel& group, const MatrixStep& step, const MatrixStepOptions& options);
+
+}  // namespace polyloom::gemm

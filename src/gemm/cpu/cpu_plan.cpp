@@ -1,0 +1,363 @@
+#include "gemm/cpu/cpu_plan.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "gemm/chain/places.hpp"
+#include "gemm/cpu/register_tiles.hpp"
+
+namespace polyloom::gemm {
+namespace {
+
+/// How many elements use one copy or product of shared matrices.
+constexpr int64_t elements_per_preparation = 64;
+constexpr int64_t cache_line_bytes = 64;
+
+/// Where a product goes.
+struct Destination {
+  enum class Old : uint8_t { Dropped, Scaled, Kept };
+
+  std::function<std::string(const std::string& row, const std::string& column)> entry;
+  Range rows;
+  Range columns;
+  Old old = Old::Dropped;
+};
+
+/// Part number `index`, an expression, of `count` equal ones. With no parts, nothing.
+struct Share {
+  std::string index = {};
+  int64_t count = 0;
+};
+
+/// Register tiles of one shape, side by side, in each row of tiles of a band.
+struct TileRun {
+  Band band;
+  std::string tile_row;  ///< The loop over the band's rows of tiles.
+  Range columns;
+  Share prefetched;  ///< By its first tile. Those after it take the next shares.
+};
+
+class CpuPlanner {
+ public:
+  CpuPlanner(const Problem& problem, Settings& settings)
+      : problem_(problem),
+        operation_(problem.operation),
+        settings_(settings),
+        chain_(associate(problem.operation)),
+        kernel_(problem, "cpu"),
+        places_(kernel_, problem, chain_) {}
+
+  Plan plan() {
+    const std::vector<size_t> prepared = values_to_prepare();
+    const bool has_groups = std::ranges::any_of(prepared, [&](size_t position) {
+      const Chain::Value& value = chain_.values[position];
+      return value.is_shared || (value.factor && value.factor->is_packed());
+    });
+    const int64_t elements = has_groups ? elements_per_preparation : 1;
+    if (has_groups) {
+      kernel_.domain(fmt::format("{{[group, e]: 0 <= group and {0}*group <= e < {0}*group + {0} "
+                                 "and e < batch}}",
+                                 elements),
+                     "group:g.0");
+      kernel_.add("for group");
+    } else {
+      kernel_.loop("e", "batch", "g.0");
+    }
+    for (const size_t position : prepared) prepare_in_group(position);
+    kernel_.add("for e");
+    kernel_.add("<> is_wanted = {}", kernel_.wanted("e"));
+    kernel_.add("if is_wanted");
+    for (const size_t position : prepared) {
+      if (!chain_.values[position].is_shared) prepare(position);
+    }
+    write_result();
+    kernel_.add("end\nend{}", has_groups ? "\nend" : "");
+    Plan plan = kernel_.finish();
+    plan.products_per_group = elements;
+    return plan;
+  }
+
+ private:
+  /// The intermediates, and the factors that need a dense copy or one with contiguous columns.
+  [[nodiscard]] std::vector<size_t> values_to_prepare() const {
+    std::vector<size_t> positions = chain_.intermediates();
+    std::vector<Chain::Product> products = chain_.terms;
+    for (const size_t position : positions) products.push_back(chain_.values[position].product);
+    for (size_t position = 0; position < chain_.values.size(); ++position) {
+      const Chain::Value& value = chain_.values[position];
+      if (!value.factor || value.factor->has_values() || value.size() == 0) continue;
+      const auto is_left = [&](const Chain::Product& product) { return product.left == position; };
+      if (value.factor->is_packed() ||
+          (value.factor->transposed && std::ranges::any_of(products, is_left))) {
+        positions.push_back(position);
+      }
+    }
+    std::ranges::sort(positions);
+    return positions;
+  }
+
+  std::string entry(size_t position, const std::string& row, const std::string& column) {
+    return places_.entry(position, {"e"}, row, column);
+  }
+
+  Destination temporary_for(size_t position) {
+    const Chain::Value& value = chain_.values[position];
+    const auto at = [this, position](const std::string& row, const std::string& column) {
+      return entry(position, row, column);
+    };
+    return {at, value.rows, value.columns};
+  }
+
+  void prepare_in_group(size_t position) {
+    const Chain::Value& value = chain_.values[position];
+    held_[position] = places_.hold(position, AddressSpace::Private);
+    if (value.factor && value.factor->is_packed()) fill(temporary_for(position), {});
+    if (value.is_shared) prepare(position);
+  }
+
+  void prepare(size_t position) {
+    const Chain::Value& value = chain_.values[position];
+    if (!value.factor) return multiply(value.product, temporary_for(position));
+    if (value.factor->is_packed()) return unpack(position);
+    fill(temporary_for(position), [&](const std::string& row, const std::string& column) {
+      return kernel_.element(*value.factor, "e", row, column);
+    });
+  }
+
+  /// Into a temporary that holds zeros outside the pattern.
+  void unpack(size_t position) {
+    const Chain::Value& value = chain_.values[position];
+    std::vector<double> sources;
+    std::vector<double> targets;
+    for (const Nonzero& nonzero : nonzeros_read(value)) {
+      sources.push_back(nonzero.position);
+      targets.push_back(nonzero.column * value.rows.size() + nonzero.row);
+    }
+    if (sources.empty()) return;
+    const std::string p = kernel_.new_loop("entry", std::ssize(sources));
+    const Name source = kernel_.table(fmt::format("sources{}", position), int32, sources);
+    const Name target = kernel_.table(fmt::format("targets{}", position), int32, targets);
+    kernel_.add("{}[[{}[{}]]] = {}", held_.at(position), target, p,
+                kernel_.at(*value.factor, "e", fmt::format("{}[{}]", source, p)));
+  }
+
+  void write_result() {
+    const Matrix& result = operation_.result;
+    const auto at = [&](const std::string& row, const std::string& column) {
+      return kernel_.element(result, "e", row, column);
+    };
+    Destination destination{
+        at, {0, result.height()}, {0, result.width()}, Destination::Old::Scaled};
+    if (operation_.frame) scale_frame(destination);
+    if (chain_.terms.empty()) fill(destination, {});
+    const int64_t products = std::ranges::count_if(
+        chain_.terms, [](const Chain::Product& term) { return term.left.has_value(); });
+    int64_t number = 0;
+    for (const Chain::Product& term : chain_.terms) {
+      if (term.left) {
+        multiply(term, destination, number++, products);
+      } else {
+        fill(destination, [&](const std::string& row, const std::string& column) {
+          return kernel_.scaled(term.alpha, entry(term.right, row, column));
+        });
+      }
+      destination.old = Destination::Old::Kept;
+    }
+  }
+
+  /// The four strips around the result's box.
+  void scale_frame(const Destination& box) {
+    if (operation_.beta.is(1)) return;
+    const Box& frame = *operation_.frame;
+    const int64_t top = frame.first_row - operation_.result.used().first_row;
+    const int64_t left = frame.first_column - operation_.result.used().first_column;
+    const Range rows = {top, top + frame.rows};
+    const std::pair<Range, Range> strips[] = {{rows, {left, 0}},
+                                              {{top, 0}, box.columns},
+                                              {{box.rows.end, rows.end}, box.columns},
+                                              {rows, {box.columns.end, left + frame.columns}}};
+    for (const auto& [strip_rows, columns] : strips) {
+      if (!strip_rows.empty() && !columns.empty())
+        fill({box.entry, strip_rows, columns, box.old}, {});
+    }
+  }
+
+  [[nodiscard]] std::string combined(const Destination& to, const std::string& value,
+                                     const std::string& old) const {
+    if (to.old == Destination::Old::Scaled) return kernel_.updated(value, old);
+    return to.old == Destination::Old::Kept ? fmt::format("{} + {}", value, old) : value;
+  }
+
+  /// Entry by entry, in whole vectors and then in narrower ones. Without a source, with zeros.
+  void fill(const Destination& to, const decltype(Destination::entry)& source) {
+    const std::string j = kernel_.new_loop("column", to.columns.size());
+    const std::string column = plus(j, to.columns.first);
+    kernel_.add("for {}", j);
+    for (Range rest = to.rows; !rest.empty();) {
+      const int64_t lanes = widest_lanes(problem_.machine, operation_.type, rest.size());
+      const std::string v = kernel_.new_loop("vector", rest.size() / lanes);
+      const std::string l = kernel_.new_loop("lane", lanes, lanes > 1 ? "vec" : "");
+      const std::string row = plus(fmt::format("{}*{} + {}", lanes, v, l), rest.first);
+      const std::string target = to.entry(row, column);
+      kernel_.add("{} = {}", target,
+                  combined(to, source ? source(row, column) : kernel_.number(0), target));
+      rest.first = rest.end - rest.size() % lanes;
+    }
+    kernel_.add("end");
+  }
+
+  /// Its tiles share out part `part` of `parts` of the prefetches for a later element.
+  void multiply(const Chain::Product& product, const Destination& to, int64_t part = 0,
+                int64_t parts = 0) {
+    const std::vector<Band> bands =
+        choose_bands(problem_.machine, operation_.type, chain_.values[*product.left].nonzeros,
+                     chain_.values[product.right].nonzeros, to.rows, to.columns);
+    int64_t tiles = 0;
+    for (const Band& band : bands)
+      tiles += band.tile_rows() * divide_up(to.columns.size(), band.columns);
+    int64_t done = part * tiles;
+    for (Band band : bands) {
+      const std::string tile_row = kernel_.new_loop("tile_row", band.tile_rows());
+      const int64_t across = divide_up(to.columns.size(), band.columns);
+      const std::string first = plus(fmt::format("{}*{}", across, tile_row), done);
+      const int64_t split = to.columns.end - to.columns.size() % band.columns;
+      kernel_.add("for {}", tile_row);
+      multiply_tiles(product, to,
+                     {band, tile_row, {to.columns.first, split}, {first, parts * tiles}});
+      band.columns = to.columns.end - split;
+      if (band.columns > 0) {
+        multiply_tiles(
+            product, to,
+            {band, tile_row, {split, to.columns.end}, {plus(first, across - 1), parts * tiles}});
+      }
+      kernel_.add("end");
+      done += band.tile_rows() * across;
+    }
+  }
+
+  /// Tiles walk a matrix in an order that the hardware cannot foresee.
+  void prefetch(const Share& share) {
+    if (share.count == 0 || settings_.get("prefetch", 0) == 0) return;
+    std::vector<Matrix> matrices = {operation_.result};
+    for (const Chain::Value& value : chain_.values) {
+      if (value.factor && !value.is_shared && value.size() > 0) matrices.push_back(*value.factor);
+    }
+    const int64_t line = cache_line_bytes / operation_.type.size();
+    for (const Matrix& matrix : matrices) {
+      const Box box = matrix.used();
+      const int64_t span =
+          matrix.is_packed() ? matrix.volume() : (box.columns - 1) * matrix.rows + box.rows;
+      if (span > 2 * box.columns * (box.rows + line)) continue;  // Mostly gaps.
+      const int64_t lines = divide_up(divide_up(span, line), share.count);
+      const std::string element =
+          plus("e", divide_up(settings_.get("ahead", 1024), span * operation_.type.size()));
+      const std::string at = fmt::format("{}*({}*({}) + {})", line, lines, share.index,
+                                         kernel_.new_loop("line", lines, "unr_hint.8"));
+      kernel_.add("prefetch({})", matrix.is_packed()
+                                      ? kernel_.at(matrix, element, at)
+                                      : kernel_.stored(matrix, element, plus(at, box.first_row),
+                                                       std::to_string(box.first_column)));
+    }
+  }
+
+  /// An entry of a tile, in loops of its own.
+  struct TileEntry {
+    std::string sum;
+    std::string row;
+    std::string column;
+  };
+
+  void multiply_tiles(const Chain::Product& product, const Destination& to, const TileRun& run) {
+    const Band& band = run.band;
+    const std::string tile = kernel_.new_loop("tile", run.columns.size() / band.columns);
+    const std::string sums = fmt::format("sums_{}", tile);
+    Variable& declared =
+        kernel_.temporary(sums, {band.columns, band.vectors, band.lanes}, AddressSpace::Private);
+    if (band.lanes > 1) declared.axes = with_axis_tags(declared.axes, "N1, N0, vec");
+    const auto each_entry = [&](Range vectors) -> TileEntry {
+      // The longer side passes through one register, so it is the outer loop.
+      std::string j;
+      if (band.columns >= band.vectors) j = kernel_.new_loop("j", band.columns, "unr_hint");
+      const std::string v = plus(kernel_.new_loop("v", vectors.size(), "unr_hint"), vectors.first);
+      if (j.empty()) j = kernel_.new_loop("j", band.columns, "unr_hint");
+      const std::string l = kernel_.new_loop("lane", band.lanes, band.lanes > 1 ? "vec" : "");
+      std::string row =
+          fmt::format("{}*{} + {}*({}) + {}", band.height(), run.tile_row, band.lanes, v, l);
+      if (band.overlap() > 0)
+        row += fmt::format(" - {}*(({})//{})", band.overlap(), v, band.vectors - 1);
+      return {fmt::format("{}[{}, {}, {}]", sums, j, v, l), plus(row, band.rows.first),
+              plus(fmt::format("{}*{} + {}", band.columns, tile, j), run.columns.first)};
+    };
+    const Range all = {0, band.vectors};
+
+    kernel_.add("for {}", tile);
+    prefetch({fmt::format("{} + {}", run.prefetched.index, tile), run.prefetched.count});
+    kernel_.add("{} = 0", each_entry(all).sum);
+    const std::string k = open_inner_loop(product, run, tile);
+    TileEntry at = each_entry(all);
+    kernel_.add("{0} = {0} + {1}*{2}\nend", at.sum, entry(*product.left, at.row, k),
+                entry(product.right, k, at.column));
+    at = each_entry(all);
+    const std::string target = to.entry(at.row, at.column);
+    const std::string value = combined(to, kernel_.scaled(product.alpha, at.sum), target);
+    // Vectors that overlap are all read before either is written.
+    kernel_.add("{} = {}", band.overlap() > 0 ? at.sum : target, value);
+    if (band.overlap() > 0) {
+      for (const Range vectors : {Range{0, all.end - 1}, Range{all.end - 1, all.end}}) {
+        at = each_entry(vectors);
+        kernel_.add("{} = {}", to.entry(at.row, at.column), at.sum);
+      }
+    }
+    kernel_.add("end");
+  }
+
+  /// Opens the loop over the inner indices that add something to a tile, and returns the index.
+  std::string open_inner_loop(const Chain::Product& product, const TileRun& run,
+                              const std::string& tile) {
+    const Band& band = run.band;
+    std::vector<double> starts = {0};
+    std::vector<double> indices;
+    for (int64_t row = 0; row < band.rows.size(); row += band.height()) {
+      const IndexSet of_rows =
+          chain_.values[*product.left].nonzeros.columns_in(band.rows.part(row, band.height()));
+      for (int64_t column = 0; column < run.columns.size(); column += band.columns) {
+        const IndexSet of_columns =
+            chain_.values[product.right].nonzeros.rows_in(run.columns.part(column, band.columns));
+        for (const int64_t k : (of_rows & of_columns).indices()) indices.push_back(k);
+        starts.push_back(std::ssize(indices));
+      }
+    }
+    const int64_t tiles = std::ssize(starts) - 1;
+    if (8 * std::ssize(indices) >= 7 * tiles * product.inner.size()) {
+      const std::string k = kernel_.new_loop(
+          "k", product.inner.size(), fmt::format("unr_hint.{}", settings_.get("unroll", 4)));
+      kernel_.add("for {}", k);
+      return plus(k, product.inner.first);
+    }
+    if (indices.empty()) indices.push_back(0);  // A table cannot be empty.
+    const std::string number =
+        fmt::format("{}*{} + {}", run.columns.size() / band.columns, run.tile_row, tile);
+    kernel_.domain(fmt::format("{{[step_{0}]: first_{0} <= step_{0} < end_{0}}}", tile));
+    kernel_.add("<> first_{0} = {1}[{2}]\n<> end_{0} = {1}[{2} + 1]", tile,
+                kernel_.table("starts_" + tile, int32, starts), number);
+    kernel_.add("for step_{0}\n<> k_{0} = {1}[step_{0}]", tile,
+                kernel_.table("inner_" + tile, int32, indices));
+    return "k_" + tile;
+  }
+
+  const Problem& problem_;
+  const Operation& operation_;
+  Settings& settings_;
+  Chain chain_;
+  Builder kernel_;
+  Places places_;
+  std::map<size_t, Name> held_;
+};
+
+}  // namespace
+
+Plan cpu_plan(const Problem& problem, Settings& settings) {
+  return CpuPlanner(problem, settings).plan();
+}
+
+}  // namespace polyloom::gemm
