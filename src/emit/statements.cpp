@@ -234,6 +234,11 @@ void Printer::print_loop_hint(const Node& loop) {
   using Style = Node::LoopStyle;
   if (loop.style == Style::Shared) {
     std::string pragma = "#pragma omp for schedule(static)";
+    if (loop.is_uneven) {
+      // Few enough pieces that handing them out costs nothing.
+      pragma = fmt::format("#pragma omp for schedule(dynamic, 1 + {} / 256)",
+                           exprs_.index(one_past(loop.last), Binding::Unary));
+    }
     if (loop.collapse > 1) pragma += fmt::format(" collapse({})", loop.collapse);
     line(&loop == &team_->body.back() ? pragma + " nowait" : pragma);
   } else if (loop.style == Style::Unrolled) {

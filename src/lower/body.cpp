@@ -238,11 +238,19 @@ class BodyWriter {
 
   /// One iteration, with the storage that lives no longer.
   void write_iteration(const Nest& loop, Nodes& out) {
-    std::vector<Storage> storage = storage_of(loop.source);
+    const std::vector<Storage> storage = storage_of(loop.source);
     if (storage.empty()) return write(loop.body, out);
-    Node block{.storage = std::move(storage)};
-    write(loop.body, block.body);
-    if (!block.body.empty()) out.push_back(std::move(block));
+    const auto in_block = [&](const std::vector<Nest>& nests, Nodes& nodes) {
+      Node block{.storage = storage};
+      write(nests, block.body);
+      if (!block.body.empty()) nodes.push_back(std::move(block));
+    };
+    if (loop.body.size() != 1 || loop.body[0].otherwise.empty()) return in_block(loop.body, out);
+    // Picking lanes in the ragged version would keep the arrays of the other out of registers.
+    const Nest& versions = loop.body[0];
+    write_branch(
+        versions.condition, [&](Nodes& body) { in_block(versions.body, body); },
+        [&](Nodes& otherwise) { in_block(versions.otherwise, otherwise); }, out);
   }
 
   void write_unrolled(const Nest& loop, Nodes& out) {
@@ -349,6 +357,7 @@ class BodyWriter {
   [[nodiscard]] Node as_group_loop(Node loop) const {
     if (!has_threads_ || loop.name != plan_.grid.axes[0].variable) return loop;
     loop.style = Node::LoopStyle::Shared;
+    loop.is_uneven = plan_.has_uneven_groups;
     loop.collapse =
         static_cast<int>(std::count_if(plan_.grid.axes.begin(), plan_.grid.axes.end(),
                                        [](const GridAxis& axis) { return !axis.tag.is_local(); }));

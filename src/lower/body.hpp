@@ -16,6 +16,7 @@ struct LaunchPlan {
   NameSet host_inames;
   DType loop_type;
   Expr is_worth_threads;  ///< Null if it is not known.
+  bool has_uneven_groups = false;
 };
 
 /// The body of a launch's function: `nests` unrolled, vectorized and with flat, typed accesses.

@@ -95,15 +95,16 @@ class Lowering {
     const NameMap<Lifetime> own_lifetimes = find_lifetimes(kernel_, spaces_, alone);
     const NameMap<Lifetime>& lifetimes = is_unchanged ? lifetimes_ : own_lifetimes;
     const StoragePlan storage = plan_storage(kernel_, grid, launch, lifetimes, spills_);
-    const LaunchPlan plan{launch,
-                          grid,
-                          lifetimes,
-                          storage,
-                          NameSet(inames),
-                          loop_type_,
-                          has_grid_loops && !grid.axes.empty()
-                              ? is_worth_threads(kernel_, spaces_, statements)
-                              : Expr()};
+    const LaunchPlan plan{
+        launch,
+        grid,
+        lifetimes,
+        storage,
+        NameSet(inames),
+        loop_type_,
+        has_grid_loops && !grid.axes.empty() ? is_worth_threads(kernel_, spaces_, statements)
+                                             : Expr(),
+        has_grid_loops && !grid.axes.empty() && has_uneven_groups(kernel_, spaces_, statements)};
     Function function{
         launch.name, parameters_of(statements, storage, inames), grid.sizes(LoopTag::Kind::Local),
         build_body(kernel_, spaces_, tree_.promises, plan,

@@ -79,19 +79,29 @@ std::vector<Nest> in_two_versions(const Conjunction& bulk, const NestContext& co
                .otherwise = build(context)});
 }
 
-/// Where `value`, which `bounds` describe, is in neither slab of its loop. A last slab of one
-/// iteration is needed only where the tile is not `full`.
-Conjunction outside_slabs(const Iname& iname, const Affine& value, const poly::Bounds& bounds,
-                          const Conjunction& full) {
-  Conjunction bulk;
-  for (const Affine& bound : bounds.lower) {
-    if (iname.first_slab > 0) bulk.push_back(at_least(value, bound + iname.first_slab));
+/// The bounds on `variable` from below if `sign` is 1, and from above if it is -1.
+Conjunction side_of(Conjunction constraints, Name variable, int64_t sign) {
+  std::erase_if(constraints, [&](const Constraint& each) {
+    return each.value.coefficient(variable) * sign <= 0;
+  });
+  return constraints;
+}
+
+/// Where `value`, which `bounds` describe, is in neither slab of its loop. A slab of one iteration
+/// is needed only where the tile that `variable` counts is not `full`.
+Conjunction outside_slabs(const Iname& iname, Name variable, const Affine& value,
+                          const poly::Bounds& bounds, const Conjunction& full) {
+  Conjunction first = iname.first_slab == 1 ? side_of(full, variable, 1) : Conjunction();
+  Conjunction last = iname.last_slab == 1 ? side_of(full, variable, -1) : Conjunction();
+  if (iname.first_slab > 0 && first.empty()) {
+    for (const Affine& bound : bounds.lower)
+      first.push_back(at_least(value, bound + iname.first_slab));
   }
-  if (iname.last_slab == 1 && !full.empty()) return bulk & full;
-  for (const Affine& bound : bounds.upper) {
-    if (iname.last_slab > 0) bulk.push_back(at_most(value, bound - iname.last_slab));
+  if (iname.last_slab > 0 && last.empty()) {
+    for (const Affine& bound : bounds.upper)
+      last.push_back(at_most(value, bound - iname.last_slab));
   }
-  return bulk;
+  return first & last;
 }
 
 class NestBuilder {
@@ -125,15 +135,13 @@ class NestBuilder {
     for (const Name name : slabbed) {
       const IterationSpaces::Range range = spaces_.range(name).value_or(IterationSpaces::Range{});
       const Affine value = Affine(name).substitute(grid_.values);
-      const Conjunction full = full_tiles(*(value.variables() - range.first.variables()).begin(),
-                                          distinct_points(statements), [&](Name other) {
-                                            const GridAxis* axis = grid_.axis_of(other);
-                                            return axis != nullptr
-                                                       ? !axis->tag.is_local()
-                                                       : kernel_.arguments.contains(other) ||
-                                                             host_inames.contains(other);
-                                          });
-      group_bulk_ = group_bulk_ & outside_slabs(kernel_.inames.at(name), value,
+      const Name tile = *(value.variables() - range.first.variables()).begin();
+      const Conjunction full = full_tiles(tile, distinct_points(statements), [&](Name other) {
+        const GridAxis* axis = grid_.axis_of(other);
+        return axis != nullptr ? !axis->tag.is_local()
+                               : kernel_.arguments.contains(other) || host_inames.contains(other);
+      });
+      group_bulk_ = group_bulk_ & outside_slabs(kernel_.inames.at(name), tile, value,
                                                 {{range.first}, range.last}, full);
     }
     return build_groups(launch.body, context, 0);
@@ -284,7 +292,7 @@ class NestBuilder {
       const GridAxis* axis = grid_.axis_of(name);
       return !is_hidden(name) && (axis == nullptr || !axis->tag.is_local());
     };
-    const bool has_slab = loop != nullptr && loop->last_slab == 1;
+    const bool has_slab = loop != nullptr && (loop->first_slab == 1 || loop->last_slab == 1);
     if (has_slab && loop->tag.kind == LoopTag::Kind::Unroll && !has_grid_loops_) {
       // One test for all iterations lets a device have all their loads under way at once.
       return under(common.outside, context, [&](const NestContext& outer) {
@@ -343,9 +351,18 @@ class NestBuilder {
     const Affine value(header.iname);
     const poly::Bounds bounds =
         poly::bounds_of(poly::gist(constraints, context.known), header.iname);
-    const Conjunction bulk = outside_slabs(*iname, value, bounds, header.full_tiles);
-    if (bulk.size() != (iname->first_slab > 0 ? 1U : 0U) + (iname->last_slab > 0 ? 1U : 0U) ||
-        bounds.lower.empty() || bounds.upper.empty()) {
+    const Conjunction bulk =
+        poly::gist(outside_slabs(*iname, header.iname, value, bounds, header.full_tiles),
+                   context.known & constraints);
+    const Conjunction first = side_of(bulk, header.iname, 1);
+    const Conjunction last = side_of(bulk, header.iname, -1);
+    // Beside an inner loop one test costs nothing, and it saves a third copy.
+    const bool holds_loop =
+        std::any_of(header.source->body.begin(), header.source->body.end(),
+                    [](const ScheduleNode& node) { return !node.body.empty(); });
+    if (first.size() > 1 || last.size() > 1 || first.size() + last.size() != bulk.size() ||
+        (bulk.size() == 2 && holds_loop && has_grid_loops_) || bounds.lower.empty() ||
+        bounds.upper.empty()) {
       LoopHeader versioned = header;
       versioned.build_body = [&](const NestContext& inner) {
         return versioned_for(bulk, header.has_barrier, inner, header.build_body);
@@ -354,13 +371,10 @@ class NestBuilder {
     }
     const auto beyond = [](const Constraint& limit) { return Constraint{-limit.value - 1}; };
     std::vector<Nest> slabs;
-    if (iname->first_slab > 0) slabs = open(header, constraints & beyond(bulk.front()), context);
+    if (!first.empty()) slabs = open(header, constraints & beyond(first[0]), context);
     move_to_end(slabs, open(header, constraints & bulk, context));
-    if (iname->last_slab > 0) {
-      Conjunction last = bulk;
-      last.back() = beyond(last.back());
-      move_to_end(slabs, open(header, constraints & last, context));
-    }
+    if (!last.empty())
+      move_to_end(slabs, open(header, constraints & first & beyond(last[0]), context));
     return slabs;
   }
 

@@ -67,4 +67,28 @@ Expr is_worth_threads(const Kernel& kernel, const IterationSpaces& spaces,
   return Expr::make(ExprKind::Greater, {total, Expr::real(cost_of_a_team - fixed)});
 }
 
+bool has_uneven_groups(const Kernel& kernel, const IterationSpaces& spaces,
+                       const std::vector<const Statement*>& statements) {
+  const auto is_group = [&](Name name) {
+    const Iname* iname = kernel.inames.find(name);
+    return iname != nullptr && iname->tag.kind == LoopTag::Kind::Group;
+  };
+  const auto varies_widely = [&](Name name) {
+    if (!kernel.inames.contains(name)) return false;
+    const auto range = spaces.range(name);
+    return !range || !range->count.is_constant();
+  };
+  return std::any_of(statements.begin(), statements.end(), [&](const Statement* statement) {
+    const Conjunction& points = spaces.context(statement->within);
+    return !spaces.bounding_temporaries(statement->within).empty() ||
+           std::any_of(points.begin(), points.end(), [&](const Constraint& constraint) {
+             const NameSet names = constraint.value.variables();
+             return std::any_of(names.begin(), names.end(), is_group) &&
+                    std::count_if(names.begin(), names.end(), [&](Name name) {
+                      return is_group(name) || varies_widely(name);
+                    }) > 1;
+           });
+  });
+}
+
 }  // namespace polyloom

@@ -11,4 +11,8 @@ namespace polyloom {
 [[nodiscard]] Expr is_worth_threads(const Kernel& kernel, const IterationSpaces& spaces,
                                     const std::vector<const Statement*>& statements);
 
+/// Whether some groups have far more to do than others, as in a triangle or a sparse matrix.
+[[nodiscard]] bool has_uneven_groups(const Kernel& kernel, const IterationSpaces& spaces,
+                                     const std::vector<const Statement*>& statements);
+
 }  // namespace polyloom
