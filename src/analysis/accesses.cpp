@@ -1,5 +1,6 @@
 #include "analysis/accesses.hpp"
 
+#include "analysis/functions.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
 
@@ -18,7 +19,11 @@ class AccessCollector {
       read(predicate, place);
       narrow(place, predicate, true);
     }
-    read(statement_.value, place);
+    if (is_prefetch(statement_)) {
+      for (const Expr& index : statement_.value[0]->operands) read(index, place);
+    } else {
+      read(statement_.value, place);
+    }
     for (const auto& [name, value] : statement_.code_bindings) read(value, place);
     for (const Name name : statement_.code_reads) add(Expr::variable(name), place, false);
     for (const Expr& target : statement_.targets) {

@@ -10,6 +10,7 @@ namespace polyloom {
 namespace {
 
 bool lies_across(const LoopTag& axis, Scope across) {
+  if (across == Scope::SubGroup) return axis.is_local() && axis.axis > 0;
   return axis.is_local() == (across == Scope::Local);
 }
 
@@ -103,7 +104,7 @@ std::vector<Set> Conflicts::select(const Instance& a, const Instance& b,
   }
   ValuePairs differing;
   for (const LoopTag& axis : axes_) {
-    if (axis.is_local() && pairs.across != Scope::Local) continue;
+    if (axis.is_local() && !lies_across(axis, pairs.across)) continue;
     const Affine first = index_on(a, axis, known);
     const Affine second = index_on(b, axis, known);
     if (lies_across(axis, pairs.across)) {
@@ -127,7 +128,7 @@ bool Conflicts::may_conflict(const Access& first, const Access& second,
   const Statement& t = *second.statement;
   if (commute_atomically(kernel_, first, second)) return false;
   // Launching once per iteration would not order what the user has left unordered.
-  if (&s == &t && pairs.across != Scope::Local && races_are_silenced(kernel_, s)) return false;
+  if (&s == &t && pairs.across == Scope::Global && races_are_silenced(kernel_, s)) return false;
 
   const Site x = elements_.site_of(first);
   const Site y = elements_.site_of(second);

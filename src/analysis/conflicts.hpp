@@ -12,7 +12,8 @@ struct InstancePairs {
   NameSet same;  ///< Sequential inames that are equal in both.
   /// If set, a sequential iname that is smaller in the first instance than in the second.
   Name carried_by = {};
-  /// Local: different lanes of one group. Global: different groups.
+  /// Local: different lanes of one group. SubGroup: those that differ on `l.1` or `l.2`.
+  /// Global: different groups.
   Scope across = Scope::Local;
 };
 

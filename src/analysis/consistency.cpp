@@ -24,6 +24,27 @@ void check_names_are_distinct(const Kernel& kernel) {
   }
 }
 
+void check_pointer_axes(const Variable& variable) {
+  const auto count = [&](AxisLayout::Kind kind) {
+    return std::count_if(variable.axes.begin(), variable.axes.end(),
+                         [&](const Axis& axis) { return axis.layout.kind == kind; });
+  };
+  if (count(AxisLayout::Kind::Pointer) == 0) return;
+  const auto refuse = [&](const char* need) {
+    throw Error(ErrorKind::Unsupported,
+                fmt::format("'{}' has an axis of pointers, so {}", variable.name, need),
+                {.span = variable.span});
+  };
+  if (variable.role != Variable::Role::Array || variable.space == AddressSpace::Constant)
+    refuse("it must be a global array argument");
+  if (!variable.is_pointer_table() || count(AxisLayout::Kind::Pointer) > 1)
+    refuse("that must be its first axis and no other");
+  if (variable.auto_offset ||
+      count(AxisLayout::Kind::AutoStride) + count(AxisLayout::Kind::Separate) > 0) {
+    refuse("its offset and the strides of its other axes must be stated");
+  }
+}
+
 void check_bound_is_declared(const Kernel& kernel, const Affine& value, const Span& span) {
   for (const Affine::Term& term : value.terms()) {
     const Name name = term.variable;
@@ -58,6 +79,8 @@ void check_inames_in_scope(const Kernel& kernel, const Statement& statement, con
 
 void check_consistency(const Kernel& kernel) {
   check_names_are_distinct(kernel);
+  for (const Variable& argument : kernel.arguments) check_pointer_axes(argument);
+  for (const Variable& temporary : kernel.temporaries) check_pointer_axes(temporary);
   for (const Domain& domain : kernel.domains) {
     for (const Constraint& constraint : domain.constraints) {
       check_bound_is_declared(kernel, constraint.value, domain.span);

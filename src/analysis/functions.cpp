@@ -87,6 +87,12 @@ constexpr BuiltinRow builtin_rows[] = {
     {"make_tuple", Family::Tuple, Builtin::any_arity},
     {"indexof", Family::Index},
     {"indexof_vec", Family::Index},
+    {"shuffle", Family::Shuffle, Builtin::any_arity},
+    {"mma_m16n8k8", Family::Matrix, 10},
+    {"mma_m16n8k4", Family::Matrix, 7},
+    {"mma_m8n8k4", Family::Matrix, 4},
+    {"misalignment", Family::Misalignment},
+    {"prefetch", Family::Prefetch},
 };
 
 void add_vector_makers(Builtins& table) {

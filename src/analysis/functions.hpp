@@ -26,9 +26,13 @@ struct Builtin {
     Dot,
     Bessel,  ///< Of an integer order and a real number.
     Tuple,
-    Index,   ///< `indexof` and `indexof_vec`, of a subscript that is not read.
-    Vector,  ///< `make_float4` and its like, which give `type`.
-    Random,  ///< Of a counter of `type` and a key; gives numbers and the next counter.
+    Index,         ///< `indexof` and `indexof_vec`, of a subscript that is not read.
+    Vector,        ///< `make_float4` and its like, which give `type`.
+    Random,        ///< Of a counter of `type` and a key; gives numbers and the next counter.
+    Shuffle,       ///< A value of another lane. Lowering adds the width of the sub-group.
+    Matrix,        ///< A lane's share of A, B and C; gives its share of `A*B + C`.
+    Misalignment,  ///< How many elements an element lies past a multiple of 16 bytes.
+    Prefetch,      ///< Of an element that is not read, and need not exist. Gives nothing.
   };
   static constexpr int any_arity = -1;
 
@@ -58,6 +62,12 @@ struct Builtin {
 /// Whether an annotated call goes to an extension.
 [[nodiscard]] inline bool calls_extension(const Expr& call) {
   return call.is(ExprKind::Call) && call->integer != 0;
+}
+
+[[nodiscard]] inline bool is_prefetch(const Statement& statement) {
+  return statement.targets.empty() && statement.value.is(ExprKind::Call) &&
+         statement.value->name == "prefetch" && statement.value->operands.size() == 1 &&
+         statement.value[0].is(ExprKind::Subscript);
 }
 
 /// OpenCL's name for an integer or real type, such as "uint" or "float4"; else empty.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/sub_groups.hpp"
 #include "analysis/types.hpp"
 #include "analysis/types_annotator.hpp"
 #include "polyloom/custom_reduction.hpp"
@@ -94,6 +95,28 @@ Results random_call(const Expr& call, const Builtin& builtin, const Results& arg
                                 Annotator::store(arguments[1], builtin.key, call[1])},
                                builtin.result, builtin.name);
   return {strong(node), {.type = builtin.type}};
+}
+
+Typed shuffle_call(const Expr& call, const Results& arguments) {
+  if (arguments.size() != 3) require_arity(call, 2, arguments.size());
+  const DType& type = arguments[0].type;
+  if (!type.is_number() || type.is_vector())
+    throw type_error(call, fmt::format("cannot shuffle values of type {}", to_string(type)));
+  std::vector<Expr> operands = {convert(arguments[0], type)};
+  for (size_t i = 1; i < arguments.size(); ++i) {
+    if (!arguments[i].type.is_integer()) throw type_error(call, "the lane must be an integer");
+    operands.push_back(Annotator::store(arguments[i], int32, call[i]));
+  }
+  return strong(typed_node(ExprKind::Call, call, std::move(operands), type, call->name));
+}
+
+Results matrix_call(const Expr& call, const MatrixShape& shape, const Results& arguments) {
+  std::vector<Expr> operands;
+  for (size_t i = 0; i < arguments.size(); ++i)
+    operands.push_back(Annotator::store(arguments[i], float64, call[i]));
+  Results results(shape.of_c(), {.type = float64});
+  results[0] = strong(typed_node(ExprKind::Call, call, std::move(operands), float64, call->name));
+  return results;
 }
 
 Error unknown_function(const Expr& call, const Kernel& kernel) {
@@ -239,6 +262,18 @@ Annotator::Operands Annotator::call(const Expr& expr) const {
 
   if (builtin->arity != Builtin::any_arity) require_arity(expr, builtin->arity, arguments.size());
   if (builtin->family == Builtin::Family::Random) return random_call(expr, *builtin, arguments);
+  if (builtin->family == Builtin::Family::Shuffle) return {shuffle_call(expr, arguments)};
+  if (const auto shape = find_matrix_shape(expr->name)) return matrix_call(expr, *shape, arguments);
+  if (builtin->family == Builtin::Family::Misalignment) {
+    if (!expr[0].is(ExprKind::Subscript) && !expr[0].is(ExprKind::Linear))
+      throw type_error(expr, "'misalignment' takes an element of an array");
+    return {strong(typed_node(ExprKind::Call, expr, {arguments[0].expr}, int32, expr->name))};
+  }
+  if (builtin->family == Builtin::Family::Prefetch) {
+    if (purpose_ != Purpose::Code) return {Typed{}};
+    throw type_error(expr, "'prefetch' takes an element of an array, and gives no value",
+                     "write prefetch(a[i]) as a statement of its own");
+  }
   if (builtin->family != Builtin::Family::Tuple) return {builtin_call(expr, *builtin, arguments)};
   if (arguments.empty()) require_arity(expr, 1, 0);
   if (purpose_ == Purpose::Code && arguments.size() > 1) {

@@ -35,7 +35,9 @@ Expr element_of(const Expr& access, const Expr& lane) {
       lane.is_integer(0)
           ? first
           : Expr::make(ExprKind::Sum, {first, converted(lane, first->type)}, first->type);
-  return Expr::linear(access->name, offset).with_type(access->type.element());
+  std::vector<Expr> operands = access->operands;
+  operands[0] = offset;
+  return access.with_operands(std::move(operands)).with_type(access->type.element());
 }
 
 }  // namespace
@@ -51,15 +53,19 @@ Phrase ExprPrinter::place(const Expr& target) {
   if (!symbol.is_array) return {symbol.text};
   if (target->operands.empty()) return {symbol.text + "[0]"};
   // NVIDIA's compiler (CUDA 13.0) can misplace a store when it strength-reduces a signed offset
-  // with
-  // a variable stride across a branch. It leaves alone arithmetic that may wrap.
+  // with a variable stride across a branch. It leaves alone arithmetic that may wrap.
   const auto has_variable_stride = [](const Expr& node) {
     return node.is(ExprKind::Product) &&
            std::count_if(node->operands.begin(), node->operands.end(),
                          [](const Expr& factor) { return !factor.is(ExprKind::Integer); }) > 1;
   };
   const bool may_wrap = symbol.is_written_on_device && any_node(target[0], has_variable_stride);
-  return {symbol.text + "[" + (may_wrap ? value(target[0]) : index(target[0])) + "]"};
+  std::string array = symbol.text;
+  if (target->operands.size() == 2) {
+    array = fmt::format(fmt::runtime(dialect_.table_entry), library_.type(symbol.type),
+                        array + "[" + index(target[1]) + "]");
+  }
+  return {array + "[" + (may_wrap ? value(target[0]) : index(target[0])) + "]"};
 }
 
 std::string ExprPrinter::address(const Expr& target) {

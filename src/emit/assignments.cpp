@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/functions.hpp"
+#include "analysis/sub_groups.hpp"
 #include "analysis/types_values.hpp"
 #include "emit/printer.hpp"
 #include "emit/random.hpp"
@@ -94,6 +95,14 @@ void Printer::print_results(const Node& node) {
     results.insert(results.begin(), hold(verbatim(text, call->type)));
   } else if (node.targets.empty()) {
     return;  // Built-in functions have no effects.
+  } else if (const auto shape = find_matrix_shape(call->name)) {
+    const std::string name = fmt::format("pl_value_{}", held_values_++);
+    std::vector<std::string> arguments = {name};
+    for (const Expr& operand : call->operands) arguments.push_back(exprs_.value(operand));
+    line(fmt::format("double {}[{}];", name, shape->of_c()));
+    line(library_.call(call->name.str(), float64, arguments) + ";");
+    for (int i = 0; i < shape->of_c(); ++i)
+      results.push_back(verbatim(fmt::format("{}[{}]", name, i), float64));
   } else if (call->name == Name("make_tuple")) {
     for (const Expr& operand : call->operands) results.push_back(hold(operand));
   } else {
@@ -110,6 +119,15 @@ void Printer::print_results(const Node& node) {
   }
   for (size_t i = 0; i < results.size(); ++i) print_store(node.targets[i], results[i]);
   print_trace(node);
+}
+
+void Printer::print_operation(const Node& node) {
+  const std::string& recipe = node.value->name.str();
+  if (!library_.has(recipe, node.type)) return;
+  std::vector<std::string> arguments;
+  for (const Expr& place : node.targets) arguments.push_back(exprs_.address(place));
+  for (const Expr& operand : node.value->operands) arguments.push_back(exprs_.bound(operand));
+  line(library_.call(recipe, node.type, arguments) + ";");
 }
 
 void Printer::print_trace(const Node& node) {

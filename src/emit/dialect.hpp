@@ -41,9 +41,10 @@ struct Dialect {
   Text foreign_needs = {};   ///< What users' own code may count on.
   Text print_needs = {};
   bool has_printf = true;
-  Text kernel;                 ///< A function's header, of its result, attributes and name.
-  Text group_size = {};        ///< An attribute, of the three sizes and their product.
-  Text first_parameters = {};  ///< Those that tell a function its place in the grid.
+  Text kernel;                    ///< A function's header, of its result, attributes and name.
+  Text group_size = {};           ///< An attribute, of the three sizes and their product.
+  Text resident_group_size = {};  ///< The same, also of how many groups share a multiprocessor.
+  Text first_parameters = {};     ///< Those that tell a function its place in the grid.
   /// The function that starts it, if the language has to do that itself. `Printer::starter` lists
   /// the fields.
   Text starter = {};
@@ -56,8 +57,11 @@ struct Dialect {
   Text constant_pointer = {};
   Text local_pointer = {};
   Text local_storage = {};
+  Text dynamic_storage = {};  ///< Of a name and an alignment: local bytes that the launch asks for.
   Text table_storage;
-  Text unaliased;  ///< Follows the `*` of a pointer.
+  Text pointer_table = "{0} *const *";  ///< Of the type of the elements.
+  Text table_entry = "{1}";             ///< Of that type and an entry: a pointer to them.
+  Text unaliased;                       ///< Follows the `*` of a pointer.
   Text aliasing_typedef = "typedef {} __attribute__((may_alias)) {};";
   Text packed = "__attribute__((packed)) ";
   Text aligned;  ///< An attribute that follows a declarator.
@@ -81,12 +85,14 @@ struct Dialect {
   std::array<Text, 3> lane_index = {};
   Text local_barrier = {};
   Text global_barrier = {};
+  Text sub_group_barrier = {};
   Text unroll_wholly = {};  ///< If empty, `unroll_by` is given the loop's length.
   Text unroll_by = {};
   Text independent_loop = {};
 
   std::span<const Recipe> recipes;
   std::array<std::span<const Recipe>, 2> family_recipes = {};  ///< Where it has none of its own.
+  std::span<const Recipe> hardware_recipes = {};
 };
 
 [[nodiscard]] const Dialect& c_dialect();

@@ -11,6 +11,7 @@ const Dialect& c_dialect() {
       {"store", NativeVector, "*($T *)($0) = $1"},
       {"select", NativeVector,
        "$T $F($T no, $T yes, $I mask) { return ($T)((mask & ($I)yes) | (~mask & ($I)no)); }"},
+      {"prefetch", Untyped, "__builtin_prefetch($0)"},
       {"rsqrt", Real, "$T $F($T x) { return 1 / $(sqrt)(x); }"},
       {"bessel_jn", Real, "($T)jn($0, $1)", 0, "double jn(int, double);"},
       {"bessel_yn", Real, "($T)yn($0, $1)", 0, "double yn(int, double);"},

@@ -38,18 +38,24 @@ const Dialect& cuda_dialect() {
       .single_suffix = "f",
       .kernel = "extern \"C\" __global__ {0} {1}{2}",
       .group_size = "__launch_bounds__({3}) ",
+      .resident_group_size = "__launch_bounds__({3}, {4}) ",
       .local_storage = "__shared__ ",
+      .dynamic_storage = "extern __shared__ __align__({1}) unsigned char {0}[];",
       .table_storage = "static __device__ const ",
+      // Tells the compiler that it is global memory.
+      .table_entry = "(({0} *)__cvta_global_to_generic((unsigned long long){1}))",
       .unaliased = "__restrict__ ",
       .aligned = " __attribute__((aligned({})))",
       .group_index = {"blockIdx.x", "blockIdx.y", "blockIdx.z"},
       .lane_index = {"threadIdx.x", "threadIdx.y", "threadIdx.z"},
       .local_barrier = "__syncthreads();",
       .global_barrier = "__syncthreads();",
+      .sub_group_barrier = "__syncwarp();",
       .unroll_wholly = "#pragma unroll",
       .unroll_by = "#pragma unroll {}",
       .recipes = recipes,
       .family_recipes = {cuda_builtin_recipes(), wide_access_recipes()},
+      .hardware_recipes = cuda_hardware_recipes(),
   };
   return dialect;
 }

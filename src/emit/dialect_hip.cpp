@@ -23,7 +23,10 @@ const Dialect& hip_dialect() {
     hip.file_needs = "#include <hip/hip_runtime.h>";
     hip.infinity = c_dialect().infinity;
     hip.nan = c_dialect().nan;
+    hip.resident_group_size = {};  // Its second argument counts waves.
+    hip.table_entry = c_dialect().table_entry;
     hip.recipes = recipes;
+    hip.hardware_recipes = {};
     return hip;
   }();
   return dialect;

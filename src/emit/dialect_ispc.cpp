@@ -93,6 +93,7 @@ const Dialect& ispc_dialect() {
       .constant_pointer = "uniform ",
       .local_pointer = "uniform ",
       .table_storage = "static const uniform ",
+      .pointer_table = "uniform {0} *const uniform *uniform ",
       .unaliased = "",
       .aliasing_typedef = "typedef {} {};",
       .packed = "",

@@ -54,6 +54,8 @@ const Dialect& opencl_dialect() {
       .local_pointer = "__local ",
       .local_storage = "__local ",
       .table_storage = "__constant ",
+      .pointer_table = "__global const ulong *",
+      .table_entry = "((__global {0} *){1})",
       .unaliased = "restrict ",
       .aligned = " __attribute__((aligned({})))",
 

@@ -26,15 +26,18 @@ bool is_pointer(const Parameter& parameter) {
   return parameter.variable != nullptr && parameter.variable->role != Variable::Role::Value;
 }
 
-std::string group_size_attribute(const Dialect& dialect, const Function& function) {
+std::string group_size_attribute(const Dialect& dialect, const Function& function,
+                                 int64_t resident) {
   std::array<int64_t, 3> sizes = {};
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     const Expr& size = function.lanes.at(axis);
     sizes.at(axis) = size ? evaluate(size).value_or(0) : 1;
     if (sizes.at(axis) < 1) return "";
   }
-  return fmt::format(fmt::runtime(dialect.group_size), sizes[0], sizes[1], sizes[2],
-                     sizes[0] * sizes[1] * sizes[2]);
+  const bool states_resident = resident > 0 && !dialect.resident_group_size.empty();
+  return fmt::format(
+      fmt::runtime(states_resident ? dialect.resident_group_size : dialect.group_size), sizes[0],
+      sizes[1], sizes[2], sizes[0] * sizes[1] * sizes[2], resident);
 }
 
 /// On one line if that is short, else one to a line.
@@ -105,7 +108,9 @@ std::string Printer::declare_parameter(const Parameter& parameter) {
        .type = parameter.type,
        .space = space,
        .is_array = true,
-       .is_aligned = array.is_temporary() || tree_.promises.aligned_arrays || array.alignment >= 16,
+       .is_aligned = array.is_temporary() ||
+                     (tree_.promises.aligned_arrays && !array.is_pointer_table()) ||
+                     array.alignment >= 16,
        .is_written_on_device = parameter.is_written &&
                                (&dialect_ == &cuda_dialect() || &dialect_ == &opencl_dialect())});
   if (array.role == Variable::Role::Image) {
@@ -114,6 +119,13 @@ std::string Printer::declare_parameter(const Parameter& parameter) {
     });
     return fmt::format("__{}_only image{}d_t {}", parameter.is_written ? "write" : "read", rank,
                        name);
+  }
+  if (array.is_pointer_table()) {
+    const std::string element =
+        (parameter.is_written ? "" : "const ") + library_.type(parameter.type);
+    return fmt::format(fmt::runtime(dialect_.pointer_table), element)
+        .append(dialect_.unaliased)
+        .append(name);
   }
   const bool is_unaliased =
       tree_.promises.disjoint_arrays && !unrestricted_.contains(parameter.name);
@@ -173,7 +185,8 @@ GeneratedCode::DeviceFunction Printer::print_function(const Function& function) 
   if (&dialect_ != &c_dialect()) unrestricted_ = unrestricted_arrays(function);
   const std::string header =
       fmt::format(fmt::runtime(dialect_.kernel), may_fail ? "int" : "void",
-                  group_size_attribute(dialect_, function), identifiers_.function(function.name));
+                  group_size_attribute(dialect_, function, kernel_.options.resident_groups),
+                  identifiers_.function(function.name));
   std::vector<std::string> parameters;
   if (!dialect_.first_parameters.empty()) parameters.emplace_back(dialect_.first_parameters);
   for (const Parameter& parameter : function.parameters) {
@@ -222,7 +235,8 @@ std::string Printer::starter(const Function& function) {
 std::string Printer::entry_point(const Function& function) {
   std::vector<std::string> arguments;
   for (const Parameter& parameter : function.parameters) {
-    std::string type = library_.type(parameter.type);
+    const bool is_table = is_pointer(parameter) && parameter.variable->is_pointer_table();
+    std::string type = is_table ? "void" : library_.type(parameter.type);
     if (is_pointer(parameter)) type.append(" *").append(dialect_.uniform);
     arguments.push_back(fmt::format(fmt::runtime(dialect_.entry_argument), type, arguments.size()));
   }

@@ -380,6 +380,15 @@ Phrase ExprPrinter::call(const Expr& expr) {
   if (builtin != nullptr && builtin->family == Builtin::Family::Random) {
     return {random_function(*builtin, library_, *this) + "(" + join(arguments(expr), ", ") + ")"};
   }
+  if (builtin != nullptr && builtin->family == Builtin::Family::Misalignment) {
+    return cast(
+        {fmt::format("({}){} % 16 / {}", library_.type(uint64), address(expr[0]), type.size()),
+         Binding::Multiplicative},
+        int32);
+  }
+  if (builtin != nullptr && builtin->family == Builtin::Family::Shuffle) {
+    return {library_.call("shuffle", expr->type, arguments(expr))};
+  }
   if (type.is_vector()) return vector_operation(expr);
   if (builtin != nullptr && builtin->family == Builtin::Family::Bessel &&
       !library_.has(expr->name.str(), type)) {

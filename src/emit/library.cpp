@@ -165,11 +165,12 @@ std::string_view Library::qualifier(AddressSpace space) const {
 
 const Recipe* Library::find(std::string_view operation, const DType& type) const {
   const int wanted = recipe_type(dialect_, type);
-  for (const auto recipes : {dialect_.recipes, dialect_.family_recipes[0],
-                             dialect_.family_recipes[1], real_recipes(), complex_recipes()}) {
+  for (const auto recipes :
+       {dialect_.recipes, dialect_.hardware_recipes, dialect_.family_recipes[0],
+        dialect_.family_recipes[1], real_recipes(), complex_recipes()}) {
     for (const Recipe& recipe : recipes) {
-      if ((recipe.types & wanted) != 0 && recipe.name == operation &&
-          (recipe.bits == 0 || recipe.bits == type.bits)) {
+      if (((recipe.types & wanted) != 0 || recipe.types == Recipe::Untyped) &&
+          recipe.name == operation && (recipe.bits == 0 || recipe.bits == type.bits)) {
         return &recipe;
       }
     }
@@ -216,7 +217,7 @@ std::string Library::function(std::string_view operation, const DType& type, Add
   }
   if (recipe == nullptr) return math_function(stem, type);
   require(expand(recipe->needs, {type, space, {}, {}, operation}));
-  stem += "_" + to_string(type);
+  if (recipe->types != Recipe::Untyped) stem += "_" + to_string(type);
   if (qualifier(space) != qualifier(AddressSpace::Private)) {
     stem += space == AddressSpace::Local ? "_local" : "_global";
   }

@@ -43,6 +43,7 @@ class Printer {
   // assignments.cpp
   void print_assignment(const Node& node);
   void print_results(const Node& node);
+  void print_operation(const Node& node);
   void print_trace(const Node& node);
   void print_atomic(const Expr& target, const Expr& value, AddressSpace space);
   void print_update(const Expr& target, ExprKind kind, const Expr& operand, AddressSpace space);

@@ -22,6 +22,7 @@ namespace polyloom {
 /// A function of real numbers that has no recipe is the math library's.
 struct Recipe {
   enum Types : uint16_t {
+    Untyped = 0,  ///< It is the same for all.
     Bool = 1,
     Signed = 2,
     Unsigned = 4,
@@ -46,5 +47,7 @@ struct Recipe {
 /// Those that several dialects share: C++'s aligned vectors, and the functions of CUDA and HIP.
 [[nodiscard]] std::span<const Recipe> wide_access_recipes();
 [[nodiscard]] std::span<const Recipe> cuda_builtin_recipes();
+/// Asynchronous copies, shuffles and matrix instructions.
+[[nodiscard]] std::span<const Recipe> cuda_hardware_recipes();
 
 }  // namespace polyloom

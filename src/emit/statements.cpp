@@ -132,9 +132,12 @@ void Printer::print_node(const Node& node) {
       return print_loop(node);
     case Node::Kind::Threads:
       return print_threads(node);
+    case Node::Kind::Operation:
+      return print_operation(node);
     default: {
-      const auto text =
-          node.memory == Scope::Local ? dialect_.local_barrier : dialect_.global_barrier;
+      const auto text = node.scope == Scope::SubGroup ? dialect_.sub_group_barrier
+                        : node.memory == Scope::Local ? dialect_.local_barrier
+                                                      : dialect_.global_barrier;
       if (!text.empty()) line(text);
     }
   }
@@ -200,8 +203,14 @@ void Printer::declare(const Storage& storage) {
     const Symbol& base = symbols_.use(storage.alias_of);
     symbol.space = base.space;
 
-    line(fmt::format("{0}{1} *{4}{2} = ({0}{1} *){3};", library_.qualifier(base.space),
-                     library_.aliasing_type(storage.type), symbol.text, base.text, uniform));
+    // The parts of dynamic storage have sizes, and do not overlap.
+    line(fmt::format(
+        "{0}{1} *{4}{2} = ({0}{1} *){3};", library_.qualifier(base.space),
+        storage.size ? type : library_.aliasing_type(storage.type), symbol.text,
+        storage.offset == 0 ? base.text : fmt::format("({} + {})", base.text, storage.offset),
+        uniform));
+  } else if (storage.is_dynamic) {
+    line(fmt::format(fmt::runtime(dialect_.dynamic_storage), symbol.text, storage.alignment));
   } else if (storage.on_heap) {
     const int64_t step = std::max<int64_t>(storage.alignment, 64);
     line(fmt::format(

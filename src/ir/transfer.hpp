@@ -14,6 +14,10 @@ inline constexpr std::array<std::string_view, 4> transfer_words = {"plain", "asy
                                                                    "streaming"};
 inline constexpr const char* transfer_choices = "'plain', 'async', 'bulk' or 'streaming'";
 
+[[nodiscard]] inline bool is_asynchronous(Transfer transfer) {
+  return transfer == Transfer::Async || transfer == Transfer::Bulk;
+}
+
 [[nodiscard]] inline std::string_view word_of(Transfer transfer) {
   return transfer_words.at(static_cast<size_t>(transfer));
 }

@@ -16,7 +16,7 @@ const Addresses::Layout& Addresses::layout_of(Name name) const {
   if (!is_new) return layout;
   const Variable& variable = *kernel_.find_variable(name);
   layout = {{&variable, name, storage_type(variable)}, strides_of(variable), Expr::integer(1), {}};
-  if (variable.offset) layout.shifts.push_back(variable.offset);
+  if (variable.offset && !variable.is_pointer_table()) layout.shifts.push_back(variable.offset);
 
   const auto copies = plan_.copies.find(name);
   const bool has_copies = copies != plan_.copies.end();
@@ -43,7 +43,8 @@ const Addresses::Layout& Addresses::layout_of(Name name) const {
 
 bool Addresses::needs_wide_offsets(const Variable& variable, bool is_global) const {
   if (indices_.loop_type() == int64) return true;
-  if (!is_global || (promises_.small_arrays && !variable.is_temporary())) return false;
+  const bool is_table = variable.is_pointer_table();
+  if (!is_global || (promises_.small_arrays && !variable.is_temporary() && !is_table)) return false;
   if (variable.offset || variable.auto_offset || plan_.copies.contains(variable.name)) return true;
   const Expr size = storage_size(variable);
   const auto constant = evaluate(size);
@@ -90,6 +91,13 @@ Name Addresses::part_at(const Address& address, const Expr& index, const Axis& a
   return separate_part(address.array, std::max<int64_t>(std::min(value->constant(), last), 0));
 }
 
+bool Addresses::has_stride(const Expr& access, size_t axis) const {
+  const std::vector<Axis>& axes = kernel_.find_variable(access->name)->axes;
+  return access.is(ExprKind::Linear) || axis >= axes.size() ||
+         (axes[axis].layout.kind != AxisLayout::Kind::Separate &&
+          axes[axis].layout.kind != AxisLayout::Kind::Pointer);
+}
+
 Address Addresses::locate(const Expr& access) const {
   const Layout& layout = layout_of(access->name);
   Address address = layout.start;
@@ -97,6 +105,12 @@ Address Addresses::locate(const Expr& access) const {
   const std::vector<Axis>& axes = address.variable->axes;
   const size_t given = access->operands.size();
   const bool is_shapeless = axes.empty() && address.variable->shape != Variable::Shape::Known;
+  if (access.is(ExprKind::Linear) && address.variable->is_pointer_table()) {
+    throw Error(
+        ErrorKind::Unsupported,
+        fmt::format("'{}' has an axis of pointers, so it takes no flat index", access->name),
+        {access->span});
+  }
   if (access.is(ExprKind::Linear) || (is_shapeless && given == 1)) {
     advance(address, layout.unit, access[0]);
   } else if (given != axes.size()) {
@@ -112,6 +126,8 @@ Address Addresses::locate(const Expr& access) const {
       address.lane = index;
     } else if (axes[i].layout.kind == AxisLayout::Kind::Separate) {
       address.array = part_at(address, index, axes[i]);
+    } else if (axes[i].layout.kind == AxisLayout::Kind::Pointer) {
+      address.entry = index_value(index, indices_.loop_type() == int64);
     } else if (layout.strides[i]) {
       advance(address, layout.strides[i], index);
     } else {
@@ -131,7 +147,9 @@ Expr Addresses::stored_at(const Address& address, const DType& type) const {
   ExprNode node{
       .kind = ExprKind::Variable, .name = address.array, .type = type, .span = address.span};
   if (address.is_scalar) return Expr(std::move(node));
-  Expr offset = Expr::integer(0);
+  // Apart from the rest, since a table's alignment is that of an entry with its offset.
+  const bool is_shifted = address.entry && address.variable->offset;
+  Expr offset = is_shifted ? index_value(address.variable->offset, true) : Expr::integer(0);
   for (const auto& [stride, index] : address.scaled) {
     offset = offset + index_value(stride, address.is_wide) * exact(to_expr(index), address.is_wide);
   }
@@ -144,6 +162,7 @@ Expr Addresses::stored_at(const Address& address, const DType& type) const {
   }
   node.kind = ExprKind::Linear;
   node.operands = {std::move(offset)};
+  if (address.entry) node.operands.push_back(address.entry);
   return Expr(std::move(node));
 }
 

@@ -19,6 +19,7 @@ struct Address {
   std::vector<std::pair<Expr, Affine>> scaled = {};  ///< Strides that are not constant.
   Expr computed = {};                                ///< From indices that are not affine.
   Expr lane = {};                                    ///< The index on a vector axis, as written.
+  Expr entry = {};                                   ///< In a table of pointers.
   Span span = {};
 };
 
@@ -37,6 +38,8 @@ class Addresses {
 
   /// For any argument or temporary but an image.
   [[nodiscard]] Address locate(const Expr& access) const;
+  /// Whether an index of `access` moves through one array, rather than choosing among several.
+  [[nodiscard]] bool has_stride(const Expr& access, size_t axis) const;
   /// What is stored at `address`, or that many bytes from there on if `type` is wider.
   [[nodiscard]] Expr stored_at(const Address& address, const DType& type) const;
 

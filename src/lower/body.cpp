@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "analysis/functions.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
 #include "lower/branches.hpp"
 #include "lower/idle_lanes.hpp"
+#include "lower/operations.hpp"
 #include "lower/vectorize.hpp"
 #include "support/text.hpp"
 
@@ -44,7 +46,8 @@ bool suits_simd(const Nodes& nodes) {
              node.targets[0].is_access() && !node.targets[0]->type.is_vector();
     }
     return node.kind != Node::Kind::Loop && node.kind != Node::Kind::Code &&
-           suits_simd(node.body) && suits_simd(node.otherwise);
+           node.kind != Node::Kind::Operation && suits_simd(node.body) &&
+           suits_simd(node.otherwise);
   });
 }
 
@@ -59,10 +62,13 @@ class BodyWriter {
         has_gangs_(kernel.target.language == Target::Language::Ispc),
         indices_(kernel, spaces, plan.grid, promises, plan.loop_type),
         addresses_(kernel, indices_, plan.storage, promises),
+        operations_(plan.copies, indices_, addresses_),
         idle_lanes_(kernel, spaces, plan.lifetimes) {}
 
   Node write_function(const std::vector<Nest>& nests) {
     Node function{.storage = storage_of(&plan_.launch)};
+    function.storage.insert(function.storage.end(), plan_.copies.state.begin(),
+                            plan_.copies.state.end());
     lanes_share_storage_ =
         std::any_of(function.storage.begin(), function.storage.end(), [](const Storage& storage) {
           return storage.on_heap && storage.space == AddressSpace::Private;
@@ -139,12 +145,12 @@ class BodyWriter {
               [&](Nodes& otherwise) { write(nest.otherwise, otherwise); }, out);
           break;
         case Nest::Kind::Barrier:
-          out.push_back(
-              {.kind = Node::Kind::Barrier,
-               .memory = plan_.storage.moves_local_to_global ? Scope::Any : nest.source->memory});
+          out.push_back(barrier(*nest.source));
           break;
         case Nest::Kind::Loop:
-          if (!nest.trip) {
+          if (auto copy = operations_.bulk_copy(nest)) {
+            out.push_back(*std::move(copy));
+          } else if (!nest.trip) {
             write_loop(nest, nest.bounds, out);
           } else if (tag_of(nest.iname).kind == LoopTag::Kind::Vector) {
             write_vector_loop(nest, out);
@@ -153,6 +159,13 @@ class BodyWriter {
           }
       }
     }
+  }
+
+  [[nodiscard]] Node barrier(const ScheduleNode& source) const {
+    if (auto step = operations_.step(source)) return *std::move(step);
+    return {.kind = Node::Kind::Barrier,
+            .scope = plan_.grid.has_warps ? source.scope : Scope::Local,
+            .memory = plan_.storage.moves_local_to_global ? Scope::Any : source.memory};
   }
 
   [[nodiscard]] LoopTag tag_of(Name name) const {
@@ -185,6 +198,7 @@ class BodyWriter {
 
   [[nodiscard]] Node run(const Statement& statement) const {
     if (statement.kind == Statement::Kind::Code) return code(statement);
+    if (is_prefetch(statement)) return operations_.prefetch(statement.value[0]);
     Node node{.kind = Node::Kind::Assign, .statement = &statement};
     for (const Expr& target : statement.targets) {
       node.targets.push_back(types().annotate(addresses_.flatten(target)));
@@ -222,6 +236,7 @@ class BodyWriter {
   }
 
   void write_predicated(const Statement& statement, Nodes nodes, Nodes& out) const {
+    operations_.make_asynchronous(statement, nodes);
     for (size_t i = statement.predicates.size(); i-- > 0;) {
       const Expr condition = addresses_.flatten(statement.predicates[i]);
       const Expr typed = types().annotate(condition, boolean);
@@ -373,6 +388,7 @@ class BodyWriter {
   bool lanes_share_storage_ = false;
   Indices indices_;
   Addresses addresses_;
+  Operations operations_;
   IdleLanes idle_lanes_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "lower/copy_waits.hpp"
 #include "lower/nest.hpp"
 #include "lower/storage.hpp"
 
@@ -13,6 +14,7 @@ struct LaunchPlan {
   const Grid& grid;
   const NameMap<Lifetime>& lifetimes;
   const StoragePlan& storage;
+  const CopyProtocol& copies;
   NameSet host_inames;
   DType loop_type;
   Expr is_worth_threads;  ///< Null if it is not known.

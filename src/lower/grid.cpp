@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/sub_groups.hpp"
 #include "lower/loop_bounds.hpp"
 #include "support/text.hpp"
 
@@ -115,6 +116,8 @@ Grid make_grid(const Kernel& kernel, const IterationSpaces& spaces,
     }
     grid.axes.push_back(std::move(axis));
   }
+  grid.has_warps = kernel.target.language == Target::Language::Cuda &&
+                   grid.sizes(LoopTag::Kind::Local)[0].is_integer(warp_size);
   return grid;
 }
 

@@ -21,6 +21,7 @@ struct Grid {
   std::vector<GridAxis> axes;  ///< Outermost first: g.2 to g.0, then l.2 to l.0.
   NameMap<Affine> values;      ///< Each hardware iname that is not itself an axis's variable.
   NameMap<Expr> symbols;       ///< Names that stand in `last` for sizes that are not affine.
+  bool has_warps = false;      ///< Each row of lanes is a sub-group with barriers of its own.
 
   [[nodiscard]] const GridAxis* axis_of(Name variable) const;
   [[nodiscard]] std::array<Expr, 3> sizes(LoopTag::Kind kind) const;

@@ -16,9 +16,9 @@ void collect_statements(const Kernel& kernel, const std::vector<ScheduleNode>& n
       collect_statements(kernel, node.body, statements);
       continue;
     }
-    const Statement& statement = kernel.statements.at(node.name);
-    const bool is_barrier = statement.kind == Statement::Kind::Barrier;
-    if (is_barrier == (node.kind == ScheduleNode::Kind::Barrier)) statements.push_back(&statement);
+    const Statement* statement = kernel.statements.find(node.name);
+    const bool is_barrier = statement != nullptr && statement->kind == Statement::Kind::Barrier;
+    if (is_barrier == (node.kind == ScheduleNode::Kind::Barrier)) statements.push_back(statement);
   }
 }
 

@@ -16,8 +16,10 @@ struct Storage {
   AddressSpace space = AddressSpace::Private;
   Expr size = {};  ///< In elements of `type`; null for a scalar. Constant unless `on_heap`.
   int64_t alignment = 0;
-  bool on_heap = false;  ///< C only: allocated when the block starts and freed when it ends.
-  Name alias_of = {};    ///< If set, a pointer of `type` to that storage or parameter.
+  bool on_heap = false;     ///< C only: allocated when the block starts and freed when it ends.
+  Name alias_of = {};       ///< If set, a pointer of `type` to that storage or parameter.
+  int64_t offset = 0;       ///< Of an alias, in elements of what it points to.
+  bool is_dynamic = false;  ///< Local memory that the launch asks for.
   std::vector<Expr> initializer = {};  ///< Makes it a constant table.
 };
 
@@ -28,7 +30,8 @@ inline constexpr const char* aligned_tag = "aligned";
 ///
 /// Arrays are flat: an access is a `Linear` whose offset counts elements of the declared type.
 /// If the access has a vector type and the array does not, it covers consecutive elements, aligned
-/// only if it is tagged so. Scalars are a `Variable`; only images keep a `Subscript`.
+/// only if it is tagged so. Scalars are a `Variable`; only images keep a `Subscript`. An
+/// access through a table of pointers has the entry as its second operand.
 struct Node {
   enum class Kind : uint8_t {
     Block,    ///< A scope with `storage` around `body`.
@@ -38,7 +41,10 @@ struct Node {
     Code,     ///< The text of `statement`.
     If,       ///< `body` if `value`, else `otherwise`.
     Loop,     ///< `name`, of `type`, from `value` to `last` inclusive, by `step`, around `body`.
-    Barrier,  ///< Among the lanes of a group, for `memory`.
+    Barrier,  ///< Among the lanes of `scope`, for `memory`.
+    /// The dialect's recipe for `type` that `value` calls, on the addresses of `targets` and then
+    /// the call's operands. Nothing if it has none.
+    Operation,
     /// C only: a team of threads runs `body`, each with its own `storage`, unless `value` is
     /// there and false.
     Threads,
@@ -69,6 +75,7 @@ struct Node {
   bool is_uneven = false;  ///< Threads take the iterations of a shared loop as they get free.
 
   LoopTag index = {};
+  Scope scope = Scope::Local;
   Scope memory = Scope::Local;
 };
 

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "ir/transfer.hpp"
 #include "ir/walk.hpp"
 #include "lower/arguments.hpp"
 #include "lower/body.hpp"
 #include "lower/conditional_bounds.hpp"
+#include "lower/exchanges.hpp"
 #include "lower/grid_loops.hpp"
 #include "lower/indices.hpp"
 #include "lower/work.hpp"
@@ -81,15 +83,31 @@ class Lowering {
             .body = lower_steps(loop.body, inames)};
   }
 
+  /// Which accesses have to wait is found by the names of arrays, so no two may overlap.
+  [[nodiscard]] bool may_copy_asynchronously(
+      const std::vector<const Statement*>& statements) const {
+    const Options& options = kernel_.options;
+    return kernel_.target.language == Target::Language::Cuda && tree_.promises.disjoint_arrays &&
+           !options.trace_assignments && !options.trace_assignment_values &&
+           std::any_of(statements.begin(), statements.end(), [](const Statement* statement) {
+             return is_asynchronous(statement->transfer);
+           });
+  }
+
   HostStep lower_launch(const ScheduleNode& scheduled, const std::vector<Name>& inames) {
     const std::vector<const Statement*> statements = statements_under(kernel_, scheduled.body);
     const Grid grid = common_grid_ ? *common_grid_ : make_grid(kernel_, spaces_, statements);
     const bool has_grid_loops = has_lane_loops(kernel_.target);
-    const bool is_unchanged = is_one_launch_ && (!has_grid_loops || grid.axes.empty());
+    const bool copies_asynchronously = may_copy_asynchronously(statements);
+    const bool is_unchanged =
+        is_one_launch_ && (!has_grid_loops || grid.axes.empty()) && !copies_asynchronously;
     std::vector<ScheduleNode> alone;
     if (!is_unchanged) alone.push_back(scheduled);
     if (!is_unchanged && has_grid_loops)
       alone[0].body = with_grid_loops(kernel_, spaces_, grid, scheduled.body);
+    const CopyProtocol copies = copies_asynchronously
+                                    ? place_waits(kernel_, spaces_, grid, spills_, alone[0])
+                                    : CopyProtocol();
     const ScheduleNode& launch = is_unchanged ? scheduled : alone[0];
 
     const NameMap<Lifetime> own_lifetimes = find_lifetimes(kernel_, spaces_, alone);
@@ -100,6 +118,7 @@ class Lowering {
         grid,
         lifetimes,
         storage,
+        copies,
         NameSet(inames),
         loop_type_,
         has_grid_loops && !grid.axes.empty() ? is_worth_threads(kernel_, spaces_, statements)
@@ -112,6 +131,8 @@ class Lowering {
     HostStep step{.function = launch.name,
                   .groups = grid.sizes(LoopTag::Kind::Group),
                   .lanes = function.lanes};
+    if (kernel_.target.language == Target::Language::Cuda)
+      step.dynamic_local_bytes = make_large_storage_dynamic(kernel_, function.body.storage);
     for (const Parameter& parameter : function.parameters) step.arguments.push_back(parameter.name);
     tree_.functions.push_back(std::move(function));
     return step;
@@ -164,7 +185,7 @@ class Lowering {
 }  // namespace
 
 LoopTree lower(const Schedule& schedule, const CallPromises& promises) {
-  return Lowering(with_conditional_bounds_cleared(schedule), promises).result();
+  return Lowering(with_exchanges(with_conditional_bounds_cleared(schedule)), promises).result();
 }
 
 }  // namespace polyloom

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "analysis/conflicts.hpp"
+#include "analysis/sub_groups.hpp"
 #include "ir/walk.hpp"
 #include "lower/full_tiles.hpp"
 #include "lower/grid_loops.hpp"
@@ -125,6 +126,7 @@ class NestBuilder {
     NameSet slabbed;
     const std::vector<const Statement*> statements = statements_under(kernel_, launch.body);
     for (const Statement* statement : statements) {
+      if (has_collective(kernel_, *statement)) collectives_.insert(statement);
       for (const Name name : statement->within) {
         const Iname& iname = kernel_.inames.at(name);
         if (iname.tag.kind == LoopTag::Kind::Group && iname.first_slab + iname.last_slab > 0)
@@ -276,12 +278,18 @@ class NestBuilder {
         if (spaces_.affine_names()(name)) changing.insert(name);
       }
     }
-    const bool must_be_uniform = source != nullptr && has_barrier(*source);
+    const bool exchanges =
+        std::any_of(statements.begin(), statements.end(),
+                    [&](const Statement* each) { return collectives_.contains(each); });
+    const bool must_be_uniform = exchanges || (source != nullptr && has_barrier(*source));
+    const bool rows_may_differ =
+        must_be_uniform &&
+        (source == nullptr || !has_barrier(*source, grid_.has_warps ? Scope::Local : Scope::Any));
     const auto is_hidden = [&](Name name) {
       const GridAxis* axis = grid_.axis_of(name);
-      if (must_be_uniform &&
-          ((axis != nullptr && axis->tag.is_local()) || lane_bounds_.contains(name)))
-        return true;
+      const bool is_lane =
+          axis != nullptr && axis->tag.is_local() && (axis->tag.axis == 0 || !rows_may_differ);
+      if (must_be_uniform && (is_lane || lane_bounds_.contains(name))) return true;
       return changing.contains(name) || ((axis != nullptr || kernel_.inames.contains(name)) &&
                                          !context.defined.contains(name));
     };
@@ -525,6 +533,7 @@ class NestBuilder {
   std::unordered_map<const Statement*, Set> wider_points_;  ///< Empty for those that have none.
   bool has_data_bounds_ = false;
   NameSet lane_bounds_;  ///< Temporaries that bound a loop and differ between lanes.
+  std::unordered_set<const Statement*> collectives_;
   Conjunction group_bulk_;
   std::unordered_map<unsigned, std::unordered_map<NameSet, Set, MemberHash>> points_;
 };

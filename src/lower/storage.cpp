@@ -4,6 +4,7 @@
 #include <map>
 
 #include "ir/evaluate.hpp"
+#include "poly/integers.hpp"
 #include "support/text.hpp"
 
 namespace polyloom {
@@ -230,6 +231,35 @@ StoragePlan plan_storage(const Kernel& kernel, const Grid& grid, const ScheduleN
     planner.place(unit, lifetimes.at(unit.name()), spills.contains(unit.name()));
   }
   return std::move(planner.plan);
+}
+
+int64_t make_large_storage_dynamic(const Kernel& kernel, std::vector<Storage>& declared) {
+  constexpr int64_t most_static_bytes = int64_t{48} * 1024;
+  std::vector<Storage> parts = declared;
+  const Name whole = kernel.fresh_name("local_memory");
+  int64_t bytes = 0;
+  int64_t padded = 0;  // The compiler chooses the order of static arrays.
+  int64_t alignment = shared_storage_alignment;
+  for (Storage& part : parts) {
+    if (part.space != AddressSpace::Local || !part.alias_of.empty()) continue;
+    const int64_t step = std::max<int64_t>(part.alignment, 16);
+    const int64_t size = (part.size ? evaluate(part.size).value_or(0) : 1) * part.type.size();
+    padded += poly::divide_up(size, step) * step;
+    if (!part.size) continue;
+    alignment = std::max(alignment, step);
+    part.alias_of = whole;
+    part.offset = poly::divide_up(bytes, step) * step;
+    bytes = part.offset + size;
+  }
+  if (std::max(padded, bytes) <= most_static_bytes) return 0;
+  declared = std::move(parts);
+  declared.insert(declared.begin(), {.name = whole,
+                                     .type = uint8,
+                                     .space = AddressSpace::Local,
+                                     .size = Expr::integer(bytes, int64),
+                                     .alignment = alignment,
+                                     .is_dynamic = true});
+  return bytes;
 }
 
 std::vector<Storage> constant_tables(const Kernel& kernel) {

@@ -36,6 +36,11 @@ struct StoragePlan {
                                        const ScheduleNode& launch,
                                        const NameMap<Lifetime>& lifetimes, const NameSet& spills);
 
+/// If a function declares more local memory than CUDA allows, makes its arrays parts of one that
+/// the launch asks for. Returns the bytes of that, or 0.
+[[nodiscard]] int64_t make_large_storage_dynamic(const Kernel& kernel,
+                                                 std::vector<Storage>& declared);
+
 /// The read-only temporaries with initializers.
 [[nodiscard]] std::vector<Storage> constant_tables(const Kernel& kernel);
 

@@ -40,6 +40,13 @@ class Vectorizer {
   /// Loads whole vectors first, then computes lane by lane.
   std::optional<VectorForm> with_wide_accesses(const Statement& statement) {
     const TypeScope& types = indices_.types();
+    if (statement.transfer == Transfer::Async) {
+      const Expr target = as_aligned_access(statement.targets[0]);
+      const Expr source = as_aligned_access(statement.value);
+      if (!target || !source) return std::nullopt;
+      return VectorForm{{assignment(statement, types.annotate(target), types.annotate(source))},
+                        conditions_};
+    }
     std::vector<Node> nodes;
     const Expr value = load_ahead(statement.value, nodes);
     const Expr whole = as_aligned_access(statement.targets[0]);
@@ -133,9 +140,8 @@ class Vectorizer {
     const Affine lane(loop_.iname);
     const Indices::Binding binding(indices_, loop_.iname, loop_.first + lane);
     for (size_t i = 0; i < access->operands.size(); ++i) {
-      const bool is_separate =
-          i < variable->axes.size() && variable->axes[i].layout.kind == AxisLayout::Kind::Separate;
-      if (mentions(access[i], loop_.iname) && (is_separate || !indices_.affine_of(access[i]))) {
+      if (mentions(access[i], loop_.iname) &&
+          (!addresses_.has_stride(access, i) || !indices_.affine_of(access[i]))) {
         return std::nullopt;
       }
     }
@@ -176,7 +182,8 @@ class Vectorizer {
 
   [[nodiscard]] bool starts_aligned(const Variable& variable, int64_t bytes) const {
     if (variable.space == AddressSpace::Private || !variable.initializer.empty()) return false;
-    return variable.is_temporary() || promises_.aligned_arrays || variable.alignment >= bytes;
+    return variable.is_temporary() || (promises_.aligned_arrays && !variable.is_pointer_table()) ||
+           variable.alignment >= bytes;
   }
 
   /// Whether `value` is a multiple of the lane count, at least under conditions that it adds.
@@ -227,7 +234,8 @@ class Vectorizer {
   /// Replaces aligned reads by a `Lane` of a loaded vector, whose number `in_lane` fills in.
   Expr load_ahead(const Expr& expr, std::vector<Node>& loads) {
     if (expr.is(ExprKind::Conditional) || expr.is(ExprKind::And) || expr.is(ExprKind::Or) ||
-        (expr.is(ExprKind::Call) && expr->name.str().starts_with("indexof"))) {
+        (expr.is(ExprKind::Call) &&
+         (expr->name.str().starts_with("indexof") || expr->name == "misalignment"))) {
       return expr;
     }
     if (!expr.is_access()) {

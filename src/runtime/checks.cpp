@@ -48,7 +48,7 @@ void Binding::check() const {
 
 void Binding::check_type(const ArrayPlan& array, const ArrayView& view) const {
   const DType& type = array.variable->type;
-  if (view.type != type) {
+  if (view.type != type && !(array.holds_addresses && view.type == int64)) {
     throw Error(ErrorKind::ArgumentType,
                 fmt::format("dtype mismatch on argument '{}': got {}, expected {}", array.name(),
                             to_string(view.type), to_string(type)));

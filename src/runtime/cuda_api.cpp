@@ -51,12 +51,6 @@ std::string run_nvrtc(const Nvrtc& nvrtc, const GeneratedCode& code,
 
   const std::string log =
       fmt::format("{}\n({})", fetch(nvrtc.log_size, nvrtc.log).c_str(), nvrtc.error_string(status));
-  if (log.find("too much shared data") != std::string::npos) {
-    throw Error(
-        ErrorKind::Limit,
-        fmt::format("kernel '{}' needs more than CUDA's 48 KiB of local memory", code.kernel.name),
-        {.fix = "use smaller tiles"});
-  }
   throw compile_error("NVRTC", code.kernel, log);
 }
 

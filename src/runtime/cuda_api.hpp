@@ -20,7 +20,9 @@ constexpr int device_max_block_dim_x = 2;  ///< Then y and z.
 constexpr int device_max_grid_dim_x = 5;   ///< Then y and z.
 constexpr int device_compute_capability_major = 75;
 constexpr int device_compute_capability_minor = 76;
+constexpr int device_max_shared_memory_per_block_optin = 97;
 constexpr int function_max_threads_per_block = 0;
+constexpr int function_max_dynamic_shared_size_bytes = 8;
 constexpr int pool_release_threshold = 4;
 
 struct PoolProperties {
@@ -53,6 +55,7 @@ struct Api {
   Import<Status(Handle)> unload_module{library, "cuModuleUnload"};
   Import<Status(Handle*, Handle, const char*)> module_function{library, "cuModuleGetFunction"};
   Import<Status(int*, int, Handle)> function_attribute{library, "cuFuncGetAttribute"};
+  Import<Status(Handle, int, int)> set_function_attribute{library, "cuFuncSetAttribute"};
   Import<Status(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                 Handle, void**, void**)>
       launch{library, "cuLaunchKernel"};

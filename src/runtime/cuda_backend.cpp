@@ -76,6 +76,15 @@ void* data_at(Address address) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
+int64_t dynamic_bytes_of(const std::vector<HostStep>& steps, Name function) {
+  int64_t bytes = 0;
+  for (const HostStep& step : steps) {
+    if (step.function == function) return step.dynamic_local_bytes;
+    bytes = std::max(bytes, dynamic_bytes_of(step.body, function));
+  }
+  return bytes;
+}
+
 struct CudaModule final : Module {
   [[nodiscard]] const GridLimits* limits(size_t function) const override {
     return &function_limits[function];
@@ -84,6 +93,7 @@ struct CudaModule final : Module {
   std::shared_ptr<void> module;
   std::vector<Handle> functions;
   std::vector<GridLimits> function_limits;
+  std::vector<unsigned> dynamic_bytes;
 };
 
 class CudaBackend final : public Backend {
@@ -120,6 +130,9 @@ class CudaBackend final : public Backend {
       Handle& function = built->functions.emplace_back();
       check(api().module_function(&function, loaded, name.str().c_str()), "find the kernel");
       built->function_limits.push_back(limits_of(function));
+      const int64_t bytes = dynamic_bytes_of(code.host, name);
+      if (bytes > 0) allow_local_memory(name, function, bytes);
+      built->dynamic_bytes.push_back(static_cast<unsigned>(bytes));
     }
     return built;
   }
@@ -130,8 +143,9 @@ class CudaBackend final : public Backend {
     };
     const auto lanes = [&](size_t axis) { return static_cast<unsigned>(launch.grid.lanes[axis]); };
     const CurrentContext current(gpu_);
-    check(api().launch(static_cast<const CudaModule&>(module).functions[launch.function], groups(0),
-                       groups(1), groups(2), lanes(0), lanes(1), lanes(2), 0, stream_,
+    const auto& loaded = static_cast<const CudaModule&>(module);
+    check(api().launch(loaded.functions[launch.function], groups(0), groups(1), groups(2), lanes(0),
+                       lanes(1), lanes(2), loaded.dynamic_bytes[launch.function], stream_,
                        launch.values.empty() ? nullptr : launch.values.data(), nullptr),
           "launch the kernel");
   }
@@ -185,6 +199,19 @@ class CudaBackend final : public Backend {
   }
 
  private:
+  void allow_local_memory(Name kernel, Handle function, int64_t bytes) const {
+    const int most = gpu_.attribute(device_max_shared_memory_per_block_optin);
+    if (bytes > most) {
+      throw Error(ErrorKind::Limit,
+                  fmt::format("kernel '{}' needs {} bytes of local memory, but {} allows it {}",
+                              kernel, bytes, name(), most),
+                  {.fix = "use smaller tiles"});
+    }
+    check(api().set_function_attribute(function, function_max_dynamic_shared_size_bytes,
+                                       static_cast<int>(bytes)),
+          "give the kernel its local memory");
+  }
+
   [[nodiscard]] GridLimits limits_of(Handle function) const {
     int group_size = 0;
     check(api().function_attribute(&group_size, function_max_threads_per_block, function),

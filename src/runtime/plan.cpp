@@ -23,7 +23,11 @@ class PlanBuilder {
                               sizes.contains(variable.name)});
     }
     for (const Variable& variable : kernel_.arguments) {
-      if (variable.role != Variable::Role::Value) add_array(variable);
+      if (variable.is_pointer_table()) {
+        add_table(variable);
+      } else if (variable.role != Variable::Role::Value) {
+        add_array(variable);
+      }
     }
     // Shapes say more about a size than strides do.
     std::stable_sort(plan_.equations.begin(), plan_.equations.end(),
@@ -48,6 +52,13 @@ class PlanBuilder {
                   {.span = expr->span, .fix = "state it in terms of integer value arguments"});
     }
     return formula;
+  }
+
+  void add_table(const Variable& variable) {
+    plan_.tables.push_back(
+        {.name = variable.name, .type = uint64, .axes = dense_axes({variable.axes[0].extent})});
+    add_array(plan_.tables.back());
+    plan_.arrays.back().holds_addresses = true;
   }
 
   void add_array(const Variable& variable) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "runtime/formula.hpp"
 #include "runtime/signature.hpp"
 
@@ -29,6 +31,7 @@ struct ArrayPlan {
   size_t slot = 0;
   bool is_written = false;
   bool is_image = false;
+  bool holds_addresses = false;
   bool is_shapeless = false;  ///< Any dense array will do.
   int64_t element_size = 0;
   int64_t unit = 0;  ///< The bytes of an element, or of a vector if there is a vector axis.
@@ -82,6 +85,7 @@ struct Plan {
   std::vector<Name> cell_names;
   std::vector<ValuePlan> values;
   std::vector<ArrayPlan> arrays;
+  std::list<Variable> tables;  ///< What a call passes for each array with an axis of pointers.
   std::vector<TemporaryPlan> temporaries;
   std::vector<Equation> equations;
   std::vector<Formula> requirements;  ///< One for each of the code's.

@@ -99,6 +99,14 @@ Signature::Signature(const Kernel& kernel)
   const NameSet sizes = size_names(kernel);
   for (size_t i = 0; i < directions.size(); ++i) {
     const Variable& variable = kernel.arguments[i];
+    if (variable.is_pointer_table()) {
+      add_slots(variable, {.name = variable.name,
+                           .variable = variable.name,
+                           .type = uint64,
+                           .role = variable.role,
+                           .is_input = true});
+      continue;
+    }
     add_slots(variable,
               {.name = variable.name,
                .variable = variable.name,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/conflicts.hpp"
+#include "analysis/sub_groups.hpp"
 #include "ir/walk.hpp"
 #include "support/text.hpp"
 
@@ -23,8 +24,13 @@ void append(AccessList& list, const AccessList& more) {
 
 class BarrierPlacement {
  public:
-  BarrierPlacement(const Kernel& kernel, const IterationSpaces& spaces, Scope scope)
-      : kernel_(kernel), spaces_(spaces), conflicts_(kernel, spaces), scope_(scope) {
+  /// Places barriers of `scope` between the instances that lie `across`.
+  BarrierPlacement(const Kernel& kernel, const IterationSpaces& spaces, Scope scope, Scope across)
+      : kernel_(kernel),
+        spaces_(spaces),
+        conflicts_(kernel, spaces),
+        scope_(scope),
+        across_(across) {
     collect_accesses();
     drop_unshared_memory();
   }
@@ -33,7 +39,7 @@ class BarrierPlacement {
 
   Surface place(std::vector<ScheduleNode>& nodes, const NameSet& outer, Name loop = {}) {
     const NameSet same = loop.empty() ? outer : outer | NameSet{loop};
-    const bool may_insert = scope_ == Scope::Local || spaces_.bounding_temporaries(same).empty();
+    const bool may_insert = scope_ != Scope::Global || spaces_.bounding_temporaries(same).empty();
     std::vector<ScheduleNode> placed;
     std::vector<AccessList> heads;  // One for each node before the first barrier.
     NameMap<AccessList> pending;
@@ -46,14 +52,14 @@ class BarrierPlacement {
     };
     for (ScheduleNode& node : nodes) {
       const bool is_barrier = node.kind == ScheduleNode::Kind::Barrier;
-      if (is_barrier && (node.scope == Scope::Global || scope_ == Scope::Local)) {
+      if (is_barrier && (node.scope == Scope::Global || scope_ != Scope::Global)) {
         pass(std::move(node));
         continue;
       }
       const Surface inner = node.kind == ScheduleNode::Kind::Loop
                                 ? place(node.body, same, node.name)
                                 : surface_of(node.name);
-      if (auto barrier = barrier_between(pending, inner.head, {same, {}, scope_}, may_insert)) {
+      if (auto barrier = barrier_between(pending, inner.head, {same, {}, across_}, may_insert)) {
         pass(*std::move(barrier));
       }
       if (heads.size() == placed.size()) heads.push_back(inner.head);
@@ -63,7 +69,7 @@ class BarrierPlacement {
     }
     for (size_t i = 0; i < heads.size(); ++i) {
       const bool may_carry = may_insert && !loop.empty();
-      if (auto barrier = barrier_between(pending, heads[i], {outer, loop, scope_}, may_carry)) {
+      if (auto barrier = barrier_between(pending, heads[i], {outer, loop, across_}, may_carry)) {
         insert_barrier(placed, i, *std::move(barrier));
         break;
       }
@@ -139,7 +145,7 @@ class BarrierPlacement {
       const AccessList& accesses = entry.second;
       const bool is_lone = accesses.size() == 1 && !in_sequential_loop(*accesses[0]);
       return is_lone || (memory_scope(*accesses[0]) == Scope::Global &&
-                         conflicts_.keep_to_themselves(accesses, scope_));
+                         conflicts_.keep_to_themselves(accesses, across_));
     });
     for (const auto& [memory, accesses] : by_memory_) {
       reaches_global_memory_ =
@@ -214,6 +220,7 @@ class BarrierPlacement {
   const IterationSpaces& spaces_;
   Conflicts conflicts_;
   Scope scope_;
+  Scope across_;
   NameMap<std::vector<Access>> by_statement_;
   NameMap<AccessList> by_memory_;  ///< Only memory that is written and may be shared.
   bool reaches_global_memory_ = false;
@@ -223,13 +230,20 @@ class BarrierPlacement {
 
 void place_barriers(const Kernel& kernel, std::vector<ScheduleNode>& nodes) {
   const IterationSpaces spaces(kernel);
-  // A global barrier serves as a local one too, so those come first.
-  for (const Scope scope : {Scope::Global, Scope::Local}) {
+  const auto place = [&](Scope scope, Scope across) {
     const auto kind = scope == Scope::Global ? LoopTag::Kind::Group : LoopTag::Kind::Local;
     const auto is_on_axis = [&](const Iname& iname) { return iname.tag.kind == kind; };
-    if (std::none_of(kernel.inames.begin(), kernel.inames.end(), is_on_axis)) continue;
-    BarrierPlacement placement(kernel, spaces, scope);
+    if (std::none_of(kernel.inames.begin(), kernel.inames.end(), is_on_axis)) return;
+    BarrierPlacement placement(kernel, spaces, scope, across);
     if (placement.has_work()) placement.place(nodes, {});
+  };
+  // A wide barrier serves as a narrow one too, so those come first.
+  place(Scope::Global, Scope::Global);
+  if (rows_are_warps(kernel, spaces)) {
+    place(Scope::Local, Scope::SubGroup);
+    place(Scope::SubGroup, Scope::Local);
+  } else {
+    place(Scope::Local, Scope::Local);
   }
 }
 

@@ -34,7 +34,8 @@ void print_nodes(const Kernel& kernel, const std::vector<ScheduleNode>& nodes,
     if (node.kind == ScheduleNode::Kind::Run) {
       text += fmt::format("{}{}\n", indent, to_string(kernel.statements.at(node.name)));
     } else if (node.kind == ScheduleNode::Kind::Barrier) {
-      text += fmt::format("{}... {}barrier\n", indent, node.scope == Scope::Global ? "g" : "l");
+      text += fmt::format("{}... {}barrier{}\n", indent, node.scope == Scope::Global ? "g" : "l",
+                          node.scope == Scope::SubGroup ? " among l.0" : "");
     } else {
       const bool is_loop = node.kind == ScheduleNode::Kind::Loop;
       text += fmt::format("{}{} {}\n", indent, is_loop ? "for" : "launch", node.name);

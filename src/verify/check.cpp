@@ -23,6 +23,7 @@ std::vector<Requirement> assumptions_of(const Kernel& kernel) {
 
 std::vector<Requirement> run_checks(Survey& survey) {
   check_structure(survey);
+  check_hardware_operations(survey);
   // Without the dependencies that these ask for, the kernel has no order to keep.
   for (const Sites& sites : survey.storages()) check_dependencies(survey, sites);
   check_definitions(survey);

@@ -8,6 +8,8 @@ namespace polyloom {
 
 /// Throws if a statement writes what it may not, or uses an array or a hardware axis wrongly.
 void check_structure(const Survey& survey);
+/// Throws where a transfer, a shuffle or a matrix instruction is used as it cannot be.
+void check_hardware_operations(const Survey& survey);
 
 /// Finds reads of temporaries that no write can precede.
 void check_definitions(Survey& survey);

@@ -84,12 +84,16 @@ class RaceFinder {
 
   /// Between lanes, in one iteration of the common loops or else carried by `loop`.
   bool races(const Site& earlier, const Site& later, const Timeline::Block* loop) {
-    if (survey_.timeline.is_fenced(*earlier.statement, *later.statement, loop, *earlier.variable)) {
-      return false;
-    }
+    const auto is_fenced = [&](Scope scope) {
+      return survey_.timeline.is_fenced(*earlier.statement, *later.statement, loop,
+                                        *earlier.variable, scope);
+    };
+    if (is_fenced(Scope::Local)) return false;
+    const Scope across = is_fenced(Scope::SubGroup) ? Scope::SubGroup : Scope::Local;
     return races(earlier, later,
-                 loop == nullptr ? InstancePairs{NameSet(common_.loops)}
-                                 : InstancePairs{NameSet(loop->parent->loops), loop->iname});
+                 loop == nullptr
+                     ? InstancePairs{NameSet(common_.loops), {}, across}
+                     : InstancePairs{NameSet(loop->parent->loops), loop->iname, across});
   }
 
   bool races(const Site& earlier, const Site& later, const InstancePairs& pairs) {
@@ -141,7 +145,7 @@ class RaceFinder {
                             Scope across) const {
     const Name iname = witness.concurrent_iname(a, b);
     if (!iname.empty()) return parallel_loop_error(survey_, witness, iname, a, b);
-    const bool is_local = across == Scope::Local;
+    const bool is_local = across != Scope::Global;
     std::string fix =
         fmt::format("put '... {}barrier' between the two, or run both in the same parallel loop",
                     is_local ? "l" : "g");

@@ -21,6 +21,9 @@ void Timeline::enter(const std::vector<ScheduleNode>& nodes, Block& block, Block
   for (const ScheduleNode& node : nodes) {
     const size_t place = next_place_++;
     if (node.kind == ScheduleNode::Kind::Barrier) {
+      block.row_barriers.push_back(place);
+      if (node.memory != Scope::Local) block.row_fences.push_back(place);
+      if (node.scope == Scope::SubGroup) continue;
       block.barriers.push_back(place);
       if (node.memory != Scope::Local) block.global_fences.push_back(place);
       const Statement* statement = kernel_.statements.find(node.name);
@@ -56,13 +59,16 @@ const Timeline::Block& Timeline::common(const Statement& a, const Statement& b) 
 }
 
 bool Timeline::is_fenced(const Statement& a, const Statement& b, const Block* carrier,
-                         const Variable& variable) const {
+                         const Variable& variable, Scope scope) const {
+  const bool is_local = variable.space == AddressSpace::Local;
+  const auto places = scope == Scope::SubGroup
+                          ? (is_local ? &Block::row_barriers : &Block::row_fences)
+                          : (is_local ? &Block::barriers : &Block::global_fences);
   const Block& outermost = carrier != nullptr ? *carrier : common(a, b);
   // Only the blocks around a statement count: any other loop may have no iterations.
   const auto around = [&](const Statement& statement, size_t after, size_t before) {
     for (const Block* at = &block(statement); at != outermost.parent; at = at->parent) {
-      const bool is_local = variable.space == AddressSpace::Local;
-      if (any_between(is_local ? at->barriers : at->global_fences, after, before)) return true;
+      if (any_between(at->*places, after, before)) return true;
     }
     return false;
   };

@@ -23,6 +23,9 @@ class Timeline {
     std::vector<size_t> barriers = {};
     std::vector<size_t> global_fences = {};
     std::vector<size_t> written_barriers = {};
+    /// The first two again, with the barriers of sub-groups among them.
+    std::vector<size_t> row_barriers = {};
+    std::vector<size_t> row_fences = {};
   };
 
   explicit Timeline(const Schedule& schedule);
@@ -36,9 +39,10 @@ class Timeline {
   [[nodiscard]] const Block& common(const Statement& a, const Statement& b) const;
 
   /// Whether a barrier comes after each run of `a` and before the runs of `b` that follow it: in
-  /// the same iteration of their common loops, or in a later one of `carrier`.
+  /// the same iteration of their common loops, or in a later one of `carrier`. With the scope
+  /// `SubGroup`, one among the lanes of a sub-group will do.
   [[nodiscard]] bool is_fenced(const Statement& a, const Statement& b, const Block* carrier,
-                               const Variable& variable) const;
+                               const Variable& variable, Scope scope = Scope::Local) const;
   /// Whether no lane can reach `variable` in `b`, the later one, while another is still at `a`:
   /// they are in different launches, or on two sides of a barrier outside the loops of theirs.
   [[nodiscard]] bool are_in_different_phases(const Statement& a, const Statement& b,
