@@ -118,24 +118,25 @@ def task_of_chain(chain: Chain) -> Task:
     )
 
 
-def load_driver(prefix: Path) -> Any:
-    source = Path(__file__).with_name("gemm_cpu_libxsmm.c")
+def load(source: str, *options: str) -> Any:
     with tempfile.TemporaryDirectory() as folder:
-        options = [
-            "-O2",
-            "-fopenmp",
-            "-shared",
-            "-fPIC",
-            f"-I{prefix}/include",
-            f"-Wl,-rpath,{prefix}/lib",
-        ]
-        subprocess.run(
-            ["cc", *options, source, prefix / "lib/libxsmm.so", "-o", f"{folder}/driver.so"],
-            check=True,
-        )
-        run = ctypes.CDLL(f"{folder}/driver.so").run
+        flags = ["-O3", "-march=native", "-fopenmp", "-shared", "-fPIC", "-o", f"{folder}/code.so"]
+        subprocess.run(["cc", *flags, "-xc", "-", *options], input=source, text=True, check=True)
+        return ctypes.CDLL(f"{folder}/code.so")
+
+
+def load_driver(prefix: Path) -> Any:
+    source = Path(__file__).with_name("gemm_cpu_libxsmm.c").read_text()
+    run = load(
+        source, f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lxsmm"
+    ).run
     run.argtypes = [ctypes.c_void_p] + [ctypes.c_long] * 4
     return run
+
+
+def load_launcher(task: Task) -> Any:
+    routine = gemm.generate(task.operation, "host")
+    return load(routine.kernel + routine.launcher)[routine.name]
 
 
 @functools.cache
@@ -168,7 +169,8 @@ def rates(task: Task, run: Any, libxsmm: Any, size: int) -> tuple[float, float |
         count = volume * (1 if is_shared else batch)
         arrays.append(pool[start : start + count].reshape(-1, volume))
         start += count + -count % 16
-    works: list[Work] = [functools.partial(run, *(array.reshape(-1) for array in arrays))]
+    places = [part for array in arrays for part in (ctypes.c_void_p(array.ctypes.data), 0)]
+    works: list[Work] = [functools.partial(run, *places, batch, None, None)]
     if not is_right(task, arrays, works[0]):
         raise ArithmeticError(f"wrong values for {batch} of {task.name}")
     if task.for_libxsmm:
@@ -196,7 +198,7 @@ def report(tasks: list[Task], libxsmm: Any, sizes: list[str]) -> None:
     print("|---" * (1 + 3 * len(sizes)) + "|")
     ratios: dict[str, list[float]] = {size: [] for size in sizes}
     for task in tasks:
-        run = gemm.Executor(task.operation)
+        run = load_launcher(task)
         cells = ""
         for size in sizes:
             ours, theirs = rates(task, run, libxsmm, SIZES[size])

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import dataclass, replace
+from typing import Any
 
 DTYPES = ("float32", "float64")
 
@@ -54,6 +55,18 @@ class Case:
     @property
     def flops(self) -> int:
         return 2 * self.m * self.n * self.k
+
+    def operation(self) -> Any:
+        from polyloom import gemm  # The peers' environments need not have it.
+
+        transposes = [self.transposed_a, False, False]
+        matrices = [
+            gemm.DenseMatrix(*shape, addressing, [0, 0, rows - 1, columns - 1], transpose)
+            for shape, (rows, columns), addressing, transpose in zip(
+                self.shapes, self.boxes, self.addressings, transposes, strict=True
+            )
+        ]
+        return gemm.product(self.dtype, *matrices, self.alpha, self.beta)
 
 
 def listed_cases() -> list[Case]:
