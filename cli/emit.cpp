@@ -6,7 +6,6 @@
 #include "command.hpp"
 #include "polyloom/launcher.hpp"
 #include "polyloom/transform/callees.hpp"
-#include "runtime/files.hpp"
 
 namespace polyloom::cli {
 namespace {
@@ -26,8 +25,7 @@ class Emit final : public Command {
       return true;
     }
     for (const auto& [suffix, text] : make_launcher(code, {.checks_overlap = !trusts_}).files()) {
-      if (runtime::write_file(stem_ + suffix, text)) continue;
-      throw Error(ErrorKind::General, fmt::format("cannot write '{}{}'", stem_, suffix));
+      write_output(stem_ + suffix, text);
     }
     return true;
   }

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "command.hpp"
+#include "runtime/files.hpp"
 
 namespace polyloom::cli {
 namespace {
@@ -15,7 +16,7 @@ enum ExitStatus : uint8_t { Success, Failure, Misuse };
 
 struct Entry {
   const char* summary;
-  std::unique_ptr<Command> command;
+  std::unique_ptr<Tool> command;
 };
 
 std::map<std::string, Entry>& commands() {
@@ -29,6 +30,7 @@ void add_option(CLI::App& parser, const Option& option) {
       parser.add_flag(option.names, *value, option.help);
     } else {
       CLI::Option* added = parser.add_option(option.names, *value, option.help);
+      added->required(option.is_required);
       if (std::is_arithmetic_v<T>) added->capture_default_str();
       if (option.names.starts_with('-')) added->allow_extra_args(false);
     }
@@ -43,13 +45,9 @@ ExitStatus run_program(int count, char** words) {
   parser.failure_message([](const CLI::App*, const CLI::Error& error) {
     return fmt::format("error: {}\n  fix: see 'polyloom --help'\n", error.what());
   });
-  std::string path;
-  std::string target = "default";
   for (const auto& [name, entry] : commands()) {
     CLI::App& command = *parser.add_subcommand(name, entry.summary);
-    command.add_option("FILE", path, "The kernel file")->required();
-    command.add_option("-t,--target", target,
-                       "c, opencl, cuda, hip, sycl or ispc, instead of the file's");
+    for (const Option& option : entry.command->first_options()) add_option(command, option);
     for (const Option& option : entry.command->options()) add_option(command, option);
   }
   try {
@@ -64,22 +62,34 @@ ExitStatus run_program(int count, char** words) {
     fmt::print(stderr, "{}", parser.help());
     return Misuse;
   }
-  const std::optional<Target::Language> language = find_language(target);
-  if (!language) {
-    throw Error(ErrorKind::General, fmt::format("there is no target '{}'", target),
-                {.fix = "use c, opencl, cuda, hip, sycl or ispc"});
-  }
-  Command& command = *commands().at(parser.get_subcommands().front()->get_name()).command;
-  const bool succeeded = command.run(read_kernel_file(path, *language));
+  const bool succeeded =
+      commands().at(parser.get_subcommands().front()->get_name()).command->execute();
   if (std::fflush(stdout) != 0) throw Error(ErrorKind::General, "cannot write the output");
   return succeeded ? Success : Failure;
 }
 
 }  // namespace
 
-Registration::Registration(const char* name, const char* summary,
-                           std::unique_ptr<Command> command) {
+Registration::Registration(const char* name, const char* summary, std::unique_ptr<Tool> command) {
   commands()[name] = {summary, std::move(command)};
+}
+
+std::vector<Option> Command::first_options() {
+  return {{"FILE", "The kernel file", &path_, true},
+          {"-t,--target", "c, opencl, cuda, hip, sycl or ispc, instead of the file's", &language_}};
+}
+
+bool Command::execute() { return run(read_kernel_file(path_, language_named(language_))); }
+
+Target::Language language_named(const std::string& name) {
+  if (const std::optional<Target::Language> language = find_language(name)) return *language;
+  throw Error(ErrorKind::General, fmt::format("there is no target '{}'", name),
+              {.fix = "use c, opencl, cuda, hip, sycl or ispc"});
+}
+
+void write_output(const std::string& path, std::string_view text) {
+  if (runtime::write_file(path, text)) return;
+  throw Error(ErrorKind::General, fmt::format("cannot write '{}'", path));
 }
 
 std::pair<Name, std::string> split_setting(const std::string& word) {

@@ -20,8 +20,7 @@ void Staged::load(Builder& kernel, int64_t threads, int64_t products) const {
   if (!loader_) return;
   const Loader& loader = *loader_;
   const Box box = matrix_.used();
-  const std::string copy = copy_name();
-  const std::string hop = matrix_.name.str() + "_hop";
+  const std::string hop = side_ + "_hop";
   const std::string index = fmt::format("{}*{} + t", threads, hop);
   const auto hop_through = [&](int64_t count) {
     constexpr int64_t most_unrolled = 16;
@@ -29,16 +28,16 @@ void Staged::load(Builder& kernel, int64_t threads, int64_t products) const {
     kernel.loop(hop, hops, hops <= most_unrolled ? "unr_hint" : "unr_hint.8");
     return fmt::format("{} < {}", index, count);
   };
-  kernel.temporary(copy, {products, loader.size}, AddressSpace::Local);
+  kernel.temporary(side_, {products, loader.size}, AddressSpace::Local);
 
   if (loader.is_exact) {
-    const std::string column = matrix_.name.str() + "_column";
+    const std::string column = side_ + "_column";
     kernel.loop(column, box.columns, "unr_hint.8");
     const std::string is_inside = hop_through(box.rows);
     const std::string position = loader.transposes
                                      ? fmt::format("{}*({}) + {}", loader.pitch, index, column)
                                      : fmt::format("{}*{} + {}", loader.pitch, column, index);
-    kernel.add("{}[p, {}] = {} {{if={}}}", copy, position,
+    kernel.add("{}[p, {}] = {} {{if={}}}", side_, position,
                matrix_.transposed ? kernel.element(matrix_, "e", column, index)
                                   : kernel.element(matrix_, "e", index, column),
                is_inside);
@@ -53,21 +52,32 @@ void Staged::load(Builder& kernel, int64_t threads, int64_t products) const {
   const std::string position = loader.transposes ? fmt::format("{0}*(({1}) % {2}) + ({1})//{2}",
                                                                loader.pitch, index, matrix_.rows)
                                                  : index;
-  kernel.view(matrix_, Builder::View::Flat);
-  kernel.add("{}[p, {}] = {} {{if={}}}", copy, position,
+  kernel.add("{}[p, {}] = {} {{if={}}}", side_, position,
              kernel.at(matrix_, "e", fmt::format("{} + {}", index, first)), is_inside);
 }
 
 std::string Staged::element(const Builder& kernel, std::string row, std::string column) const {
   if (!loader_) return kernel.element(matrix_, "e", row, column);
   if (matrix_.transposed != loader_->transposes) std::swap(row, column);
-  return fmt::format("{}[p, {}*({}) + {}]", copy_name(), loader_->pitch, column, row);
+  return fmt::format("{}[p, {}*({}) + {}]", side_, loader_->pitch, column, row);
 }
 
-std::string Staged::entry(const Builder& kernel, const Nonzero& nonzero) const {
-  if (!loader_) return kernel.entry(matrix_, "e", nonzero);
-  if (matrix_.is_packed()) return fmt::format("{}[p, {}]", copy_name(), nonzero.position);
-  return element(kernel, std::to_string(nonzero.row), std::to_string(nonzero.column));
+void Staged::list_entries(Builder& kernel, const std::vector<Nonzero>& nonzeros) const {
+  std::vector<double> entries;
+  for (Nonzero nonzero : nonzeros) {
+    if (loader_ && !matrix_.is_packed()) {
+      if (matrix_.transposed != loader_->transposes) std::swap(nonzero.row, nonzero.column);
+      nonzero.position = loader_->pitch * nonzero.column + nonzero.row;
+    }
+    entries.push_back(nonzero.value.value_or(nonzero.position));
+  }
+  kernel.table(side_ + "_entries", is_in_memory(matrix_) ? int32 : kernel.type(), entries);
+}
+
+std::string Staged::listed_entry(const Builder& kernel, std::string_view number) const {
+  const std::string entry = fmt::format("{}_entries[{}]", side_, number);
+  if (!is_in_memory(matrix_)) return entry;
+  return loader_ ? fmt::format("{}[p, {}]", side_, entry) : kernel.at(matrix_, "e", entry);
 }
 
 }  // namespace polyloom::gemm

@@ -8,21 +8,25 @@ namespace polyloom::gemm {
 /// The plan's threads `t` work on the product `p` of their group, which is element `e`.
 class Staged {
  public:
-  Staged(const Matrix& matrix, std::optional<Loader> loader) : matrix_(matrix), loader_(loader) {}
+  /// Its loops and arrays are named after `side`.
+  Staged(std::string side, const Matrix& matrix, std::optional<Loader> loader)
+      : side_(std::move(side)), matrix_(matrix), loader_(loader) {}
 
   /// Declares the copy and adds the statement that fills it.
   void load(Builder& kernel, int64_t threads, int64_t products) const;
 
-  /// As `Builder::element` and `Builder::entry`.
+  /// As `Builder::element`.
   [[nodiscard]] std::string element(const Builder& kernel, std::string row,
                                     std::string column) const;
-  [[nodiscard]] std::string entry(const Builder& kernel, const Nonzero& nonzero) const;
+
+  /// Declares a table of these entries of a sparse matrix: their values, or else where they are.
+  void list_entries(Builder& kernel, const std::vector<Nonzero>& nonzeros) const;
+  [[nodiscard]] std::string listed_entry(const Builder& kernel, std::string_view number) const;
 
   [[nodiscard]] int64_t shared_size() const { return loader_ ? loader_->size : 0; }
 
  private:
-  [[nodiscard]] std::string copy_name() const { return matrix_.name.str() + "_shared"; }
-
+  std::string side_;
   const Matrix& matrix_;
   std::optional<Loader> loader_;
 };

@@ -18,14 +18,16 @@ class PortablePlan {
         c_(operation_.result),
         threads_(std::min(round_up(c_.height(), machine_.warp_size), machine_.threads_per_group)),
         columns_(columns_in_registers()),
-        right_(b_, loader_if_room(b_, false, 0)),
-        left_(a_, a_.transposed && !a_.pattern && a_.name != b_.name
-                      ? loader_if_room(a_, true, right_.shared_size())
-                      : std::nullopt),
+        right_("right", b_, loader_if_room(b_, false, 0)),
+        left_("left", a_,
+              a_.transposed && !a_.pattern ? loader_if_room(a_, true, right_.shared_size())
+                                           : std::nullopt),
         products_(products_per_group()),
         kernel_(problem, "portable") {}
 
   Plan build() {
+    kernel_.view(a_, Builder::View::Flat);
+    kernel_.view(b_, Builder::View::Flat);
     kernel_.domain(
         fmt::format("{{[g, p]: 0 <= p < {0} and g >= 0 and {0}*g + p < batch}}", products_),
         "g:g.0, p:l.1");
@@ -135,20 +137,14 @@ class PortablePlan {
     }
     if (nonzeros.empty()) nonzeros.emplace_back();  // C has no empty arrays.
     std::vector<double> columns;
-    std::vector<double> entries;
-    for (const Nonzero& nonzero : nonzeros) {
-      columns.push_back(nonzero.column);
-      entries.push_back(nonzero.value.value_or(nonzero.position));
-    }
-    const bool is_known = !is_in_memory(a_);
+    for (const Nonzero& nonzero : nonzeros) columns.push_back(nonzero.column);
     kernel_.table("row_starts", int32, starts);
-    kernel_.table("entry_columns", int32, columns);
-    kernel_.table("entries", is_known ? operation_.type : int32, entries);
-    if (!is_known) kernel_.view(a_, Builder::View::Flat);
+    kernel_.table("left_columns", int32, columns);
+    left_.list_entries(kernel_, nonzeros);
     kernel_.domain("{[s]: first <= s < last}");
     kernel_.add("<int32> first = row_starts[i]\n<int32> last = row_starts[i + 1]");
     kernel_.add("for s");
-    return {"entry_columns[s]", is_known ? "entries[s]" : kernel_.at(a_, "e", "entries[s]")};
+    return {"left_columns[s]", left_.listed_entry(kernel_, "s")};
   }
 
   void add_dense_rows(const std::string& column) {
@@ -158,7 +154,8 @@ class PortablePlan {
                 right_.element(kernel_, entry.column, column), only_inside(column));
   }
 
-  /// The pattern is the same for all threads, so it is spelled out.
+  /// The pattern is the same for all threads. The device's compiler folds its tables away as it
+  /// unrolls the loops.
   void add_sparse_columns() {
     if (a_.pattern) {
       kernel_.temporary("row", {a_.width()}, AddressSpace::Private);
@@ -167,17 +164,31 @@ class PortablePlan {
       const RowEntry entry = open_row_of_a();
       kernel_.add("row[{}] = {}\nend", entry.column, entry.value);
     }
-    std::vector<std::vector<std::string>> summands(c_.width());
-    for (const Nonzero& nonzero : nonzeros_of(b_)) {
-      const std::string k = std::to_string(nonzero.row);
-      summands[nonzero.column].push_back(
-          fmt::format("{}*{}", a_.pattern ? "row[" + k + "]" : left_.element(kernel_, "i", k),
-                      right_.entry(kernel_, nonzero)));
+    const std::vector<Nonzero> nonzeros = nonzeros_of(b_);
+    if (nonzeros.empty()) return;
+    std::vector<double> rows;
+    std::vector<double> columns;
+    for (const Nonzero& nonzero : nonzeros) {
+      rows.push_back(nonzero.row);
+      columns.push_back(nonzero.column % columns_);
     }
-    for (int64_t j = 0; j < c_.width(); ++j) {
-      if (summands[j].empty()) continue;
-      kernel_.add("total[{}] = {} {}", j % columns_, join(summands[j], " + "),
-                  columns_ < c_.width() ? fmt::format("{{if=block == {}}}", j / columns_) : "");
+    kernel_.table("right_rows", int32, rows);
+    kernel_.table("right_columns", int32, columns);
+    right_.list_entries(kernel_, nonzeros);
+
+    constexpr int64_t most_unrolled = 2048;
+    for (int64_t first = 0, end = 0; first < std::ssize(nonzeros); first = end) {
+      const int64_t block = nonzeros[first].column / columns_;
+      end = std::ranges::lower_bound(nonzeros, (block + 1) * columns_, {}, &Nonzero::column) -
+            nonzeros.begin();
+      const std::string n = fmt::format("n{}", block);
+      kernel_.domain(fmt::format("{{[{0}]: {1} <= {0} < {2}}}", n, first, end),
+                     std::ssize(nonzeros) <= most_unrolled ? n + ":unr_hint" : "");
+      const std::string k = fmt::format("right_rows[{}]", n);
+      kernel_.add("total[right_columns[{}]] += {}*{} {}", n,
+                  a_.pattern ? "row[" + k + "]" : left_.element(kernel_, "i", k),
+                  right_.listed_entry(kernel_, n),
+                  columns_ < c_.width() ? fmt::format("{{if=block == {}}}", block) : "");
     }
   }
 

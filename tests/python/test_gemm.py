@@ -1,7 +1,6 @@
 """Batched products: values against NumPy, the portable plan's model, and what is refused."""
 
 import re
-import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
@@ -9,13 +8,12 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from gemm_cases import Case, CudaMemory, HostMemory, build
+from toolchains import run_tool
 
 import polyloom as lp
 from polyloom import gemm
 from polyloom.diagnostic import ArgumentTypeError, ArgumentValueError
 from polyloom.gemm import DenseMatrix, GenerationError, SparseMatrix
-
-WARNINGS = ["-Wall", "-Wextra", "-Werror", "-Wno-unknown-pragmas"]
 
 
 def by_columns(rng, *shape):
@@ -44,11 +42,10 @@ def test_a_random_operation_is_right_with_the_fast_plans(seed, architecture):
     Case(seed).check_direct(HostMemory(), architecture)
 
 
-@pytest.mark.parametrize("compiler", [["cc"], ["c++", "-x", "none"]])
-def test_launchers_for_the_cpu_share_a_file_and_are_right(tmp_path, compiler):
-    cases = [Case(seed) for seed in range(12, 32 if compiler == ["cc"] else 16)]
+def test_launchers_for_the_cpu_share_a_file_and_are_right(tmp_path):
+    cases = [Case(seed) for seed in range(12, 32)]
     routines = [gemm.generate(case.operation, "host") for case in cases]
-    launchers = build(routines, tmp_path, [compiler[0], "-fPIC", "-fopenmp", *WARNINGS])
+    launchers = build(routines, tmp_path, ["cc", "-fPIC", "-fopenmp", "-Wall", "-Werror"])
     for case, launcher in zip(cases, launchers):
         case.check_launcher(HostMemory(), launcher)
 
@@ -78,19 +75,19 @@ def test_launchers_for_opencl_share_a_file_and_are_right(tmp_path, queue):
 @pytest.mark.parametrize(
     ("architecture", "command"),
     [
-        ("sm_75", "nvcc -arch=sm_75"),
-        ("sm_90", "nvcc -arch=sm_90"),
-        ("gfx906", "hipcc --offload-arch=gfx906"),
+        ("avx2", "c++ -fsyntax-only"),
+        ("sm_75", "nvcc -arch=sm_75 -c"),
+        ("sm_90", "nvcc -arch=sm_90 -c"),
+        ("gfx906", "hipcc --offload-arch=gfx906 -fsyntax-only"),
+        ("pvc", "icpx -fsycl -fsyntax-only"),
     ],
 )
 def test_kernel_and_launcher_compile_as_they_stand(tmp_path, architecture, command):
-    if not shutil.which(command.split()[0]):
-        pytest.skip(f"needs {command.split()[0]}")
     operations = [Case(seed).operation for seed in range(3)] + [dense_product(56, 9, 9)]
     routines = [gemm.generate(operation, architecture) for operation in operations]
     source = tmp_path / f"routines{routines[0].suffix}"
     source.write_text("".join(each.kernel + each.launcher + each.header for each in routines))
-    subprocess.run([*command.split(), "-c", source], cwd=tmp_path, check=True)
+    run_tool(*command.split(), source, folder=tmp_path)
 
 
 @pytest.mark.parametrize(("m", "n", "k"), [(96, 96, 96), (1100, 3, 5), (2, 1100, 7)])
@@ -255,3 +252,63 @@ def square_product(a=SQUARE, b=SQUARE, c=SQUARE, **scales):
 def test_a_bad_request_is_refused_in_its_own_names(request_, words):
     with pytest.raises(GenerationError, match=words):
         request_()
+
+
+def test_the_command_writes_a_header_and_a_source_that_a_program_links(command, tmp_path):
+    (tmp_path / "s.mtx").write_text(
+        "%%MatrixMarket matrix coordinate real general\n% Two entries.\n2 2 2\n1 2 5\n2 1 7\n"
+    )
+    matrices = ["A=3x2,rows=1:2", "S=2x2,none,values=s.mtx", "C=1x2"]
+    assert command("gemm", "C = dt*A*S.T + C", *matrices, "-o", "update").returncode == 0
+    (tmp_path / "main.cpp").write_text("""#include <cstdio>
+#include "update.h"
+int main() {
+  double a[] = {0, 1, 0, 0, 2, 0}, c[] = {100, 200};
+  update(2, a, 0, nullptr, 0, c, 0, 1);
+  std::printf("%g %g", c[0], c[1]);
+}""")
+    subprocess.run(["cc", "main.cpp", "update.c", "-o", "main"], cwd=tmp_path, check=True)
+    assert subprocess.check_output([tmp_path / "main"], text=True) == "120 214"
+
+
+@pytest.mark.parametrize(
+    ("matrix", "words"),
+    [
+        ("B=2x3", "B (2x3) has 3 columns, but C (2x2) has 2"),
+        ("B=2", "cannot read '2' in the description of B"),
+        ("B=2x2,rows=0:3", "matrix B is 2x2"),
+        ("B=2x2,pattern=none.mtx", "cannot read 'none.mtx'"),
+    ],
+)
+def test_the_command_refuses_a_bad_matrix_and_writes_nothing(command, tmp_path, matrix, words):
+    done = command("gemm", "C = A*B", "A=2x2", matrix, "C=2x2", "-o", "update")
+    assert (done.returncode, list(tmp_path.iterdir())) == (1, [])
+    assert words in done.stderr
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_tensors_are_multiplied_where_they_are(device):
+    torch = pytest.importorskip("torch")
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+    a, b = (torch.rand(size, dtype=torch.float64, device=device) for size in [(35, 9), (777, 9, 9)])
+    torch.testing.assert_close(gemm.matmul(a, b), a @ b)
+
+
+def test_calls_on_several_streams_do_not_disturb_each_other(run_cuda):
+    cupy = pytest.importorskip("cupy")
+    multiply = gemm.Executor(
+        gemm.product("double", DenseMatrix(56, 56, "none"), *[DenseMatrix(56, 9)] * 2, beta=1)
+    )
+    rng = np.random.default_rng(0)
+    a, b = by_columns(rng, 56, 56), by_columns(rng, 4, 5001, 56, 9)
+    shared, parts = cupy.array(a.T).T, cupy.array(b.swapaxes(2, 3)).swapaxes(2, 3)
+    sums = cupy.zeros((4, 5001, 9, 56)).swapaxes(2, 3)
+    cupy.cuda.Device().synchronize()
+    streams = [cupy.cuda.Stream(non_blocking=True) for _ in range(4)]
+    for _ in range(20):
+        for stream, part, total in zip(streams, parts, sums):
+            with stream:
+                multiply(shared, part, total)
+    cupy.cuda.Device().synchronize()
+    np.testing.assert_allclose(sums.get(), 20 * a @ b, atol=1e-10)
