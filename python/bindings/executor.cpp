@@ -13,6 +13,8 @@ struct ExecutorObject {
   PyObject head;
   vectorcallfunc call;
   CallSite* site;
+  PyObject* unit;
+  PyObject* entrypoint;
 };
 
 thread_local std::exception_ptr pending_exception;
@@ -41,14 +43,20 @@ PyObject* call_executor(PyObject* self, PyObject* const* values, size_t count_an
 
 void free_executor(PyObject* self) {
   PyTypeObject* type = Py_TYPE(self);
-  delete reinterpret_cast<ExecutorObject*>(self)->site;
+  const auto* executor = reinterpret_cast<ExecutorObject*>(self);
+  delete executor->site;
+  Py_DECREF(executor->unit);
+  Py_DECREF(executor->entrypoint);
   PyObject_Free(self);
   Py_DECREF(type);
 }
 
 nb::object make_executor_type() {
   static PyMemberDef members[] = {
-      {"__vectorcalloffset__", T_PYSSIZET, offsetof(ExecutorObject, call), READONLY, nullptr}, {}};
+      {"__vectorcalloffset__", T_PYSSIZET, offsetof(ExecutorObject, call), READONLY, nullptr},
+      {"t_unit", T_OBJECT, offsetof(ExecutorObject, unit), READONLY, nullptr},
+      {"entrypoint", T_OBJECT, offsetof(ExecutorObject, entrypoint), READONLY, nullptr},
+      {}};
   static char description[] = "A callable that compiles and runs one kernel.";
   PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
                          {Py_tp_dealloc, reinterpret_cast<void*>(free_executor)},
@@ -62,12 +70,16 @@ nb::object make_executor_type() {
   return nb::steal(PyType_FromSpec(&spec));
 }
 
-nb::object make_executor(const Program& program, Name entrypoint, nb::object queue) {
+nb::object make_executor(nb::object unit, Name entrypoint, nb::object queue) {
+  const auto& program = nb::cast<const Program&>(unit.attr("_program"));
   auto site = std::make_unique<CallSite>(Executor(program, entrypoint), std::move(queue));
+  nb::object name = to_python(program.entrypoint(entrypoint).name);
   auto* made = PyObject_New(ExecutorObject, reinterpret_cast<PyTypeObject*>(executor_type.ptr()));
   if (made == nullptr) throw nb::python_error();
   made->call = call_executor;
   made->site = site.release();
+  made->unit = unit.release().ptr();
+  made->entrypoint = name.release().ptr();
   return nb::steal(&made->head);
 }
 

@@ -86,9 +86,9 @@ def split_parts(name: str, whole: Any, counts: list[int | None]) -> list[Any]:
         return [whole[(*index, ...)] for index in product(*indices)]
     arrays = [whole]
     for count in separate:
-        if not all(hasattr(outer, "__len__") and len(outer) == count for outer in arrays):
+        if not all(hasattr(outer, "__len__") and len(outer) >= count for outer in arrays):
             raise ArgumentValueError(refusal)
-        arrays = [inner for outer in arrays for inner in outer]
+        arrays = [outer[index] for outer in arrays for index in range(count)]
     return arrays
 
 

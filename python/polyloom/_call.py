@@ -15,7 +15,9 @@ def make_executor(unit: Any, queue: Any = None, *, entrypoint: str | None = None
     A pyopencl queue serves the calls that name none. A context is accepted and not needed.
     """
     is_context = hasattr(queue, "devices")
-    return _core.make_executor(unit._program, entrypoint, None if is_context else queue)
+    # `unit` may keep the executor, and the collector cannot see a cycle through one.
+    twin = unit._from_core(unit._program)
+    return _core.make_executor(twin, entrypoint, None if is_context else queue)
 
 
 def set_caching_enabled(flag: bool) -> None:

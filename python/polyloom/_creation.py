@@ -1,13 +1,15 @@
 """Making kernels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import Any
 
 from polyloom import _core
 from polyloom._kernel import SETTINGS, hook_extensions
 from polyloom._layouts import tags_text
 from polyloom._record import Fields, auto, split_names, unsupported
-from polyloom._statements import InstructionBase, SubstitutionRule
+from polyloom._shared import with_shared_parts
+from polyloom._statements import InstructionBase, MultiAssignmentBase, SubstitutionRule
 from polyloom._targets import TargetBase
 from polyloom._variables import ArrayBase, ValueArg
 from polyloom.diagnostic import ArgumentTypeError, ArgumentValueError
@@ -26,14 +28,21 @@ def _as_list(given: Any) -> Iterable[Any]:
     return [given] if isinstance(given, str | bytes) or not hasattr(given, "__iter__") else given
 
 
-def _statement(given: Any) -> str | Fields:
-    if isinstance(given, str):
-        return given
-    if isinstance(given, SubstitutionRule):
-        return given._struct
-    if isinstance(given, InstructionBase):
-        return given._draft()
-    raise ArgumentTypeError(f"expected text or a statement such as lp.Assignment, not {given!r}")
+def _statements(pieces: Iterable[Any]) -> Iterator[str | Fields]:
+    numbers = count()
+    for given in pieces:
+        if isinstance(given, str):
+            yield given
+        elif isinstance(given, SubstitutionRule):
+            yield given._struct
+        elif isinstance(given, MultiAssignmentBase):
+            yield from with_shared_parts(given, numbers)
+        elif isinstance(given, InstructionBase):
+            yield given._draft()
+        else:
+            raise ArgumentTypeError(
+                f"expected text or a statement such as lp.Assignment, not {given!r}"
+            )
 
 
 def _variable(given: Any) -> str | Fields:
@@ -102,7 +111,7 @@ def _create(
     program = _core.create(
         is_entrypoint,
         [_domain(each) for each in _as_list(domains)],
-        [_statement(each) for each in (*rules.values(), *_as_list(instructions))],
+        list(_statements((*rules.values(), *_as_list(instructions)))),
         [
             _variable(each)
             for each in (*_as_list(... if data is None else data), *temporaries.values())

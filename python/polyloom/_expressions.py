@@ -1,6 +1,7 @@
 """Between pymbolic's trees and `_core.Expr`."""
 
 from collections.abc import Callable
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import pymbolic.primitives as p
@@ -10,6 +11,7 @@ from polyloom._literals import make_node
 from polyloom._nodes import LinearSubscript, Reduction, SubArrayRef, TaggedVariable, TypeCast
 from polyloom._record import Fields, unsupported
 from polyloom._reductions import name_for_core
+from polyloom._shared import shared_to_core
 from polyloom._tags import tags_from_core, tags_to_core
 
 _FIXED: dict[str, Any] = {
@@ -108,7 +110,7 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "map_sub_array_ref": lambda e: make_node(
         "subarray", e.subscript, inames=[iname.name for iname in e.swept_inames]
     ),
-    "map_common_subexpression": lambda e: _core.expr(e.child),
+    "map_common_subexpression": shared_to_core,
     "map_nan": lambda e: _core.expr((e.data_type or float)("nan")),
 }
 
@@ -117,4 +119,9 @@ def to_core(expression: Any) -> Any:
     """Converts the nodes that `_core` does not read by itself."""
     if convert := _CONVERTERS.get(expression.mapper_method):
         return convert(expression)
+    # As in pymbolic's mappers, a client's subclass stands for the node that it extends.
+    for base in type(expression).__mro__[1:]:
+        if is_dataclass(base) and fields(base):
+            plain: Any = base
+            return _core.expr(plain(*(getattr(expression, each.name) for each in fields(base))))
     raise unsupported(f"the expression node '{type(expression).__name__}'")

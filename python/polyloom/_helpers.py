@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from polyloom._statements import Assignment
+from polyloom._transformations import TRANSFORMATIONS
+from polyloom._variables import TemporaryVariable
 from polyloom.diagnostic import LoopyError
 
 
@@ -33,3 +36,21 @@ def filter_iname_tags_by_type(
     if len(found) < (min_num or 0) or (max_num is not None and len(found) > max_num):
         raise LoopyError(f"the iname cannot have {len(found)} tags of {tag_type}")
     return found
+
+
+class TypeReader:
+    """Called on an expression, it gives the type that the expression has in `kernel`."""
+
+    def __init__(self, kernel: Any, callables: Any = None) -> None:
+        self.kernel = kernel
+
+    def __call__(self, expr: Any) -> Any:
+        name = self.kernel.get_var_name_generator()("value")
+        probe = self.kernel.copy(
+            instructions=[*self.kernel.instructions, Assignment(name, expr, id=f"_{name}")],
+            temporary_variables=[
+                *self.kernel.temporary_variables.values(),
+                TemporaryVariable(name, shape=()),
+            ],
+        )
+        return TRANSFORMATIONS["infer_unknown_types"](probe).temporary_variables[name].dtype

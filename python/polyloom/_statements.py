@@ -228,12 +228,13 @@ class InstructionBase(Taggable, _StructRecord):
             changes["predicates"] = kept + sorted(tests.difference(kept), key=str)
         super()._change(changes)
 
-    def _draft(self) -> Fields:
+    def _draft(self, **changes: Any) -> Fields:
         """The fields of a `StatementDraft`."""
-        if isinstance(self.id, UniqueName):
-            statement = self._struct | {"name": None}
-            return self._struct | {"statement": statement, "id_prefix": self.id.name}
-        return self._struct | {"statement": self._struct}
+        struct = self._struct | changes
+        if isinstance(struct["name"], UniqueName):
+            statement = struct | {"name": None}
+            return struct | {"statement": statement, "id_prefix": struct["name"].name}
+        return struct | {"statement": struct}
 
     def _as_value(self) -> tuple[str, Any]:
         return "statement", self._struct

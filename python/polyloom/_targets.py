@@ -176,6 +176,13 @@ class DefaultTarget(PyOpenCLTarget):
 
     _language = "default"
 
+    def __eq__(self, other: object) -> bool:
+        # Clients test whether a kernel that was made without a target has loopy's default.
+        return type(other) in (DefaultTarget, PyOpenCLTarget)
+
+    def __hash__(self) -> int:
+        return hash(PyOpenCLTarget())
+
 
 class CudaTarget(CFamilyTarget):
     """CUDA, compiled by NVRTC. Calls take CuPy, PyTorch and NumPy arrays."""
@@ -210,7 +217,7 @@ _BY_LANGUAGE = {
     for target in (
         DefaultTarget,
         ExecutableCTarget,
-        OpenCLTarget,
+        PyOpenCLTarget,
         CudaTarget,
         HipTarget,
         SyclTarget,

@@ -59,11 +59,23 @@ class FitChecker {
     if (const std::optional<Affine> count = to_affine(size)) check_index(access, flat, *count);
   }
 
+  /// Whether a bound that the caller computes limits one of these names, directly or not.
+  [[nodiscard]] bool is_limited_by_data(NameSet names) const {
+    for (size_t known = 0; known != names.size();) {
+      known = names.size();
+      for (const Constraint& each : context_) {
+        if (each.value.mentions_any(names)) names |= poly::variables_of(Conjunction{each});
+      }
+    }
+    return std::any_of(names.begin(), names.end(),
+                       [&](Name name) { return translation_.caller.temporaries.contains(name); });
+  }
+
   [[nodiscard]] bool can_refuse(const Conjunction& points) const {
     const NameSet names = poly::variables_of(points);
+    if (is_limited_by_data(names)) return false;
     return std::all_of(names.begin(), names.end(), [&](Name name) {
-      const Variable* variable = translation_.caller.find_variable(name);
-      return variable == nullptr || (fit_ == Fit::Proved && !variable->is_temporary());
+      return translation_.caller.find_variable(name) == nullptr || fit_ == Fit::Proved;
     });
   }
 

@@ -328,6 +328,26 @@ Extension::Function Library::foreign_function(const Expr& call) {
   return *std::move(found);
 }
 
+/// Preambles that were written for pyopencl pass complex numbers in the types of its header.
+void Library::adopt_pyopencl_complex_types() {
+  const auto is_named = [&](std::string_view name) {
+    return std::any_of(preambles_.begin(), preambles_.end(),
+                       [&](const auto& entry) { return has_identifier(entry.second, name); });
+  };
+  for (const auto& [ours, part] :
+       {std::pair("pl_complex128", "double"), {"pl_complex64", "float"}}) {
+    const std::string theirs = fmt::format("c{}_t", part);
+    if (!is_named(theirs)) continue;
+    require(
+        "#ifdef cl_khr_fp64\n#define PYOPENCL_DEFINE_CDOUBLE\n#endif\n#include "
+        "<pyopencl-complex.h>");
+    const std::string definition = record(ours, fmt::format(" {} real, imag; ", part));
+    if (const size_t at = definitions_.find(definition); at != std::string::npos) {
+      definitions_.replace(at, definition.size(), fmt::format("typedef {} {};", theirs, ours));
+    }
+  }
+}
+
 std::string Library::text() {
   for (const auto& extension : kernel_.extensions) {
     for (Preamble& preamble : extension->preambles(kernel_, called_)) {
@@ -335,6 +355,7 @@ std::string Library::text() {
     }
   }
   if (!preambles_.empty()) require(dialect_.foreign_needs);
+  if (kernel_.target.language == Target::Language::OpenCL) adopt_pyopencl_complex_types();
   std::string text = top_lines_.empty() ? "" : join(top_lines_, "\n") + "\n\n";
   for (const auto& [key, code] : preambles_) text.append(trim(code)).append("\n\n");
   return text + definitions_;

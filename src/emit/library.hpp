@@ -67,6 +67,7 @@ class Library {
   [[nodiscard]] std::string record(const std::string& name, const std::string& fields,
                                    bool is_packed = false) const;
   [[nodiscard]] bool is_defined_by_user(const DType& record) const;
+  void adopt_pyopencl_complex_types();
 
   const Kernel& kernel_;
   const Dialect& dialect_;

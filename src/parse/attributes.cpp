@@ -102,6 +102,7 @@ class AttributeParser {
       draft_.id_prefix = id();
     } else if (key.text == "inames") {
       draft_.inames_are_final = !lexer_.accept("+");
+      if (draft_.inames_are_final) statement_.within = {};
       add_patterns(statement_.within, "an iname");
     } else if (key.text == "dup") {
       each([&] {

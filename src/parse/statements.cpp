@@ -168,7 +168,10 @@ void BodyParser::parse(const Text& text) {
     } else if (std::optional<Rule> rule = read_rule(lexer, expressions)) {
       add(std::move(*rule));
     } else {
-      add(read_statement(lexer, expressions));
+      const StatementDraft draft = read_statement(lexer, expressions);
+      add(draft);
+      // `inames=` stands in for the loops of the blocks around it.
+      if (draft.inames_are_final) body_.statements.back().statement.within = draft.statement.within;
     }
     if (!ends_statement(lexer.peek())) lexer.fail_expected("the end of the line");
   }

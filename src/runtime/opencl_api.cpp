@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 #include <mutex>
 
 #include "polyloom/device.hpp"
@@ -113,6 +114,11 @@ Handle shared_queue(std::string_view choice) {
     check(status, "create a queue");
   }
   return chosen.queue;
+}
+
+std::string pyopencl_headers() {
+  const std::lock_guard lock(preference_mutex);
+  return std::filesystem::path(loader_files().front()).replace_filename("cl");
 }
 
 }  // namespace runtime::cl

@@ -147,4 +147,7 @@ template <class T>
 /// The process-wide queue of the device that `choice` means for `Device::opencl`.
 [[nodiscard]] Handle shared_queue(std::string_view choice);
 
+/// The folder of OpenCL headers beside pyopencl's library, once that is the preferred one.
+[[nodiscard]] std::string pyopencl_headers();
+
 }  // namespace polyloom::runtime::cl

@@ -175,6 +175,12 @@ class OpenCLBackend final : public Backend {
     if ((property<Flags>(device_type) & device_type_gpu) == 0 && has_huge_statement(code.kernel)) {
       builder.flags.emplace_back("-cl-opt-disable");
     }
+    if (code.device_code.find("#include <pyopencl-") != std::string::npos) {
+      // Some drivers keep the quotes around a folder that has no space.
+      const std::string folder = pyopencl_headers();
+      const char* quote = folder.find(' ') == std::string::npos ? "" : "\"";
+      builder.flags.push_back(fmt::format("-I {0}{1}{0}", quote, folder));
+    }
     for (std::string& flag : user_flags(code.kernel)) builder.flags.push_back(std::move(flag));
 
     auto module = std::make_shared<OpenCLModule>();

@@ -52,7 +52,7 @@ class FixedValues {
     for (const auto& [name, value] : values) {
       const Variable* argument = kernel.arguments.find(name);
       if (argument != nullptr && argument->role == Variable::Role::Value) {
-        add(name, literal_for(kernel, *argument, value));
+        add(name, literal_for(kernel, *argument, value), evaluate(value));
       } else if (kernel.uses_name(name)) {
         refuse(fmt::format("cannot fix '{}': it is not a value argument", name));
       } else {
@@ -92,9 +92,9 @@ class FixedValues {
   }
 
  private:
-  void add(Name name, const Expr& literal) {
+  void add(Name name, const Expr& literal, std::optional<int64_t> whole) {
     literals_[name] = literal;
-    if (const auto whole = evaluate(literal)) {
+    if (whole) {
       integers_[name] = *whole;
       plain_[name] = Expr::integer(*whole);
     }

@@ -206,7 +206,12 @@ Kernel separate_reduction_loops(const Kernel& kernel) {
 
 Kernel make_reduction_inames_unique(const Kernel& kernel, const NameSet& inames,
                                     const Match& within) {
-  const Kernel expanded = expand_rules(kernel);
+  const auto hides_one = [](const Rule& rule) {
+    return any_node(rule.body, [](const Expr& node) { return node.is(ExprKind::Reduction); });
+  };
+  const Kernel expanded = std::any_of(kernel.rules.begin(), kernel.rules.end(), hides_one)
+                              ? expand_rules(kernel)
+                              : kernel;
   NameMap<int> uses;
   Kernel result = expanded;
   for (const Statement& statement : expanded.statements) {
@@ -226,7 +231,7 @@ Kernel make_reduction_inames_unique(const Kernel& kernel, const NameSet& inames,
         map_exprs(statement, [&](const Expr& expr) { return rewrite(expr, make_unique); });
     if (changed) result.statements.put(*std::move(changed));
   }
-  return result;
+  return result.inames.size() == kernel.inames.size() ? kernel : result;
 }
 
 }  // namespace polyloom
