@@ -116,7 +116,7 @@ CASES = {
         "out[i,j] = reduce(min, k, a[i,k] + b[k,j])", _min_plus),
     "integer_product": Case(
         {"m": 400, "n": 400, "p": 400}, np.int32, "a:m,p b:p,n", CUBE,
-        "out[i,j] = sum(k, a[i,k]*b[k,j])", lambda a, b: a @ b),
+        "out[i,j] = sum(k, a[i,k]*b[k,j])", lambda a, b: np.matmul(a, b, dtype=np.int64)),
     "complex_product": Case(
         {"m": 400, "n": 400, "p": 400}, np.complex64, "a:m,p b:p,n", CUBE,
         "out[i,j] = sum(k, a[i,k]*b[k,j])", lambda a, b: a @ b),

@@ -51,6 +51,12 @@ bool suits_simd(const Nodes& nodes) {
   });
 }
 
+/// Whether two loops over independent iterations can be one, which passes over memory once.
+bool run_alike(const Node& a, const Node& b) {
+  return a.style == Node::LoopStyle::Independent && b.style == a.style && a.name == b.name &&
+         a.value == b.value && a.last == b.last && a.step == b.step;
+}
+
 class BodyWriter {
  public:
   BodyWriter(const Kernel& kernel, const IterationSpaces& spaces, const CallPromises& promises,
@@ -364,6 +370,10 @@ class BodyWriter {
       loop.style = Node::LoopStyle::Independent;
     } else if (on_host_ && tag.is_concurrent() && !lanes_share_storage_ && suits_simd(loop.body)) {
       loop.style = Node::LoopStyle::Independent;
+    }
+    if (tag.kind == LoopTag::Kind::IlpLooped && !out.empty() && run_alike(out.back(), loop)) {
+      for (Node& node : loop.body) append_node(out.back().body, std::move(node));
+      return;
     }
     append_node(out, with_condition_outside(std::move(loop)));
   }

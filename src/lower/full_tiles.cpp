@@ -55,7 +55,7 @@ Conjunction where_tiles_are_full(Name tile, const std::vector<const Set*>& state
   for (const Set* points : statements) {
     for (const Conjunction& part : *points) {
       for (const Constraint& constraint : part) {
-        if (constraint.is_equality || (!tile.empty() && constraint.value.coefficient(tile) >= 0))
+        if (constraint.is_equality || (!tile.empty() && constraint.value.coefficient(tile) == 0))
           continue;
         const auto least = least_within_tile(constraint.value, tile, extent_of);
         if (!least || least->is_constant() || *least == constraint.value) continue;

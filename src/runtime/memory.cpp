@@ -1,5 +1,7 @@
 #include "runtime/memory.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -19,6 +21,12 @@ std::shared_ptr<void> allocate_on_host(int64_t bytes, int64_t alignment) {
   if (posix_memalign(&data, boundary, static_cast<size_t>(std::max<int64_t>(bytes, 1))) != 0) {
     throw Error(ErrorKind::Limit, fmt::format("there is not enough memory for {} bytes", bytes));
   }
+  // So large a block is mapped anew each time, and small pages would take longer than its use.
+  constexpr size_t huge_page = size_t{2} << 20U;
+  void* first = data;
+  auto room = static_cast<size_t>(std::max<int64_t>(bytes, 0));
+  if (room >= 2 * huge_page && std::align(huge_page, huge_page, first, room) != nullptr)
+    madvise(first, room, MADV_HUGEPAGE);
   return {data, std::free};
 }
 

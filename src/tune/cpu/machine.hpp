@@ -18,6 +18,8 @@ struct CpuModel {
 };
 
 inline constexpr int64_t cache_line_bytes = 64;
+/// In operations and accesses. Less is done before another thread is awake.
+inline constexpr double least_work_for_threads = 400'000;
 
 /// The choices "vector_bytes" and "threads" describe another machine.
 [[nodiscard]] CpuModel cpu_model(Plan& plan);

@@ -68,6 +68,14 @@ std::vector<Expr> separable_operands(const Nests& nests, Name root, const Comput
   return std::move(finder.found);
 }
 
+Name array_in(const Expr& value, Name loop) {
+  Name array = loop;
+  for_each_node(value, [&](const Expr& node) {
+    if (node.is(ExprKind::Subscript) && mentions(node, loop)) array = node->name;
+  });
+  return array;
+}
+
 bool holds_part(const Expr& whole, const Expr& part) {
   return any_node(whole, [&](const Expr& node) { return node == part; });
 }

@@ -12,6 +12,9 @@ namespace polyloom::tune {
                                                    const Computation& terms, Name loop,
                                                    const NameSet& apart);
 
+/// An array that `value` reads along `loop`, to name its copy after; else the loop.
+[[nodiscard]] Name array_in(const Expr& value, Name loop);
+
 [[nodiscard]] bool holds_part(const Expr& whole, const Expr& part);
 
 }  // namespace polyloom::tune

@@ -4,6 +4,7 @@
 
 #include "ir/walk.hpp"
 #include "support/text.hpp"
+#include "tune/cpu/operands.hpp"
 #include "tune/cpu/shaping.hpp"
 
 namespace polyloom::tune {
@@ -69,6 +70,14 @@ class PanelShaper {
     const int64_t parts = others >= ample_groups(cpu_) ? 1 : threads_;
     shaper_.interleave(lane,
                        choose(".strip", even_length(span(lane), most, 2 * tile_.lanes, parts)));
+    // Memory is faster when several rows are on their way.
+    const Loop& down = nests_.loop(region_.heaviest->loops.back());
+    tile_.packed.clear();
+    if (down.kind == Loop::Kind::Reduction && !down.bounded_by.contains(lane) &&
+        region_.heaviest->reduction->inames.size() == 1) {
+      shaper_.unroll(down.name, choose(".rows", 8));
+    }
+    tile_.lane_loop = {};
     finish(region_.band, {}, region_.band);
   }
 
@@ -158,11 +167,8 @@ class PanelShaper {
   std::vector<Name> name_packed() {
     std::vector<Name> rules;
     for (const Packed& packed : tile_.packed) {
-      Name array;
-      for_each_node(packed.value, [&](const Expr& node) {
-        if (node.is(ExprKind::Subscript) && mentions(node, tile_.lane_loop)) array = node->name;
-      });
-      rules.push_back(plan_.kernel().fresh_name(array.str() + "_operand"));
+      rules.push_back(
+          plan_.kernel().fresh_name(array_in(packed.value, tile_.lane_loop).str() + "_operand"));
       plan_.apply("extract_subst", {rules.back(), to_string(packed.value)},
                   {{"within", matching({packed.terms->statement})}});
     }
@@ -174,8 +180,12 @@ class PanelShaper {
     std::vector<Name> axes;
     if (has_several_tiles) axes.push_back(lanes.middle);
     const std::vector<Name>& loops = packed.terms->loops;
-    const auto root = std::find(loops.begin(), loops.end(), region_.root);
-    outer.insert(outer.begin(), loops.begin(), root);
+    NameSet around = plan_.kernel().statements.at(packed.terms->statement).within - inner_;
+    for (const Name loop : region_.band) {
+      const LoopParts& parts = shaper_.parts(loop);
+      around = around - NameSet(parts.inside) - NameSet{parts.block, parts.middle};
+    }
+    outer.insert(outer.begin(), around.begin(), around.end());
     for (const Name loop : reduction_order(*packed.terms)) {
       if (mentions(packed.value, loop)) axes.push_back(shaper_.parts(loop).middle);
     }
@@ -189,7 +199,7 @@ class PanelShaper {
     Value::Dict tags{{lanes.inside.back(), "vec"}};
     if (lanes.inside.size() > 1) tags.emplace_back(lanes.inside.front(), "unr");
     const Name panel =
-        plan_.kernel().fresh_name(rule.str().substr(0, rule.str().rfind("_operand")) + "_panel");
+        plan_.kernel().fresh_name(array_in(packed.value, tile_.lane_loop).str() + "_panel");
     Keywords options{{"temporary_name", panel},
                      {"precompute_outer_inames", listed(outer)},
                      {"storage_axis_to_tag", tags}};
@@ -221,7 +231,8 @@ class PanelShaper {
     for (const Computation* terms : region_.computations) {
       const Loop& loop = nests_.loop(terms->loops.back());
       if (NameSet(region_.band).contains(loop.name) || !seen.insert(loop.name)) continue;
-      if (loop.bounded_by.intersects({tile_.lane_loop, tile_.row_loop})) shaper_.peel(loop.name);
+      if (loop.bounded_by.intersects({tile_.lane_loop, tile_.row_loop}))
+        shaper_.unroll(loop.name, 1);
       if (terms->reduction && loop.kind == Loop::Kind::Reduction)
         shaper_.nest({}, by_strides(nests_, {terms}, terms->reduction->inames));
     }

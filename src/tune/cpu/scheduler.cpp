@@ -3,14 +3,14 @@
 #include "support/text.hpp"
 #include "tune/cpu/launches.hpp"
 #include "tune/cpu/shaping.hpp"
+#include "tune/cpu/stages.hpp"
+#include "tune/fusion.hpp"
 #include "tune/prepare.hpp"
 #include "tune/schedulers.hpp"
 
 namespace polyloom::tune {
 namespace {
 
-/// In operations and accesses. Less is done before another thread is awake.
-constexpr double least_work_for_threads = 400'000;
 /// Less is done before tiles and their tails pay.
 constexpr double least_work_for_steps = 256;
 
@@ -149,7 +149,12 @@ class CpuScheduler {
 
 void schedule_for_cpu(Plan& plan) {
   const CpuModel cpu = cpu_model(plan);
+  inline_producers(plan, cpu.second_cache);
   prepare_nests(plan);
+  widen_private_results(plan, cpu);
+  split_long_reductions(plan, cpu);
+  copy_operands(plan, cpu);
+  fuse_neighbours(plan, cpu.second_cache);
   CpuScheduler(plan, cpu).run();
 }
 

@@ -68,9 +68,10 @@ void Shaper::interleave(Name loop, int64_t length) {
   parts_[loop].inside = {inner};
 }
 
-void Shaper::peel(Name loop) {
-  const auto [outer, inner] = split(loop, parts(loop).middle, 1, "step", "once",
-                                    {{"inner_tag", "unr"}, {"slabs", Value::List{1, 1}}});
+void Shaper::unroll(Name loop, int64_t length) {
+  Keywords options = slabs(loop, length);
+  options.emplace_back("inner_tag", "unr");
+  const auto [outer, inner] = split(loop, parts(loop).middle, length, "step", "part", options);
   parts_[loop].middle = outer;
   parts_[loop].inside = {inner};
 }

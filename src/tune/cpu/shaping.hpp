@@ -24,8 +24,9 @@ class Shaper {
   void tile(const Tile& tile);
   /// Keeps `length` iterations of `loop` innermost, as a loop, each with its own temporaries.
   void interleave(Name loop, int64_t length);
-  /// Gives the steps of `loop` that a whole tile takes a body without guards.
-  void peel(Name loop);
+  /// Writes out `length` steps of an inner loop at a time. Those that a whole tile takes get a body
+  /// without guards.
+  void unroll(Name loop, int64_t length);
 
   /// Runs the first of `loops` on threads, and as many more as it takes to keep all busy. Of a
   /// loop that has blocks, those are shared out.

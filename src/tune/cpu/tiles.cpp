@@ -8,6 +8,7 @@
 
 #include "analysis/functions.hpp"
 #include "ir/walk.hpp"
+#include "transform/reduction_operation.hpp"
 #include "tune/cpu/operands.hpp"
 
 namespace polyloom::tune {
@@ -26,8 +27,7 @@ double real(int64_t value) { return static_cast<double>(value); }
 bool has_vector_form(const Kernel& kernel, const Computation& computation, Name loop) {
   const Statement& statement = kernel.statements.at(computation.statement);
   const auto is_scalar_only = [&](const Expr& node) {
-    if (node.is(ExprKind::Reduction))
-      return node->operands.size() > 1 || node->name.str().starts_with("arg");
+    if (node.is(ExprKind::Reduction)) return !ReductionOperation(node).commutes();
     const Builtin* builtin = node.is(ExprKind::Call) ? find_builtin(node->name) : nullptr;
     return node.is(ExprKind::Member) ||
            (node.is(ExprKind::Call) &&
@@ -40,8 +40,8 @@ bool has_vector_form(const Kernel& kernel, const Computation& computation, Name 
     });
   };
   if (statement.kind == Statement::Kind::NoOp) return true;
-  return statement.targets.size() == 1 && statement.atomicity == Atomicity::None &&
-         !any_node(statement.value, is_scalar_only) &&
+  return (statement.targets.size() == 1 || statement.value.is(ExprKind::Reduction)) &&
+         statement.atomicity == Atomicity::None && !any_node(statement.value, is_scalar_only) &&
          std::none_of(statement.predicates.begin(), statement.predicates.end(), may_vary);
 }
 
@@ -70,14 +70,14 @@ class TileModel {
                           const Tile& tile) const {
     NameMap<int64_t> accumulators;
     int64_t most = 1;
-    int64_t scratch = 1;
+    int64_t scratch = 2;
     for (const Computation* each : computations) {
       const Loop& loop = nests_.loop(each->loops.back());
       if (loop.kind == Loop::Kind::Parallel) continue;
-      const int64_t parts = each->type.is_complex() ? 2 : 1;
+      const bool is_pair = each->reduction && each->reduction->operands.size() > 1;
+      const int64_t parts = each->type.is_complex() || is_pair ? 2 : 1;
       most = std::max(most, accumulators[loop.name] += parts);
       if (!is_multiply_add(*each)) scratch = 3;
-      // The reductions around it have accumulators too, but those may wait in memory.
     }
     const int64_t copies = tile.rows * tile.vectors;
     return copies == 1 ||
@@ -242,7 +242,16 @@ class TileSearch {
 
   [[nodiscard]] double cycles(const Tile& tile) const {
     double total = 0;
+    NameSet counted;
+    for (const Name loop :
+         tile.lane_loop.empty() && tile.rows == 1 ? region_.inner : std::vector<Name>()) {
+      const auto inner = nests_.loop(loop).is_reduced ? std::nullopt : region_at(nests_, loop);
+      if (!inner || inner->inner.empty()) continue;
+      total += TileSearch(context_, *inner).layouts().front().cycles;
+      counted |= nests_.loop(loop).statements;
+    }
     for (const Computation* each : region_.computations) {
+      if (counted.contains(each->statement)) continue;
       const Loop& innermost = nests_.loop(each->loops.back());
       Tile own = tile;
       if (tile.lane_loop.empty() && innermost.is_reduced) {
