@@ -22,8 +22,7 @@ LaneCounts lane_counts(const Kernel& kernel, const IterationSpaces& spaces) {
 }
 
 bool rows_are_warps(const Kernel& kernel, const IterationSpaces& spaces) {
-  return kernel.target.language == Target::Language::Cuda &&
-         lane_counts(kernel, spaces)[0] == warp_size;
+  return has_sub_groups(kernel.target) && lane_counts(kernel, spaces)[0] == warp_size;
 }
 
 std::optional<MatrixShape> find_matrix_shape(Name function) {

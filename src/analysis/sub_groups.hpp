@@ -14,6 +14,11 @@ inline constexpr int64_t warp_size = 32;
 using LaneCounts = std::array<std::optional<int64_t>, 3>;
 [[nodiscard]] LaneCounts lane_counts(const Kernel& kernel, const IterationSpaces& spaces);
 
+/// Whether the target has shuffles and barriers within a sub-group.
+[[nodiscard]] inline bool has_sub_groups(const Target& target) {
+  return target.language == Target::Language::Cuda || target.language == Target::Language::Hip;
+}
+
 /// Whether the lanes that differ in `l.0` alone can have a barrier of their own.
 [[nodiscard]] bool rows_are_warps(const Kernel& kernel, const IterationSpaces& spaces);
 

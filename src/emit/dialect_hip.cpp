@@ -16,6 +16,9 @@ const Dialect& hip_dialect() {
        "__hip_atomic_fetch_min($0, $1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT)", 64},
       {"atomic_max", Signed,
        "__hip_atomic_fetch_max($0, $1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT)", 64},
+      // A sub-group is half of a wavefront of 64 lanes, or all of one of 32.
+      {"shuffle", Bool | Integer | Real,
+       "$T $F($T x, int lane, int width) { return ($T)__shfl(x, lane & (width - 1), width); }"},
   };
   static const Dialect dialect = [] {
     Dialect hip = cuda_dialect();
@@ -25,6 +28,9 @@ const Dialect& hip_dialect() {
     hip.nan = c_dialect().nan;
     hip.resident_group_size = {};  // Its second argument counts waves.
     hip.table_entry = c_dialect().table_entry;
+    // The lanes of a wavefront run in step, so only their accesses need an order.
+    hip.sub_group_barrier =
+        "__builtin_amdgcn_fence(__ATOMIC_ACQ_REL, \"wavefront\"); __builtin_amdgcn_wave_barrier();";
     hip.recipes = recipes;
     hip.hardware_recipes = {};
     return hip;

@@ -14,6 +14,7 @@ const Dialect& ispc_dialect() {
 })";
   constexpr std::string_view bessel_needs =
       R"(extern "C" uniform $T $Of$B(uniform int32, uniform $T);)";
+  constexpr std::string_view unary_needs = R"(extern "C" uniform $T $Of$B(uniform $T);)";
   constexpr std::string_view compare_swap = R"($T $F($S$T *p, $T expected, $T desired) {
   return atomic_compare_exchange_global(p, expected, desired);
 })";
@@ -23,17 +24,25 @@ const Dialect& ispc_dialect() {
   foreach_active (lane) y = $Of$B(extract(x, lane));
   return y;
 })",
-       0, R"(extern "C" uniform $T $Of$B(uniform $T);)"},
+       0, unary_needs},
       {"math_of_2", Real, R"($T $F($T a, $T b) {
   $T y;
   foreach_active (lane) y = $Of$B(extract(a, lane), extract(b, lane));
   return y;
 })",
        0, R"(extern "C" uniform $T $Of$B(uniform $T, uniform $T);)"},
+      // Of ISPC's own functions only this one is accurate, and only for moderate arguments.
+      {"exp", Real, R"($T $F($T x) {
+  $T y = exp(x);
+  if (!(abs(x) < 80)) foreach_active (lane) y = expf32(extract(x, lane));
+  return y;
+})",
+       32, unary_needs},
       {"jn", Real, bessel, 0, bessel_needs},
       {"yn", Real, bessel, 0, bessel_needs},
       {"bessel_jn", Real, "$(jn)($0, $1)"},
       {"bessel_yn", Real, "$(yn)($0, $1)"},
+      {"prefetch", Untyped, "prefetch_l1((const void *varying)($0))"},
       {"fabs", Real, "$T $F($T x) { return abs(x); }"},
       {"rint", Real, "$T $F($T x) { return round(x); }"},
       {"rsqrt", Real, "$T $F($T x) { return 1 / sqrt(x); }"},
@@ -73,7 +82,7 @@ const Dialect& ispc_dialect() {
       .infinity = "(1.0f / 0.0f)",
       .nan = "(0.0f / 0.0f)",
       .helper = "static inline ",
-      .math_functions = "sqrt exp log sin cos tan asin acos atan atan2 pow floor ceil trunc",
+      .math_functions = "sqrt floor ceil trunc",
       .has_printf = false,
       .kernel = "static task void pl_group_{2}",
       .first_parameters = "uniform int32 pl_status[]",
@@ -87,7 +96,7 @@ const Dialect& ispc_dialect() {
 {return}}}
 )",
       .entry = "export uniform int {name}_entry(void *uniform pl_arguments[]) {{\n  {run}\n}}\n",
-      .entry_argument = "((uniform {} *uniform)pl_arguments[{}])[0]",
+      .entry_argument = "(({} *uniform)pl_arguments[{}])[0]",
       .uniform = "uniform ",
       .global_pointer = "uniform ",
       .constant_pointer = "uniform ",
@@ -100,7 +109,7 @@ const Dialect& ispc_dialect() {
       .aligned = "",
       .reinterpret = R"(  uniform {1} lanes[programCount];
   lanes[programIndex] = x;
-  return ((uniform {0} *uniform)lanes)[programIndex];)",
+  return ((uniform {0} *uniform)&lanes[0])[programIndex];)",
       .heap_needs = R"(extern "C" void *uniform aligned_alloc(uniform uint64, uniform uint64);
 extern "C" void free(void *uniform);)",
       .group_index = {"taskIndex0", "taskIndex1", "taskIndex2"},

@@ -71,6 +71,7 @@ const Dialect& sycl_dialect() {
   return {name}(pl_queue, pl_range{comma}{arguments});
 }}
 )",
+      .dynamic_storage = "unsigned char *const {0} = pl_local;",
       .table_storage = "static constexpr ",
       .unaliased = "__restrict__ ",
       .aligned = " __attribute__((aligned({})))",

@@ -89,6 +89,11 @@ std::string Printer::print_table(const Storage& table) {
                      symbol.is_array ? "{" + values + "\n}" : values);
 }
 
+std::string Printer::table_type(const Parameter& table) {
+  return fmt::format(fmt::runtime(dialect_.pointer_table),
+                     (table.is_written ? "" : "const ") + library_.type(table.type));
+}
+
 std::string Printer::declare_parameter(const Parameter& parameter) {
   const std::string& name = identifiers_.variable(parameter.name);
   if (!is_pointer(parameter)) {
@@ -120,13 +125,7 @@ std::string Printer::declare_parameter(const Parameter& parameter) {
     return fmt::format("__{}_only image{}d_t {}", parameter.is_written ? "write" : "read", rank,
                        name);
   }
-  if (array.is_pointer_table()) {
-    const std::string element =
-        (parameter.is_written ? "" : "const ") + library_.type(parameter.type);
-    return fmt::format(fmt::runtime(dialect_.pointer_table), element)
-        .append(dialect_.unaliased)
-        .append(name);
-  }
+  if (array.is_pointer_table()) return table_type(parameter).append(dialect_.unaliased) + name;
   const bool is_unaliased =
       tree_.promises.disjoint_arrays && !unrestricted_.contains(parameter.name);
   return fmt::format("{}{}{} *{}{}{}", library_.qualifier(space),
@@ -235,9 +234,13 @@ std::string Printer::starter(const Function& function) {
 std::string Printer::entry_point(const Function& function) {
   std::vector<std::string> arguments;
   for (const Parameter& parameter : function.parameters) {
-    const bool is_table = is_pointer(parameter) && parameter.variable->is_pointer_table();
-    std::string type = is_table ? "void" : library_.type(parameter.type);
-    if (is_pointer(parameter)) type.append(" *").append(dialect_.uniform);
+    std::string type = library_.type(parameter.type);
+    if (is_pointer(parameter) && parameter.variable->is_pointer_table()) {
+      type = table_type(parameter);
+    } else {
+      type.insert(0, dialect_.uniform);
+      if (is_pointer(parameter)) type.append(" *").append(dialect_.uniform);
+    }
     arguments.push_back(fmt::format(fmt::runtime(dialect_.entry_argument), type, arguments.size()));
   }
   const std::string& name = identifiers_.function(function.name);

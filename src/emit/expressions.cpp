@@ -321,9 +321,12 @@ Phrase ExprPrinter::by_recipe(const Expr& expr) {
   const std::string name = operation_name(expr);
   if (expr.is(ExprKind::Call) || expr.is(ExprKind::Negate))
     return {library_.call(name, type, arguments(expr))};
-  // Compilers limit the nesting of brackets, so a long chain of calls goes in stretches.
+  // Compilers limit the nesting of brackets, and ISPC's time doubles with each nested call. So a
+  // long chain of calls goes in stretches, each a function with a statement for each call.
   constexpr size_t longest_stretch = 64;
-  if (const std::vector<Expr>& all = expr->operands; all.size() > longest_stretch) {
+  const bool is_long = dialect_.uniform.empty() ? expr->operands.size() > longest_stretch
+                                                : expr->operands.size() > 4 && !type.is_integer();
+  if (const std::vector<Expr>& all = expr->operands; is_long) {
     std::string text = print(all[0]).text;
     for (size_t at = 1; at < all.size(); at += longest_stretch - 1) {
       std::vector<Expr> stretch = {verbatim("", type)};
@@ -333,7 +336,10 @@ Phrase ExprPrinter::by_recipe(const Expr& expr) {
       texts[0] = std::move(text);
       text = outline(expr.with_operands(std::move(stretch)),
                      [&](const std::vector<Expr>& x) {
-                       return "  return " + value(expr.with_operands(x)) + ";";
+                       std::string steps;
+                       for (size_t i = 1; i < x.size(); ++i)
+                         steps += "  a0 = " + value(expr.with_operands({x[0], x[i]})) + ";\n";
+                       return steps + "  return a0;";
                      }) +
              "(" + join(texts, ", ") + ")";
     }

@@ -21,6 +21,7 @@ class Printer {
   [[nodiscard]] GeneratedCode::DeviceFunction print_function(const Function& function);
   void print_threads(const Node& node);
   [[nodiscard]] std::string take_lines();
+  [[nodiscard]] std::string table_type(const Parameter& table);
   [[nodiscard]] std::string declare_parameter(const Parameter& parameter);
   [[nodiscard]] std::string starter(const Function& function);
   [[nodiscard]] std::string entry_point(const Function& function);

@@ -180,9 +180,6 @@ constexpr Recipe cuda_hardware[] = {
     {"shuffle", Bool | Integer | Real, R"($T $F($T x, int lane, int width) {
   return ($T)__shfl_sync($(sub_group_mask)(width), x, lane, width);
 })"},
-    {"shuffle", Complex, R"($T $F($T z, int lane, int width) {
-  return $(make)($[shuffle](z.real, lane, width), $[shuffle](z.imag, lane, width));
-})"},
 
     {"mma_m8n8k4", Untyped, R"(void $F(double *d, double a, double b, double c0, double c1) {
 #if __CUDA_ARCH__ >= 800

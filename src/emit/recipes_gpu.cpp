@@ -30,6 +30,9 @@ std::span<const Recipe> cuda_builtin_recipes() {
       {"bessel_yn", Real, R"($T $F(int n, $T x) {
   return n < 0 ? (n % 2 == 0 ? 1 : -1) * $(yn)(-n, x) : $(yn)(n, x);
 })"},
+      {"shuffle", Complex, R"($T $F($T z, int lane, int width) {
+  return $(make)($[shuffle](z.real, lane, width), $[shuffle](z.imag, lane, width));
+})"},
       {"mul_hi", Unsigned, "__umulhi($0, $1)", 32},
       {"mul_hi", Unsigned, "__umul64hi($0, $1)", 64},
       {"atomic_read", Unsigned, "*(volatile $T *)($0)"},

@@ -204,11 +204,9 @@ void Printer::declare(const Storage& storage) {
     symbol.space = base.space;
 
     // The parts of dynamic storage have sizes, and do not overlap.
-    line(fmt::format(
-        "{0}{1} *{4}{2} = ({0}{1} *){3};", library_.qualifier(base.space),
-        storage.size ? type : library_.aliasing_type(storage.type), symbol.text,
-        storage.offset == 0 ? base.text : fmt::format("({} + {})", base.text, storage.offset),
-        uniform));
+    line(fmt::format("{0}{1} *{4}{2} = ({0}{1} *){3};", library_.qualifier(base.space),
+                     storage.size ? type : library_.aliasing_type(storage.type), symbol.text,
+                     fmt::format("&{}[{}]", base.text, storage.offset), uniform));
   } else if (storage.is_dynamic) {
     line(fmt::format(fmt::runtime(dialect_.dynamic_storage), symbol.text, storage.alignment));
   } else if (storage.on_heap) {

@@ -33,17 +33,17 @@ class Exchanges {
         continue;
       }
       Statement statement = *found;
-      const bool is_native = kernel_.target.language == Target::Language::Cuda;
       statement.value = rewrite(statement.value, [&](const Expr& call) {
         if (!is_collective(original_, call)) return call;
         const auto shape = find_matrix_shape(call->name);
-        if (is_native)
+        if (shape ? kernel_.target.language == Target::Language::Cuda
+                  : has_sub_groups(kernel_.target))
           return shape ? call : call.with_operands({call[0], call[1], Expr::integer(width_)});
         return shape ? multiply(*found, call, *shape, result) : shuffle(*found, call, result);
       });
       kernel_.statements.put(std::move(statement));
       result.push_back(std::move(node));
-      if (!is_native) result.push_back({ScheduleNode::Kind::Barrier, found->name});
+      if (!used_.empty()) result.push_back({ScheduleNode::Kind::Barrier, found->name});
       used_.clear();
     }
     nodes = std::move(result);

@@ -116,8 +116,8 @@ Grid make_grid(const Kernel& kernel, const IterationSpaces& spaces,
     }
     grid.axes.push_back(std::move(axis));
   }
-  grid.has_warps = kernel.target.language == Target::Language::Cuda &&
-                   grid.sizes(LoopTag::Kind::Local)[0].is_integer(warp_size);
+  grid.has_warps =
+      has_sub_groups(kernel.target) && grid.sizes(LoopTag::Kind::Local)[0].is_integer(warp_size);
   return grid;
 }
 

@@ -131,7 +131,8 @@ class Lowering {
     HostStep step{.function = launch.name,
                   .groups = grid.sizes(LoopTag::Kind::Group),
                   .lanes = function.lanes};
-    if (kernel_.target.language == Target::Language::Cuda)
+    const Target::Language language = kernel_.target.language;
+    if (language == Target::Language::Cuda || language == Target::Language::Sycl)
       step.dynamic_local_bytes = make_large_storage_dynamic(kernel_, function.body.storage);
     for (const Parameter& parameter : function.parameters) step.arguments.push_back(parameter.name);
     tree_.functions.push_back(std::move(function));

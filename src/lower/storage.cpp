@@ -234,7 +234,9 @@ StoragePlan plan_storage(const Kernel& kernel, const Grid& grid, const ScheduleN
 }
 
 int64_t make_large_storage_dynamic(const Kernel& kernel, std::vector<Storage>& declared) {
-  constexpr int64_t most_static_bytes = int64_t{48} * 1024;
+  // In SYCL only the launch can ask for local memory.
+  const int64_t most_static_bytes =
+      kernel.target.language == Target::Language::Sycl ? 0 : 48 * 1024;
   std::vector<Storage> parts = declared;
   const Name whole = kernel.fresh_name("local_memory");
   int64_t bytes = 0;
@@ -245,7 +247,7 @@ int64_t make_large_storage_dynamic(const Kernel& kernel, std::vector<Storage>& d
     const int64_t step = std::max<int64_t>(part.alignment, 16);
     const int64_t size = (part.size ? evaluate(part.size).value_or(0) : 1) * part.type.size();
     padded += poly::divide_up(size, step) * step;
-    if (!part.size) continue;
+    if (!part.size && most_static_bytes > 0) continue;
     alignment = std::max(alignment, step);
     part.alias_of = whole;
     part.offset = poly::divide_up(bytes, step) * step;

@@ -1,10 +1,11 @@
 """Fixtures that run kernels on each target.
 
-POLYLOOM_TEST_TARGETS narrows the targets of `run`, as in "c" or "c,opencl".
+POLYLOOM_TEST_TARGETS chooses the targets of `run`, as in "c" or "c,ispc".
 """
 
 import ctypes
 import os
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -78,6 +79,13 @@ def run_cuda():
     if not has_cuda_device():
         pytest.skip("needs a CUDA device")
     return Runner("cuda", lp.CudaTarget())
+
+
+@pytest.fixture
+def run_ispc():
+    if shutil.which("ispc") is None:
+        pytest.skip("needs ispc")
+    return Runner("ispc", lp.ISPCTarget())
 
 
 @pytest.fixture(params=targets())

@@ -1,6 +1,5 @@
 """Host launchers: what they run, and what they refuse."""
 
-import ctypes
 import shutil
 
 import numpy as np
@@ -128,7 +127,8 @@ def launch(request, tmp_path_factory):
         return library(KERNELS.index(make), **arguments)
 
     call.language = request.param
-    return call
+    with library:
+        yield call
 
 
 @pytest.mark.parametrize(("n", "steps"), [(29, 3), (29, 0), (2, 3), (0, 1)])
@@ -166,7 +166,7 @@ def test_arrays_are_checked(launch):
     if launch.language == "opencl":
         assert launch(window, x=x, y=x.copy(), n=4, m=5, skip=0) == BAD_ARRAY
     else:
-        assert launch(scratch, out=ctypes.c_void_p(32), n=1) == MISALIGNED
+        assert launch(scratch, out=32, n=1) == MISALIGNED
 
 
 def test_composite_values_and_names_that_clash(launch):

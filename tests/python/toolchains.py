@@ -1,10 +1,12 @@
 """Builds launchers with each target's own compiler, many to a call, and runs them on numpy arrays."""
 
-import ctypes
 import os
+import pickle
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -109,7 +111,10 @@ def launcher_of(knl, language, **options):
 
 
 class Library:
-    """Private launchers in one file. `library(i, a=a, n=3)` updates arrays, and gives the status."""
+    """Private launchers, compiled as one file.
+
+    Inside `with library`, `library(i, a=a, n=3)` updates the arrays and returns the status.
+    """
 
     def __init__(self, language, launchers, folder, *flags):
         toolchain = TOOLCHAINS[language]
@@ -128,33 +133,38 @@ POLYLOOM_EXTERN void *launcher(int i) {{ void *all[] = {{{table}}}; return all[i
         inputs = [language + suffix, *["ispc.o"] * len(apart), *toolchain.flags.split(), *flags]
         run_tool(toolchain.compiler, "-shared", *inputs, "-o", self.path, folder=folder)
 
-    def function(self, name, result=ctypes.c_void_p):
-        function = getattr(ctypes.CDLL(self.path), name)
-        function.restype = result
-        return function
+    def __enter__(self):
+        script = Path(__file__).with_name("launcher_process.py")
+        self.process = subprocess.Popen(
+            [sys.executable, "-S", script, self.path], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+        return self
+
+    def __exit__(self, *error):
+        self.process.communicate()
 
     def __call__(self, number, /, **arguments):
         """An array that is given twice is one array on the device too."""
         arrays = {id(a): a for a in arguments.values() if isinstance(a, np.ndarray) and a.size}
-        copies = {
-            key: ctypes.c_void_p(self.function("upload")(a.ctypes, ctypes.c_size_t(a.nbytes)))
-            for key, a in arrays.items()
-        }
 
         def passed(parameter):
             if not parameter.argument:
-                return ctypes.c_void_p(self.function("stream")())
+                return "stream", None
             value = arguments[parameter.argument]
-            if value is None or isinstance(value, np.ndarray):
-                return copies.get(id(value))
-            if isinstance(value, ctypes.c_void_p):
-                return value
-            if parameter.type == "const void *":
-                return value.tobytes()
-            return getattr(ctypes, "c_" + parameter.type.strip().removesuffix("_t"))(value)
+            if id(value) in arrays:
+                return "array", list(arrays).index(id(value))
+            if isinstance(value, np.generic) and parameter.type == "const void *":
+                return "char_p", value.tobytes()
+            if parameter.type.endswith(("*", "cl_mem ")):
+                return "void_p", value if isinstance(value, int) else None
+            return parameter.type.strip().removesuffix("_t"), np.array(value).item()
 
-        launch = ctypes.CFUNCTYPE(ctypes.c_int)(self.function("launcher")(number))
-        status = launch(*map(passed, self.launchers[number].parameters))
-        for key, a in arrays.items():
-            self.function("download", None)(copies[key], a.ctypes, ctypes.c_size_t(a.nbytes))
+        parameters = [passed(each) for each in self.launchers[number].parameters]
+        pickle.dump(
+            (number, parameters, [a.tobytes() for a in arrays.values()]), self.process.stdin
+        )
+        self.process.stdin.flush()
+        status, results = pickle.load(self.process.stdout)
+        for array, data in zip(arrays.values(), results):
+            array[...] = np.frombuffer(data, array.dtype).reshape(array.shape)
         return status

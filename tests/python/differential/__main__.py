@@ -64,7 +64,7 @@ def _arguments():
     parser.add_argument(
         "--target",
         action="append",
-        help="'c' with any compiler flags, 'opencl' or 'cuda'; 'TARGET/N' for every Nth seed",
+        help="'c' with any compiler flags, 'opencl', 'cuda' or 'ispc'; 'TARGET/N' for every Nth seed",
     )
     parser.add_argument("--shrink", type=int, default=1, help="cases to print for each symptom")
     return parser.parse_args()

@@ -41,13 +41,15 @@ def _default_queue():
 
 
 def _runner(knl, target):
-    """`target` is "opencl", "cuda", or "c" with flags for the compiler, as in "c -O0"."""
+    """`target` is "opencl", "cuda", "ispc", or "c" with flags for the compiler, as in "c -O0"."""
     language, *flags = target.split()
     if language == "opencl":
         knl = knl.copy(target=lp.PyOpenCLTarget())
         return lambda arguments: knl(_default_queue(), out_host=True, **arguments)[1]
     if language == "cuda":
         knl = knl.copy(target=lp.CudaTarget())
+    elif language == "ispc":
+        knl = knl.copy(target=lp.ISPCTarget())
     else:
         knl = knl.copy(target=lp.ExecutableCTarget(compiler=lp.CCompiler(cflags=flags)))
     return lambda arguments: knl(**arguments)[1]
