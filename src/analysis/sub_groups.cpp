@@ -1,6 +1,7 @@
 #include "analysis/sub_groups.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "analysis/functions.hpp"
 #include "analysis/types.hpp"
@@ -23,6 +24,10 @@ LaneCounts lane_counts(const Kernel& kernel, const IterationSpaces& spaces) {
 
 bool rows_are_warps(const Kernel& kernel, const IterationSpaces& spaces) {
   return has_sub_groups(kernel.target) && lane_counts(kernel, spaces)[0] == warp_size;
+}
+
+bool forms_sub_groups(int64_t lanes) {
+  return lanes > 0 && (lanes % warp_size == 0 || std::has_single_bit(static_cast<uint64_t>(lanes)));
 }
 
 std::optional<MatrixShape> find_matrix_shape(Name function) {

@@ -22,6 +22,9 @@ using LaneCounts = std::array<std::optional<int64_t>, 3>;
 /// Whether the lanes that differ in `l.0` alone can have a barrier of their own.
 [[nodiscard]] bool rows_are_warps(const Kernel& kernel, const IterationSpaces& spaces);
 
+/// Whether so many lanes on `l.0` divide into sub-groups of one size.
+[[nodiscard]] bool forms_sub_groups(int64_t lanes);
+
 /// A matrix instruction, which multiplies `rows` by `depth` with `depth` by 8.
 struct MatrixShape {
   int rows = 0;

@@ -56,12 +56,34 @@ void Printer::print_assignment(const Node& node) {
         &dialect_ == &c_dialect() && (team_ == nullptr || space == AddressSpace::Local);
     if (runs_alone) space = AddressSpace::Private;
   }
-  if (space == AddressSpace::Private) {
+  if (node.statement != nullptr && node.statement->transfer == Transfer::Streaming &&
+      can_stream(target)) {
+    has_streamed_ = true;
+    const std::string value = exprs_.value(converted(node.value, target->type));
+    line(library_.call("store_streaming", target->type, {exprs_.address(target), value}) + ";");
+  } else if (space == AddressSpace::Private) {
     print_store(target, node.value);
   } else {
     print_atomic(target, converted(node.value, target->type), space);
   }
   print_trace(node);
+}
+
+bool Printer::can_stream(const Expr& target) {
+  const DType& type = target->type;
+  if (!target.is(ExprKind::Linear) || symbols_.use(target->name).type.is_vector() ||
+      !std::has_single_bit(type.lanes)) {
+    return false;
+  }
+  return library_.has("store_streaming", type) &&
+         (!type.is_vector() || is_native_vector(dialect_, type) ||
+          target->tags.contains(aligned_tag));
+}
+
+/// Other threads may see streaming stores late, unless theirs ends with a fence.
+void Printer::finish_streaming() {
+  if (std::exchange(has_streamed_, false) && library_.has("finish_streaming", {}))
+    line(library_.call("finish_streaming", {}, {}) + ";");
 }
 
 void Printer::print_store(const Expr& target, const Expr& value) {

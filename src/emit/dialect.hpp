@@ -38,7 +38,8 @@ struct Dialect {
   Text math_needs = {};      ///< A line for the top of the file.
   Text simd_functions = {};  ///< Those that a compiler may call on vectors, once told so.
   Text simd_needs = {};      ///< Of a type, a function and its parameters: what tells it.
-  Text foreign_needs = {};   ///< What users' own code may count on.
+  Text simd_call = {};  ///< For a compiler that cannot be told: returns the result of such a call.
+  Text foreign_needs = {};  ///< What users' own code may count on.
   Text print_needs = {};
   bool has_printf = true;
   Text kernel;                    ///< A function's header, of its result, attributes and name.

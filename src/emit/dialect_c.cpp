@@ -11,6 +11,34 @@ const Dialect& c_dialect() {
       {"store", NativeVector, "*($T *)($0) = $1"},
       {"select", NativeVector,
        "$T $F($T no, $T yes, $I mask) { return ($T)((mask & ($I)yes) | (~mask & ($I)no)); }"},
+      {"store_streaming", NativeVector, R"(void $F($E *p, $T value) {
+#if __x86_64__
+#if __AVX__
+  typedef float Wide __attribute__((vector_size(32), may_alias, aligned(1)));
+  if (sizeof value >= 32 && (__SIZE_TYPE__)p % 32 == 0) {
+    for (int i = 0; i < (int)sizeof value / 32; ++i)
+      __asm__("vmovntps %1, %0" : "=m"(((Wide *)p)[i]) : "x"(((Wide *)&value)[i]));
+    return;
+  }
+#endif
+  typedef float Narrow __attribute__((vector_size(16), may_alias, aligned(1)));
+  if (sizeof value >= 16 && (__SIZE_TYPE__)p % 16 == 0) {
+    for (int i = 0; i < (int)sizeof value / 16; ++i)
+#if __AVX__
+      __asm__("vmovntps %1, %0" : "=m"(((Narrow *)p)[i]) : "x"(((Narrow *)&value)[i]));
+#else
+      __asm__("movntps %1, %0" : "=m"(((Narrow *)p)[i]) : "x"(((Narrow *)&value)[i]));
+#endif
+    return;
+  }
+#endif
+  *($T *)p = value;
+})"},
+      {"finish_streaming", Untyped, R"(void $F(void) {
+#if __x86_64__
+  __asm__ volatile("sfence" ::: "memory");
+#endif
+})"},
       {"prefetch", Untyped, "__builtin_prefetch($0)"},
       {"rsqrt", Real, "$T $F($T x) { return 1 / $(sqrt)(x); }"},
       {"bessel_jn", Real, "($T)jn($0, $1)", 0, "double jn(int, double);"},
@@ -55,6 +83,12 @@ const Dialect& c_dialect() {
       .simd_needs = R"(#if __x86_64__ && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 235 && !__clang__
 __attribute__((simd("notinbranch"))) {0} {1}({2});
 #endif)",
+      .simd_call =
+          R"(#if __x86_64__ && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 235 && __clang__ && {needs}
+  {type} {function}({parameters});
+  return {function}({arguments});
+#endif
+)",
       .foreign_needs = "#include <math.h>\n#include <stdbool.h>\n#include <stdint.h>",
       .print_needs = "int printf(const char *, ...);",
       .kernel = "{0} {2}",

@@ -165,6 +165,7 @@ void Printer::print_threads(const Node& node) {
   team_ = &node;
   open(header + "(" + parameter_list(parameters, header.size()) + ")");
   print_scope(node);
+  finish_streaming();
   close();
   team_ = nullptr;
   team_function_ = take_lines() + "\n";
@@ -198,6 +199,7 @@ GeneratedCode::DeviceFunction Printer::print_function(const Function& function) 
   open("");
   if (may_fail) line("int pl_status[1] = {0};");
   print_scope(function.body);
+  finish_streaming();
   if (may_fail) line("return pl_status[0];");
   close();
   symbols_.keep(outer);

@@ -49,6 +49,8 @@ class Printer {
   void print_atomic(const Expr& target, const Expr& value, AddressSpace space);
   void print_update(const Expr& target, ExprKind kind, const Expr& operand, AddressSpace space);
   void print_exchange_loop(const Expr& target, const Expr& value, AddressSpace space);
+  [[nodiscard]] bool can_stream(const Expr& target);
+  void finish_streaming();
   void print_store(const Expr& target, const Expr& value);
   /// Computes `value` once, into a constant of the printer's own.
   [[nodiscard]] Expr hold(const Expr& value);
@@ -76,6 +78,7 @@ class Printer {
   std::vector<std::string> lines_;
   size_t depth_ = 0;
   int held_values_ = 0;
+  bool has_streamed_ = false;
   const Function* function_ = nullptr;
   NameSet unrestricted_;  ///< Of its parameters.
   const Node* team_ = nullptr;

@@ -169,6 +169,13 @@ constexpr Recipe cuda_hardware[] = {
 #endif
   $(synchronize)(barrier);
 })"},
+    {"store_streaming", Integer | Real, "__stcs($0, $1)"},
+    {"store_streaming", StructVector, R"(void $F($E *p, $T value) {
+  uint4 words = {};
+  memcpy(&words, &value, sizeof value);
+  if (sizeof value == 8) __stcs((uint2 *)p, make_uint2(words.x, words.y));
+  else __stcs((uint4 *)p, words);
+})"},
     {"prefetch", Untyped,
      R"(void $F(const void *p) { asm volatile("prefetch.global.L1 [%0];" :: "l"(p) : "memory"); })"},
 

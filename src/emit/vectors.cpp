@@ -48,6 +48,31 @@ bool is_math_call(const Expr& call) {
   return family == Family::Analytic || family == Family::Real || family == Family::Rounding;
 }
 
+/// The start of a function's body that calls glibc's libmvec, by the names of the x86-64 vector
+/// ABI.
+std::string library_call(const Expr& expr, Library& library) {
+  const Dialect& dialect = library.dialect();
+  const DType& type = expr->type;
+  const std::string name = ExprPrinter::operation_name(expr);
+  const int64_t bytes = type.size();
+  if (!type.is_float() || !has_identifier(dialect.simd_functions, name) || type.lanes == 3 ||
+      bytes < 16 || bytes > 64) {
+    return "";
+  }
+  const size_t arity = expr->operands.size();
+  const char* extension = bytes == 16 ? "b" : bytes == 32 ? "d" : "e";
+  return fmt::format(
+      fmt::runtime(dialect.simd_call),
+      fmt::arg("needs", bytes == 16   ? "__SSE2__"
+                        : bytes == 32 ? "__AVX2__"
+                                      : "__AVX512F__"),
+      fmt::arg("type", library.type(type)),
+      fmt::arg("function", fmt::format("_ZGV{}N{}{}_{}{}", extension, type.lanes,
+                                       std::string(arity, 'v'), name, type.bits == 32 ? "f" : "")),
+      fmt::arg("parameters", join(std::vector(arity, library.type(type)), ", ")),
+      fmt::arg("arguments", arity == 1 ? "a0" : "a0, a1"));
+}
+
 }  // namespace
 
 Expr lane_of(const Expr& vector, int64_t lane) {
@@ -159,8 +184,10 @@ Phrase ExprPrinter::lane_by_lane(const Expr& expr) {
   if (!dialect_.lane_loop.empty() && is_native_vector(dialect_, expr->type) &&
       !calls_extension(expr)) {
     const std::string function = outline(expr, [&](const std::vector<Expr>& parameters) {
-      return fmt::format(fmt::runtime(dialect_.lane_loop), library_.type(expr->type),
-                         expr->type.lanes, value(in_lane(parameters, verbatim("i", int32))));
+      const std::string body =
+          fmt::format(fmt::runtime(dialect_.lane_loop), library_.type(expr->type), expr->type.lanes,
+                      value(in_lane(parameters, verbatim("i", int32))));
+      return library_call(expr, library_) + body;
     });
     return {function + "(" + join(arguments(expr), ", ") + ")"};
   }

@@ -177,6 +177,8 @@ int64_t idle_lanes(const ReductionBuilder& builder, const Place& place) {
 Computed reduce_concurrently(ReductionBuilder& builder, const Expr& reduction,
                              const std::vector<DType>& types, Name iname, const Place& place,
                              const Computed& terms) {
+  if (auto result = reduce_by_shuffles(builder, reduction, types, iname, place, terms))
+    return *std::move(result);
   const LoopTag tag = builder.kernel.inames.at(iname).tag;
   Exchange exchange(builder, reduction, types, iname, place);
   exchange.fill(terms);

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/iteration.hpp"
+#include "analysis/sub_groups.hpp"
 #include "analysis/types.hpp"
 #include "transform/reduction_operation.hpp"
 
@@ -59,6 +59,12 @@ class ReductionBuilder {
   /// "S_j_step", for the host S and the inames j of a reduction.
   [[nodiscard]] std::string id_for(const std::vector<Name>& inames, std::string_view step) const;
 
+  /// Of the kernel as it came. No reduction adds a longer loop.
+  const LaneCounts& lanes() {
+    if (!lanes_) lanes_ = lane_counts(kernel, spaces);
+    return *lanes_;
+  }
+
   Kernel kernel;
   IterationSpaces spaces;
   TypeScope types;
@@ -68,6 +74,7 @@ class ReductionBuilder {
  private:
   NameMap<int> next_suffix_;
   NameMap<int> id_uses_;
+  std::optional<LaneCounts> lanes_;
 };
 
 [[nodiscard]] std::vector<Expr> elements_of(const std::vector<Name>& arrays,
@@ -77,6 +84,13 @@ class ReductionBuilder {
 [[nodiscard]] Computed reduce_concurrently(ReductionBuilder& builder, const Expr& reduction,
                                            const std::vector<DType>& types, Name iname,
                                            const Place& place, const Computed& terms);
+
+/// The same with shuffles, which leave the result in each lane. Nothing if they do not apply.
+[[nodiscard]] std::optional<Computed> reduce_by_shuffles(ReductionBuilder& builder,
+                                                         const Expr& reduction,
+                                                         const std::vector<DType>& types,
+                                                         Name iname, const Place& place,
+                                                         const Computed& terms);
 
 /// Gives each value of the local `iname` the combination of `terms` up to and including its own.
 [[nodiscard]] Computed scan_across_lanes(ReductionBuilder& builder, const Expr& reduction,

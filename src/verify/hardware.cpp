@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <bit>
 
 #include "analysis/sub_groups.hpp"
 #include "ir/transfer.hpp"
@@ -54,7 +53,7 @@ class CollectiveCheck {
     const int64_t lanes = counts[0].value_or(0);
     if (find_matrix_shape(statement_.value->name)) {
       if (lanes != warp_size) refuse("'l.0' must have 32 lanes");
-    } else if (lanes < 1 || (lanes % warp_size != 0 && !std::has_single_bit(uint64_t(lanes)))) {
+    } else if (!forms_sub_groups(lanes)) {
       refuse("the lanes on 'l.0' must be a power of two or a multiple of 32");
     }
     for (int axis = 0; axis < 3; ++axis) {

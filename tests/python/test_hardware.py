@@ -305,3 +305,35 @@ def test_tables_of_pointers_are_followed(run):
 def test_a_table_of_pointers_holds_addresses(run_c):
     with pytest.raises(TypeError, match="'a': got float32, expected uint64"):
         run_c(through_tables(), a=random(9), c=np.zeros(9, np.uint64), skip=0)
+
+
+@pytest.mark.parametrize("start", [0, 1, 4])
+def test_streaming_stores_take_any_address(run, start):
+    knl = kernel("{[i]: 0<=i<n}", "out[i] = 2*a[i] {transfer=streaming}", [array("a,out", "n")], "")
+    knl = lp.split_iname(knl, "i", 8 if run.name == "c" else 4, inner_tag="vec", outer_tag="g.0")
+    a, room = random(1003), np.zeros(1024, np.float32)
+    first = -room.ctypes.data // 4 % 8 + start
+    assert np.array_equal(run(knl, a=a, out=room[first : first + 1003])[0], 2 * a)
+    assert "__stcs" in cuda_body(knl)
+
+
+def on_lanes(lanes, rows, statement):
+    knl = lp.make_kernel("{[i,j]: 0<=i<m and 0<=j<n}", statement, [array("a", "m,n"), ...])
+    knl = lp.split_iname(knl, "i", rows, outer_tag="g.0", inner_tag="l.1")
+    return lp.split_iname(knl, "j", lanes, inner_tag="l.0")
+
+
+@pytest.mark.parametrize(("lanes", "rows"), [(8, 5), (32, 3), (96, 2), (256, 1)])
+def test_lanes_reduce_by_shuffles(run, lanes, rows):
+    knl = on_lanes(lanes, rows, "total[i] = sum(j, a[i, j])\nlow[i], at[i] = argmin(j, a[i, j], j)")
+    assert "pl_shuffle" in cuda_body(knl)
+    assert steps(knl).count("__syncthreads") == (0 if lanes <= 32 else 2)
+    # As CUDA would have it, whatever the target.
+    knl = lp.realize_reduction(knl.copy(target=lp.CudaTarget()))
+    knl = lp.set_argument_order(knl, "a,total,low,at,m,n")
+    for n in (3, 700):
+        a = random(7, n).round(1)
+        total, low, at = run(knl, a=a)
+        assert np.allclose(total, a.sum(axis=1), atol=1e-4)
+        assert np.array_equal(low, a.min(axis=1))
+        assert np.array_equal(at, a.argmin(axis=1))
