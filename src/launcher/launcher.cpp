@@ -129,8 +129,15 @@ std::string kernels_of(const GeneratedCode& code, const std::string& launcher, b
                        string_literal(code.device_code));
   }
   std::string text = code.device_code + (code.entry_code.empty() ? "" : "\n") + code.entry_code;
+  const bool is_c = code.kernel.target.language == Target::Language::C;
+  for (size_t i = 0; is_c && i < code.functions.size(); ++i) {
+    // Or a function of the same name elsewhere in the program could take their place.
+    const GeneratedCode::DeviceFunction& function = code.functions[i];
+    text.insert(text.rfind(fmt::format("int {}_entry(void **", function.name)), "static ");
+    text.insert(text.rfind(function.declaration + " {"), "static ");
+  }
   if (is_private) text = with_own_helpers(text, launcher);
-  if (code.kernel.target.language != Target::Language::C) return text;
+  if (!is_c) return text;
   return "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n" + text +
          "\n#ifdef __cplusplus\n}\n#endif\n";
 }

@@ -1,34 +1,15 @@
 """Installs the release build as users do, and uses it from outside the checkout."""
 
 import os
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 CHECKOUT = Path(__file__).parents[2]
-KERNEL_FILE = "domains: {[i]: 0<=i<3}\nstatements: squares[i] = i*i\ntarget: c\n"
 
 
-@pytest.fixture
-def output_of(tmp_path):
-    def run(*command, **variables):
-        inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-        environment = inherited | {"XDG_CACHE_HOME": tmp_path} | variables
-        done = subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
-
-    (tmp_path / "squares.loom").write_text(KERNEL_FILE)
-    return run
-
-
-def test_a_cmake_project_finds_the_installed_library(output_of, tmp_path):
-    prefix = tmp_path / "prefix"
-    output_of("cmake", "--install", CHECKOUT / "build/release", "--prefix", prefix)
+def test_a_cmake_project_finds_the_installed_library(output_of, prefix, tmp_path):
     consumer = Path(__file__).with_name("consumer")
     output_of("cmake", "-S", consumer, "-B", "consumer", f"-DCMAKE_PREFIX_PATH={prefix}")
     output_of("cmake", "--build", "consumer")
