@@ -126,7 +126,7 @@ def is_right(function, tensors, reference, rng, batch=1003):
         values.append(tensor.values_as_ndarray() if is_shared else value)
         rows, columns = (span.stop for span in tensor.memoryLayout().bbox())
         stored.append(cupy.array(values[-1][..., :rows, :columns].swapaxes(-1, -2).copy()))
-        table = stored[-1].data.ptr + 8 * rows * columns * cupy.arange(batch, dtype=np.uint64)
+        table = stored[-1].data.ptr + 8 * rows * columns * cupy.arange(batch)
         pointers.append(stored[-1] if is_shared else table)
     scratch = cupy.full(batch * 4096, np.nan)
     addresses = (ctypes.c_void_p * len(pointers))(*(each.data.ptr for each in pointers))

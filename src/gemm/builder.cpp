@@ -226,12 +226,13 @@ DataPieces Builder::variables() const {
 }
 
 Plan Builder::finish(bool in_order) const {
-  Kernel kernel =
-      make_kernel(domains_, statements_, variables(),
-                  {.name = fmt::format("{}_{}", problem_.name, plan_),
-                   .assumptions = fmt::format("batch >= 1 and batch mod {} = 0", batch_multiple_),
-                   .seq_dependencies = in_order,
-                   .target = {.language = problem_.machine.language}});
+  const std::string whole_tiles =
+      batch_multiple_ == 1 ? "" : fmt::format(" and batch mod {} = 0", batch_multiple_);
+  Kernel kernel = make_kernel(domains_, statements_, variables(),
+                              {.name = fmt::format("{}_{}", problem_.name, plan_),
+                               .assumptions = "batch >= 1" + whole_tiles,
+                               .seq_dependencies = in_order,
+                               .target = {.language = problem_.machine.language}});
   kernel = tag_inames(kernel, join(tags_, ", "));
   // The loops were written as they run, so there is no earlier order to hold them to.
   for (const Statement& statement : Table<Statement>(kernel.statements)) {

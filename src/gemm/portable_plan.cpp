@@ -87,11 +87,6 @@ class PortablePlan {
     return size >= extent ? "" : fmt::format("{}*{} + ", size, outer);
   }
 
-  /// The attribute that keeps a statement out of the columns past the last.
-  [[nodiscard]] std::string only_inside(const std::string& column) const {
-    return c_.width() % columns_ == 0 ? "" : fmt::format("{{if={} < {}}}", column, c_.width());
-  }
-
   void compute_rows() {
     kernel_.add("i := {}t", open_tiles("pass", threads_, c_.height()));
     const std::string first_column = open_tiles("block", columns_, c_.width());
@@ -100,16 +95,20 @@ class PortablePlan {
     kernel_.temporary("total", {columns_}, AddressSpace::Private);
     kernel_.loop("j_zero", columns_, "unr_hint");
     kernel_.add("total[j_zero] = 0");
+    // The last block may compute the last column several times, which takes no branch.
+    const bool is_ragged = c_.width() % columns_ != 0;
     if (b_.pattern) {
       add_sparse_columns();
     } else {
-      add_dense_rows(first_column + "j");
+      add_dense_rows(is_ragged ? fmt::format("min({}j, {})", first_column, c_.width() - 1)
+                               : first_column + "j");
     }
     const std::string column = first_column + "j_store";
     const std::string target = kernel_.element(c_, "e", "i", column);
     const std::string product = kernel_.scaled(operation_.terms[0].alpha, "total[j_store]");
     kernel_.loop("j_store", columns_, "unr_hint");
-    kernel_.add("{} = {} {}", target, kernel_.updated(product, target), only_inside(column));
+    kernel_.add("{} = {} {}", target, kernel_.updated(product, target),
+                is_ragged ? fmt::format("{{if={} < {}}}", column, c_.width()) : "");
     kernel_.add("end\nend\nend");
   }
 
@@ -150,8 +149,8 @@ class PortablePlan {
   void add_dense_rows(const std::string& column) {
     const RowEntry entry = open_row_of_a();
     kernel_.loop("j", columns_, "unr_hint");
-    kernel_.add("total[j] += {}*{} {}\nend", entry.value,
-                right_.element(kernel_, entry.column, column), only_inside(column));
+    kernel_.add("total[j] += {}*{}\nend", entry.value,
+                right_.element(kernel_, entry.column, column));
   }
 
   /// The pattern is the same for all threads. The device's compiler folds its tables away as it

@@ -49,7 +49,6 @@ _MODULES = """
     instructions.builders.kernels instructions.builders.ptr_manip_builder
     instructions.loaders instructions.loaders.abstract_loader instructions.loaders.shr_mem_loaders
     instructions.loaders.shr_transpose_mem_loaders
-    loaders loaders.shr_mem_loaders loaders.shr_transpose_mem_loaders
     matrix matrix.dense matrix.matrix matrix.sparse
     thread_policies thread_policies.abstract_thread_policy thread_policies.factory
     thread_policies.csa thread_policies.csa.nvidia thread_policies.gemm thread_policies.gemm.nvidia
