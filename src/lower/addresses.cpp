@@ -1,6 +1,7 @@
 #include "lower/addresses.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "analysis/functions.hpp"
 #include "ir/evaluate.hpp"
@@ -71,6 +72,7 @@ void Addresses::advance(Address& address, const Expr& stride, const Expr& index)
   if (!affine) {
     const Expr term = index_value(stride, address.is_wide) * index_value(index, address.is_wide);
     address.computed = address.computed ? address.computed + term : term;
+    address.computed_factor = std::gcd(address.computed_factor, evaluate(stride).value_or(1));
   } else if (const auto constant = evaluate(stride)) {
     address.fixed.add(*affine, *constant);
   } else if (*affine != 0) {

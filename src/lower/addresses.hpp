@@ -18,6 +18,7 @@ struct Address {
   Affine fixed = {};
   std::vector<std::pair<Expr, Affine>> scaled = {};  ///< Strides that are not constant.
   Expr computed = {};                                ///< From indices that are not affine.
+  int64_t computed_factor = 0;                       ///< `computed` is a multiple of it.
   Expr lane = {};                                    ///< The index on a vector axis, as written.
   Expr entry = {};                                   ///< In a table of pointers.
   Span span = {};

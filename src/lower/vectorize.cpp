@@ -216,7 +216,8 @@ class Vectorizer {
     if (start->lane) return start->is_scalar ? Expr() : addresses_.stored_at(*start, type);
     const bool has_type = (type.is_integer() || type.is_float()) && type.bits >= 32 &&
                           !start->stored.is_vector() && (loop_.count == 2 || loop_.count == 4);
-    if (!has_type || type.size() > widest_device_access || start->computed ||
+    if (!has_type || type.size() > widest_device_access ||
+        start->computed_factor % loop_.count != 0 ||
         !starts_aligned(*start->variable, type.size())) {
       return {};
     }

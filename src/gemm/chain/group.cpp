@@ -1,6 +1,14 @@
 #include "gemm/chain/group.hpp"
 
 namespace polyloom::gemm {
+namespace {
+
+std::string end_of_batch(const GroupKernel& group) {
+  return fmt::format("{}*batch",
+                     group.shape.columns > 0 ? group.problem.operation.result.width() : 1);
+}
+
+}  // namespace
 
 std::vector<Step> steps_of(const Chain& chain, const Matrix& result,
                            const std::set<size_t>& skipped) {
@@ -32,8 +40,8 @@ GroupKernel::GroupKernel(const Problem& problem, const Chain& chain, Name plan,
       shape(shape),
       kernel(problem, plan),
       places(kernel, problem, chain) {
-  kernel.domain(fmt::format("{{[group]: 0 <= group < {} and {}*group < batch}}", shape.groups,
-                            shape.elements),
+  kernel.domain(fmt::format("{{[group]: 0 <= group < {} and {} < {}}}", shape.groups, start_of("0"),
+                            end_of_batch(*this)),
                 "group:g.0");
   kernel.loop("team", shape.teams, "l.1");
   kernel.loop("lane", shape.lanes, "l.0");
@@ -41,7 +49,8 @@ GroupKernel::GroupKernel(const Problem& problem, const Chain& chain, Name plan,
 }
 
 void GroupKernel::open_rounds() {
-  kernel.domain(fmt::format("{{[turn]: turn >= 0 and {} < batch}}", element("0").index));
+  kernel.domain(
+      fmt::format("{{[turn]: turn >= 0 and {} < {}}}", start_of("turn"), end_of_batch(*this)));
   kernel.add("for turn");
 }
 
@@ -53,14 +62,17 @@ Plan GroupKernel::finish() {
   return plan;
 }
 
-Element GroupKernel::element(const std::string& slot, int64_t ahead) const {
-  const int64_t stride = shape.elements * shape.groups;
-  return {
-      plus(fmt::format("{}*turn + {}*group + {}", stride, shape.elements, slot), ahead * stride),
-      slot};
+std::string GroupKernel::start_of(const std::string& turn) const {
+  const int64_t size = shape.columns > 0 ? shape.columns : shape.elements;
+  return fmt::format("{}*({}) + {}*group", size * shape.groups, turn, size);
+}
+
+Element GroupKernel::element(const std::string& slot) const {
+  return {fmt::format("{} + {}", start_of("turn"), slot), slot};
 }
 
 std::string GroupKernel::exists(const Element& element) const {
+  if (shape.columns > 0) return fmt::format("{} < batch", element.index);
   return fmt::format("{} < {} and {} < batch", element.slot, shape.elements, element.index);
 }
 

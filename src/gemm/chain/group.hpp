@@ -35,7 +35,9 @@ struct GroupShape {
   int64_t lanes = 1;     ///< Of the loop `lane`.
   int64_t teams = 1;     ///< Of the loop `team`, each a row of lanes.
   int64_t elements = 1;  ///< In one round.
-  int64_t groups = 1;    ///< At most.
+  /// If not 0, a round instead takes this many columns of the results, laid end to end.
+  int64_t columns = 0;
+  int64_t groups = 1;  ///< At most.
 };
 
 /// A GPU kernel whose groups take turns at runs of elements, with intermediates in local memory.
@@ -49,8 +51,10 @@ struct GroupKernel {
   [[nodiscard]] bool is_shared(const Step& step) const {
     return step.target && chain.values[*step.target].is_shared;
   }
-  /// The element at place `slot` of this round, or of one so many rounds `ahead`.
-  [[nodiscard]] Element element(const std::string& slot, int64_t ahead = 0) const;
+  /// The element at place `slot` of this round.
+  [[nodiscard]] Element element(const std::string& slot) const;
+  /// The first element or column of the round `turn`.
+  [[nodiscard]] std::string start_of(const std::string& turn) const;
   [[nodiscard]] std::string exists(const Element& element) const;
   /// The same if it exists, and otherwise one that does.
   [[nodiscard]] Element clamped(const Element& element) const;

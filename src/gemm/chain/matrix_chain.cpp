@@ -7,8 +7,6 @@
 namespace polyloom::gemm {
 namespace {
 
-constexpr int64_t cache_line_bytes = 128;
-
 /// What the plain and the guarded kernel of a chain have in common.
 class MatrixChain {
  public:
@@ -39,10 +37,16 @@ class MatrixChain {
     shape_.groups = machine.multiprocessors * settings_.get("waves", 1);
 
     const int64_t width = matrix_steps_.rbegin()->second.step.columns.size();
+    if (bytes.per_element == 0) {
+      shape_.columns = tile_columns * shape_.teams;
+      shape_.elements = divide_up(shape_.columns, width);
+      spare_bytes_ = room - stage_what_fits(room);
+      return true;
+    }
     const int64_t wanted = elements_to_fill_tiles(width);
     const int64_t reserved = std::min(room, divide_up(wanted, 2) * bytes.per_element);
     room -= stage_what_fits(room - reserved);
-    shape_.elements = std::min(wanted, room / std::max<int64_t>(bytes.per_element, 1));
+    shape_.elements = std::min(wanted, room / bytes.per_element);
     if (shape_.elements < wanted) {
       shape_.teams =
           std::clamp<int64_t>(divide_up(shape_.elements * width, tile_columns), 4, shape_.teams);
@@ -51,8 +55,8 @@ class MatrixChain {
   }
 
   Plan plan(bool is_plain) {
-    const MatrixStepOptions options{is_plain, settings_.get("old_first", 0) != 0,
-                                    settings_.get("unroll", 1)};
+    const MatrixStepOptions options{is_plain, settings_.get("unroll", 1), settings_.get("lead", 3),
+                                    settings_.get("prefetch", 7)};
     GroupKernel group(problem_, chain_, is_plain ? "matrix_chain" : "guarded_matrix_chain", shape_);
     group.respects_flags = !is_plain;
     if (is_plain) {
@@ -62,13 +66,17 @@ class MatrixChain {
         group.kernel.require_alignment(matrix, 2 * problem_.operation.type.size());
       }
     }
+    Sweep& sweep = matrix_steps_.rbegin()->second.sweeps[0];
+    sweep.is_source_staged = is_plain && can_stage_source() && settings_.get("stage", 1) != 0;
+    if (sweep.is_source_staged)
+      group.kernel.require_alignment(*chain_.values[*sweep.source].factor, 16);
     for (const Step& step : steps_) {
       if (step.target) group.places.hold(*step.target, AddressSpace::Local, shape_.elements);
       if (group.is_shared(step)) add_row_step(group, step);
     }
-    for (const auto& [i, step] : matrix_steps_) stage_blocks(group, step, options);
+    for (const auto& [i, step] : matrix_steps_) prepare_matrix_step(group, step, options);
     group.open_rounds();
-    prefetch(group);
+    if ((options.prefetch & 1) != 0) prefetch_factors(group);
     for (size_t i = 0; i < steps_.size(); ++i) {
       if (matrix_steps_.contains(i)) {
         add_matrix_step(group, matrix_steps_.at(i), options);
@@ -102,39 +110,33 @@ class MatrixChain {
     return taken;
   }
 
-  /// All that a round reads is asked for at once, so that it waits for memory only once.
-  void prefetch(GroupKernel& group) {
-    const int64_t mode = settings_.get("prefetch", 3);
-    for (const Chain::Value& value : chain_.values) {
-      if (value.factor && !value.is_shared && value.size() > 0 && (mode & 1) != 0) {
-        prefetch(group, *value.factor, value.rows, value.columns);
-      }
+  /// Whether the only sweep reads whole matrices that a bulk copy can move, and there is room.
+  [[nodiscard]] bool can_stage_source() const {
+    const MatrixStep& step = matrix_steps_.rbegin()->second;
+    if (shape_.columns == 0 || step.sweeps.size() != 1 || !step.sweeps[0].source ||
+        step.row_blocks * block_side < step.step.rows.size()) {
+      return false;
     }
-    const Step& last = steps_.back();
-    if (!problem_.operation.beta.is(0) && (mode & 2) != 0) {
-      prefetch(group, problem_.operation.result, last.rows, last.columns);
-    }
+    const Chain::Value& value = chain_.values[*step.sweeps[0].source];
+    const Matrix& source = *value.factor;
+    const int64_t bytes = source.volume() * problem_.operation.type.size();
+    return source.addressing == Addressing::Strided && !source.pattern && !source.transposed &&
+           value.size() == source.volume() && bytes % 16 == 0 &&
+           shape_.teams * (elements_in_tile(step.step.columns.size()) * bytes + 16) <= spare_bytes_;
   }
 
-  /// Lanes take the columns that they have in a tile.
-  void prefetch(GroupKernel& group, Matrix matrix, Range rows, Range columns) {
-    const int64_t line = cache_line_bytes / problem_.operation.type.size();
-    if (matrix.is_packed() ||
-        matrix.volume() * problem_.operation.type.size() < settings_.get("least_prefetched", 700))
-      return;
-    if (matrix.transposed) std::swap(rows, columns);
-    matrix.transposed = false;
-    Builder& kernel = group.kernel;
-    const Step part{{}, {}, rows, columns};
-    const std::string pass = kernel.new_loop(
-        "pass", divide_up(shape_.elements * columns.size(), tile_columns * shape_.teams),
-        "unr_hint.1");
-    const LaneColumn at = each_lane_column(group, part, pass);
-    const std::string hop = kernel.new_loop("hop", divide_up(rows.size(), 4 * line), "unr_hint");
-    const std::string row =
-        fmt::format("min({}*(4*{} + lane%4) + {}, {})", line, hop, rows.first, rows.end - 1);
-    kernel.add("prefetch({}) {{if={}}}", kernel.element(matrix, at.element.index, row, at.column),
-               group.is_wanted(at.element));
+  /// All that a round reads is asked for at once, so that it waits for memory only once.
+  void prefetch_factors(GroupKernel& group) {
+    const MatrixStep& last = matrix_steps_.rbegin()->second;
+    if (last.sweeps[0].is_source_staged) return;
+    const std::string pass = open_passes(group, last.step);
+    for (const Chain::Value& value : chain_.values) {
+      if (value.factor && !value.is_shared &&
+          value.size() > settings_.get("least_prefetched", 100)) {
+        prefetch_part(group, last.step, pass, *value.factor, value.rows, value.columns);
+      }
+    }
+    group.kernel.add("end");
   }
 
   const Problem& problem_;
@@ -143,12 +145,13 @@ class MatrixChain {
   std::vector<Step> steps_;
   std::map<size_t, MatrixStep> matrix_steps_;  ///< By their place among the steps.
   GroupShape shape_;
+  int64_t spare_bytes_ = 0;  ///< Of local memory.
 };
 
 }  // namespace
 
 std::vector<Plan> matrix_chain_plans(const Problem& problem, Settings& settings) {
-  if (problem.machine.compute_capability != 90 || settings.get("portable", 1) != 0) return {};
+  if (problem.machine.compute_capability != 90 || settings.get("portable", 0) != 0) return {};
   MatrixChain chain(problem, settings);
   if (!chain.lay_out()) return {};
   std::vector<Plan> plans;

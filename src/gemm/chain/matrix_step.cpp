@@ -5,6 +5,7 @@
 namespace polyloom::gemm {
 namespace {
 
+constexpr int64_t line_bytes = 128;
 constexpr int64_t most_unrolled_blocks = 1024;
 
 /// Entry `u` of the two that a lane has of 8 rows. The instruction lets us choose, as long as both
@@ -33,6 +34,11 @@ std::string block_entry(GroupKernel& group, const Step& step, const Sweep& sweep
                      product.inner.first, column, product.inner.end);
 }
 
+std::string first_in_tile(const GroupKernel& group, const std::string& turn) {
+  return fmt::format("({} + {}*team)//{}", group.start_of(turn), tile_columns,
+                     group.problem.operation.result.width());
+}
+
 class MatrixStepWriter {
  public:
   MatrixStepWriter(GroupKernel& group, const MatrixStep& step, const MatrixStepOptions& options)
@@ -43,9 +49,7 @@ class MatrixStepWriter {
         options_(options) {}
 
   void add() {
-    pass_ = kernel_.new_loop("pass", divide_up(group_.shape.elements * step_.columns.size(),
-                                               tile_columns * group_.shape.teams));
-    kernel_.add("for {}", pass_);
+    pass_ = open_passes(group_, step_);
     if (!options_.is_plain) {
       const LaneColumn at = each_column();
       kernel_.temporary("wanted_" + pass_, {2}, AddressSpace::Private).type = boolean;
@@ -58,21 +62,19 @@ class MatrixStepWriter {
     kernel_.temporary("sums_" + pass_, {matrix_step_.row_blocks, 2, 2}, AddressSpace::Private)
         .type = float64;
     kernel_.add("{} = 0", each_sum().sum);
-    const bool has_old = !step_.target && !group_.problem.operation.beta.is(0);
-    if (has_old && options_.old_first) add_old();
     for (const Sweep& sweep : matrix_step_.sweeps) add_sweep(sweep);
     for (const Chain::Product& product : matrix_step_.others) add_plainly(product);
-    if (has_old && !options_.old_first) add_old();
-    const Sum at = each_sum(true);
-    kernel_.add("{} = {} {{if={}}}", target(at), at.sum, exists(at));
+    store();
     kernel_.add("end\nend");
   }
 
  private:
   /// One of a lane's sums, in loops of its own.
   struct Sum : LaneColumn {
+    std::string indices;
     std::string sum;
     std::string row;
+    std::string exists;
   };
 
   static bool has_zero_blocks(const BlockProduct& product) {
@@ -92,13 +94,27 @@ class MatrixStepWriter {
     return kernel_.new_loop("u", 2, moves_memory && options_.is_plain ? "vec" : "unr_hint");
   }
 
+  /// The condition that entry `u` of the block that starts at `first` is among `size` rows.
+  [[nodiscard]] std::string is_inside(const std::string& first, const std::string& u,
+                                      int64_t size) const {
+    const bool has_whole_pairs = options_.is_plain && size % 2 == 0;
+    return fmt::format("{} + {} < {}", first, row_in_block(has_whole_pairs ? "0" : u, options_),
+                       size);
+  }
+
   Sum each_sum(bool moves_memory = false) {
     const LaneColumn column = each_column();
     const std::string m = kernel_.new_loop("m", matrix_step_.row_blocks, "unr_hint");
     const std::string u = each_of_pair(moves_memory);
-    return {column, fmt::format("sums_{}[{}, {}, {}]", pass_, m, column.half, u),
-            plus(fmt::format("8*({}) + {}", row_block(m), row_in_block(u, options_)),
-                 step_.rows.first)};
+    const std::string indices = fmt::format("[{}, {}, {}]", m, column.half, u);
+    const std::string first = fmt::format("8*({})", row_block(m));
+    std::string exists = is_wanted(column);
+    if (block_side * padded_row_blocks(matrix_step_) > step_.rows.size()) {
+      exists += ":" + is_inside(first, u, step_.rows.size());
+    }
+    return {column, indices, "sums_" + pass_ + indices,
+            plus(fmt::format("{} + {}", first, row_in_block(u, options_)), step_.rows.first),
+            exists};
   }
 
   [[nodiscard]] std::string row_block(const std::string& m) const {
@@ -112,10 +128,6 @@ class MatrixStepWriter {
     return options_.is_plain ? exists : fmt::format("{} and wanted_{}[{}]", exists, pass_, at.half);
   }
 
-  [[nodiscard]] std::string exists(const Sum& at) const {
-    return fmt::format("{} and {} < {}", is_wanted(at), at.row, step_.rows.end);
-  }
-
   /// Of a column that is not wanted, it is some number that is safe to get.
   std::string entry(size_t position, const LaneColumn& at, const std::string& row,
                     const std::string& column) {
@@ -125,11 +137,23 @@ class MatrixStepWriter {
                        is_wanted(at), kernel_.number(0));
   }
 
-  void add_old() {
+  [[nodiscard]] bool reads_result() const {
+    return !step_.target && !group_.problem.operation.beta.is(0);
+  }
+
+  /// All of the result is read before any is written, so that the reads overlap.
+  void store() {
     const Coefficient& beta = group_.problem.operation.beta;
+    if (reads_result()) {
+      kernel_.temporary("old", {matrix_step_.row_blocks, 2, 2}, AddressSpace::Private);
+      const Sum at = each_sum(true);
+      kernel_.add("old{} = {} {{if={}{}}}", at.indices, target(at), at.exists,
+                  beta.is_constant() ? "" : fmt::format(":{} != 0", beta.name));
+    }
     const Sum at = each_sum(true);
-    kernel_.add("{} += {} {{if={}{}}}", at.sum, kernel_.scaled(beta, target(at)), exists(at),
-                beta.is_constant() ? "" : fmt::format(" and {} != 0", beta.name));
+    const std::string sum = fmt::format("{}({})", to_string(kernel_.type()), at.sum);
+    kernel_.add("{} = {} {{if={}}}", target(at),
+                reads_result() ? kernel_.updated(sum, "old" + at.indices) : sum, at.exists);
   }
 
   void add_plainly(const Chain::Product& product) {
@@ -147,7 +171,7 @@ class MatrixStepWriter {
         product.left ? fmt::format("{}*{}", read(*product.left, at.row, k),
                                    kernel_.scaled(product.alpha, read(product.right, k, at.column)))
                      : kernel_.scaled(product.alpha, read(product.right, at.row, at.column));
-    kernel_.add("{} += {} {{if={}}}{}", at.sum, value, exists(at), product.left ? "\nend" : "");
+    kernel_.add("{} += {} {{if={}}}{}", at.sum, value, at.exists, product.left ? "\nend" : "");
   }
 
   /// The inner index at which a column has its weight number `q`.
@@ -181,8 +205,14 @@ class MatrixStepWriter {
       const std::string u = each_of_pair(true);
       const std::string row =
           plus(fmt::format("8*{} + {}", k, row_in_block(u, options_)), sweep.inner.first);
-      kernel_.add("{}{}] = {}{}", array, u, entry(position, at, row, column),
-                  is_ragged ? fmt::format(" {{if={} < {}}}", row, sweep.inner.end) : "");
+      const bool is_staged = sweep.is_source_staged;
+      const std::string value = is_staged
+                                    ? fmt::format("staged[team, {} - {}, {}, {}]", at.element.index,
+                                                  first_in_tile(group_, "turn"), column, row)
+                                    : entry(position, at, row, column);
+      kernel_.add(
+          "{}{}] = {}{}", array, u, value,
+          is_ragged ? fmt::format(" {{if={}}}", is_inside("8*" + k, u, sweep.inner.size())) : "");
     };
     const auto right_side = [&](size_t right) {
       return fmt::format("right{}_{}[{}, ", id, right, at.half);
@@ -237,13 +267,31 @@ class MatrixStepWriter {
   void add_sweep(const Sweep& sweep) {
     const std::string id = kernel_.new_name("_sweep");
     if (sweep.source) load_weights(sweep, id);
+    const int64_t steps = divide_up(sweep.inner.size(), block_side);
     const std::string k = kernel_.new_loop(
-        "k", divide_up(sweep.inner.size(), block_side),
-        folds_zero_blocks(sweep) || options_.unroll != 0 ? "unr_hint" : "unr_hint.1");
+        "k", steps, folds_zero_blocks(sweep) || options_.unroll != 0 ? "unr_hint" : "unr_hint.1");
     kernel_.add("for {}", k);
+    if (&sweep == &matrix_step_.sweeps.back() && reads_result() && (options_.prefetch & 2) != 0) {
+      // Any sooner, and the cache would drop some of it again.
+      kernel_.add("if {} == {}", k, std::max<int64_t>(steps - options_.lead, 0));
+      prefetch_part(group_, step_, pass_, group_.problem.operation.result, step_.rows,
+                    step_.columns);
+      kernel_.add("end");
+    }
+    if (sweep.is_source_staged && (options_.prefetch & 4) != 0) {
+      kernel_.add("if {} == {}", k, steps - 1);
+      for (const size_t right : sweep.rights) {
+        const Chain::Value& weights = group_.chain.values[group_.chain.values[right].product.right];
+        if (weights.is_shared) continue;
+        prefetch_part(group_, step_, pass_, *weights.factor, weights.rows, weights.columns,
+                      "turn + 1");
+      }
+      kernel_.add("end");
+    }
     load_rights(sweep, id, k);
     for (const BlockProduct& product : sweep.products) multiply_blocks(sweep, product, id, k);
     kernel_.add("end");
+    if (sweep.is_source_staged) stage_source(group_, sweep, "turn + 1");
   }
 
   GroupKernel& group_;
@@ -257,21 +305,80 @@ class MatrixStepWriter {
 
 }  // namespace
 
+std::string open_passes(GroupKernel& group, const Step& step) {
+  const GroupShape& shape = group.shape;
+  const int64_t columns = shape.columns > 0 ? shape.columns : shape.elements * step.columns.size();
+  std::string pass =
+      group.kernel.new_loop("pass", divide_up(columns, tile_columns * shape.teams), "unr_hint.1");
+  group.kernel.add("for {}", pass);
+  return pass;
+}
+
 LaneColumn each_lane_column(GroupKernel& group, const Step& step, const std::string& pass,
-                            int64_t ahead) {
+                            const std::string& turn) {
+  const bool is_folded = group.shape.columns > 0;
   const std::string half = group.kernel.new_loop("half", 2, "unr_hint");
-  const std::string place = fmt::format("({}*{} + {}*team + 8*{} + lane//4)",
-                                        tile_columns * group.shape.teams, pass, tile_columns, half);
+  const std::string place =
+      fmt::format("({} + {}*team + 8*{} + lane//4)",
+                  is_folded ? group.start_of(turn)
+                            : fmt::format("{}*{}", tile_columns * group.shape.teams, pass),
+                  tile_columns, half);
   const int64_t width = step.columns.size();
-  return {half, group.element(fmt::format("{}//{}", place, width), ahead),
+  const std::string number = fmt::format("{}//{}", place, width);
+  return {half, is_folded ? Element{number} : group.element(number),
           plus(fmt::format("{}%{}", place, width), step.columns.first)};
 }
 
-void stage_blocks(GroupKernel& group, const MatrixStep& step, const MatrixStepOptions& options) {
+void prefetch_part(GroupKernel& group, const Step& step, const std::string& pass, Matrix matrix,
+                   Range rows, Range columns, const std::string& turn) {
+  if (matrix.is_packed()) return;
+  if (matrix.transposed) std::swap(rows, columns);
+  matrix.transposed = false;
+  Builder& kernel = group.kernel;
+  const LaneColumn at = each_lane_column(group, step, pass, turn);
+  std::string column = plus(at.column, columns.first - step.columns.first);
+  if (columns.size() != step.columns.size()) {
+    const std::string hop =
+        kernel.new_loop("hop", divide_up(columns.size(), step.columns.size()), "unr_hint.4");
+    column = fmt::format("min({} + {}*{}, {})", column, step.columns.size(), hop, columns.end - 1);
+  }
+  const int64_t line = line_bytes / kernel.type().size();
+  const std::string hop = kernel.new_loop("hop", divide_up(rows.size(), 4 * line), "unr_hint.4");
+  const std::string row =
+      fmt::format("min({}*(4*{} + lane%4) + {}, {})", line, hop, rows.first, rows.end - 1);
+  kernel.add("prefetch({}) {{if={}}}", kernel.element(matrix, at.element.index, row, column),
+             group.is_wanted(at.element));
+}
+
+void stage_source(GroupKernel& group, const Sweep& sweep, const std::string& turn) {
+  Builder& kernel = group.kernel;
+  const Matrix& source = *group.chain.values[*sweep.source].factor;
+  const int64_t width = group.problem.operation.result.width();
+  const std::string slot = kernel.new_name("slot");
+  const std::string element = fmt::format("{} + {}", first_in_tile(group, turn), slot);
+  kernel.domain(fmt::format(
+      "{{[{0}]: 0 <= {0} < {1} and {2} < batch and {3}*({2}) < {4} + {5}*team + {5}}}", slot,
+      elements_in_tile(width), element, width, group.start_of(turn), tile_columns));
+  const std::string j = kernel.new_loop("j", source.columns);
+  const std::string i = kernel.new_loop("i", source.rows);
+  kernel.add("staged[team, {}, {}, {}] = {} {{transfer=bulk}}", slot, j, i,
+             kernel.stored(source, element, i, j));
+}
+
+void prepare_matrix_step(GroupKernel& group, const MatrixStep& step,
+                         const MatrixStepOptions& options) {
   Builder& kernel = group.kernel;
   const int64_t teams = group.shape.teams;
   const int64_t height = padded_row_blocks(step);
   for (const Sweep& sweep : step.sweeps) {
+    if (sweep.is_source_staged) {
+      const Matrix& source = *group.chain.values[*sweep.source].factor;
+      kernel.temporary(
+          "staged",
+          {teams, elements_in_tile(step.step.columns.size()), source.columns, source.rows},
+          AddressSpace::Local);
+      stage_source(group, sweep, "0");
+    }
     for (const BlockProduct& product : sweep.products) {
       if (!product.is_staged) continue;
       kernel.temporary(product.name, {product.blocks, 32, 2}, AddressSpace::Local).type = float64;

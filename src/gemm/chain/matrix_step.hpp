@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numeric>
+
 #include "gemm/chain/group.hpp"
 
 namespace polyloom::gemm {
@@ -33,6 +35,7 @@ struct Sweep {
   /// For each column, the `depth` columns of the source that it may need.
   std::vector<double> needed = {};
   int64_t depth = 0;
+  bool is_source_staged = false;  ///< Each warp has a bulk copy of the elements in its tile.
 };
 
 struct MatrixStep {
@@ -51,25 +54,41 @@ struct MatrixStep {
                                                        const Step& step,
                                                        const std::set<size_t>& in_registers);
 
+/// The most elements that a tile has columns of.
+[[nodiscard]] constexpr int64_t elements_in_tile(int64_t width) {
+  return (tile_columns - std::gcd(tile_columns, width) + width - 1) / width + 1;
+}
+
 /// The columns of a lane, in a loop over `half`.
 struct LaneColumn {
   std::string half;
   Element element;
   std::string column;
 };
+/// Opens a loop over the tiles that a warp has in a round, and returns its name.
+[[nodiscard]] std::string open_passes(GroupKernel& group, const Step& step);
 [[nodiscard]] LaneColumn each_lane_column(GroupKernel& group, const Step& step,
-                                          const std::string& pass, int64_t ahead = 0);
+                                          const std::string& pass,
+                                          const std::string& turn = "turn");
 
 struct MatrixStepOptions {
   /// Lanes move neighbouring rows together, and elements past the end repeat the last one, so that
   /// no read has a condition. It cannot respect flags.
   bool is_plain = false;
-  bool old_first = false;
   int64_t unroll = 0;
+  int64_t lead = 3;
+  int64_t prefetch = 7;
 };
 
-/// Before the rounds.
-void stage_blocks(GroupKernel& group, const MatrixStep& step, const MatrixStepOptions& options);
+/// Asks for the lines of a part of a matrix, in the elements of a lane's columns.
+void prefetch_part(GroupKernel& group, const Step& step, const std::string& pass, Matrix matrix,
+                   Range rows, Range columns, const std::string& turn = "turn");
+
+/// What a step needs before the rounds.
+void prepare_matrix_step(GroupKernel& group, const MatrixStep& step,
+                         const MatrixStepOptions& options);
+/// Starts the copy of a sweep's source for the round `turn`.
+void stage_source(GroupKernel& group, const Sweep& sweep, const std::string& turn);
 void add_matrix_step(GroupKernel& group, const MatrixStep& step, const MatrixStepOptions& options);
 
 }  // namespace polyloom::gemm

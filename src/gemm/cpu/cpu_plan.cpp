@@ -37,6 +37,13 @@ struct TileRun {
   Share prefetched;  ///< By its first tile. Those after it take the next shares.
 };
 
+/// Where vector `index` of those that cover `length` starts. The last may overlap the one before.
+std::string start_of_vector(const std::string& index, int64_t lanes, int64_t length) {
+  const std::string start = fmt::format("{}*{}", lanes, index);
+  if (length % lanes == 0) return start;
+  return fmt::format("{} - {}*({}//{})", start, lanes - length % lanes, index, length / lanes);
+}
+
 class CpuPlanner {
  public:
   CpuPlanner(const Problem& problem, Settings& settings)
@@ -100,6 +107,18 @@ class CpuPlanner {
     return places_.entry(position, {"e"}, row, column);
   }
 
+  std::string each_lane(int64_t lanes) {
+    return kernel_.new_loop("lane", lanes, lanes > 1 ? "vec" : "");
+  }
+
+  std::string declare_vectors(std::string_view stem, int64_t columns, int64_t vectors,
+                              int64_t lanes) {
+    std::string name = kernel_.new_name(stem);
+    Variable& declared = kernel_.temporary(name, {columns, vectors, lanes}, AddressSpace::Private);
+    if (lanes > 1) declared.axes = with_axis_tags(declared.axes, "N1, N0, vec");
+    return name;
+  }
+
   Destination temporary_for(size_t position) {
     const Chain::Value& value = chain_.values[position];
     const auto at = [this, position](const std::string& row, const std::string& column) {
@@ -119,9 +138,40 @@ class CpuPlanner {
     const Chain::Value& value = chain_.values[position];
     if (!value.factor) return multiply(value.product, temporary_for(position));
     if (value.factor->is_packed()) return unpack(position);
-    fill(temporary_for(position), [&](const std::string& row, const std::string& column) {
-      return kernel_.element(*value.factor, "e", row, column);
-    });
+    transpose(position);
+  }
+
+  /// Loads square blocks along the stored columns, and turns each in registers: one stage for each
+  /// bit of the lane number trades it with that bit of the register's number.
+  void transpose(size_t position) {
+    const Chain::Value& value = chain_.values[position];
+    const int64_t side = widest_lanes(problem_.machine, operation_.type,
+                                      std::min(value.rows.size(), value.columns.size()));
+    const auto open_blocks = [&](Range range) {
+      const int64_t count = divide_up(range.size(), side);
+      const std::string block = kernel_.new_loop("block", count);
+      kernel_.add("for {}", block);
+      return plus(start_of_vector(block, side, range.size()), range.first);
+    };
+    const std::string row = open_blocks(value.rows);
+    const std::string column = open_blocks(value.columns);
+    std::string i = kernel_.new_loop("i", side, "unr_hint");
+    std::string l = each_lane(side);
+    std::string square = declare_vectors("square", 1, side, side);
+    kernel_.add("{}[0, {}, {}] = {}", square, i, l,
+                kernel_.element(*value.factor, "e", row + " + " + i, column + " + " + l));
+    for (int64_t bit = side / 2; bit > 0; bit /= 2) {
+      i = kernel_.new_loop("i", side, "unr");
+      l = each_lane(side);
+      const std::string trade = fmt::format("{0}*(({1}//{0})%2 - ({2}//{0})%2)", bit, l, i);
+      const std::string turned = declare_vectors("square", 1, side, side);
+      kernel_.add("{0}[0, {2}, {3}] = {1}[0, {2} + {4}, {3} - {4}]", turned, square, i, l, trade);
+      square = turned;
+    }
+    i = kernel_.new_loop("i", side, "unr_hint");
+    l = each_lane(side);
+    kernel_.add("{} = {}[0, {}, {}]\nend\nend",
+                entry(position, row + " + " + l, column + " + " + i), square, i, l);
   }
 
   /// Into a temporary that holds zeros outside the pattern.
@@ -196,7 +246,7 @@ class CpuPlanner {
     for (Range rest = to.rows; !rest.empty();) {
       const int64_t lanes = widest_lanes(problem_.machine, operation_.type, rest.size());
       const std::string v = kernel_.new_loop("vector", rest.size() / lanes);
-      const std::string l = kernel_.new_loop("lane", lanes, lanes > 1 ? "vec" : "");
+      const std::string l = each_lane(lanes);
       const std::string row = plus(fmt::format("{}*{} + {}", lanes, v, l), rest.first);
       const std::string target = to.entry(row, column);
       kernel_.add("{} = {}", target,
@@ -237,7 +287,7 @@ class CpuPlanner {
 
   /// Tiles walk a matrix in an order that the hardware cannot foresee.
   void prefetch(const Share& share) {
-    if (share.count == 0 || settings_.get("prefetch", 0) == 0) return;
+    if (share.count == 0 || settings_.get("prefetch", 1) == 0) return;
     std::vector<Matrix> matrices = {operation_.result};
     for (const Chain::Value& value : chain_.values) {
       if (value.factor && !value.is_shared && value.size() > 0) matrices.push_back(*value.factor);
@@ -270,25 +320,21 @@ class CpuPlanner {
   void multiply_tiles(const Chain::Product& product, const Destination& to, const TileRun& run) {
     const Band& band = run.band;
     const std::string tile = kernel_.new_loop("tile", run.columns.size() / band.columns);
-    const std::string sums = fmt::format("sums_{}", tile);
-    Variable& declared =
-        kernel_.temporary(sums, {band.columns, band.vectors, band.lanes}, AddressSpace::Private);
-    if (band.lanes > 1) declared.axes = with_axis_tags(declared.axes, "N1, N0, vec");
+    const std::string sums = declare_vectors("sums", band.columns, band.vectors, band.lanes);
+    const Range all = {0, band.vectors};
     const auto each_entry = [&](Range vectors) -> TileEntry {
       // The longer side passes through one register, so it is the outer loop.
       std::string j;
       if (band.columns >= band.vectors) j = kernel_.new_loop("j", band.columns, "unr_hint");
-      const std::string v = plus(kernel_.new_loop("v", vectors.size(), "unr_hint"), vectors.first);
+      const std::string v =
+          "(" + plus(kernel_.new_loop("v", vectors.size(), "unr_hint"), vectors.first) + ")";
       if (j.empty()) j = kernel_.new_loop("j", band.columns, "unr_hint");
-      const std::string l = kernel_.new_loop("lane", band.lanes, band.lanes > 1 ? "vec" : "");
-      std::string row =
-          fmt::format("{}*{} + {}*({}) + {}", band.height(), run.tile_row, band.lanes, v, l);
-      if (band.overlap() > 0)
-        row += fmt::format(" - {}*(({})//{})", band.overlap(), v, band.vectors - 1);
+      const std::string l = each_lane(band.lanes);
+      const std::string row = fmt::format("{}*{} + {} + {}", band.height(), run.tile_row,
+                                          start_of_vector(v, band.lanes, band.rows.size()), l);
       return {fmt::format("{}[{}, {}, {}]", sums, j, v, l), plus(row, band.rows.first),
               plus(fmt::format("{}*{} + {}", band.columns, tile, j), run.columns.first)};
     };
-    const Range all = {0, band.vectors};
 
     kernel_.add("for {}", tile);
     prefetch({fmt::format("{} + {}", run.prefetched.index, tile), run.prefetched.count});
@@ -298,11 +344,12 @@ class CpuPlanner {
     kernel_.add("{0} = {0} + {1}*{2}\nend", at.sum, entry(*product.left, at.row, k),
                 entry(product.right, k, at.column));
     at = each_entry(all);
-    const std::string target = to.entry(at.row, at.column);
-    const std::string value = combined(to, kernel_.scaled(product.alpha, at.sum), target);
-    // Vectors that overlap are all read before either is written.
-    kernel_.add("{} = {}", band.overlap() > 0 ? at.sum : target, value);
-    if (band.overlap() > 0) {
+    const std::string value =
+        combined(to, kernel_.scaled(product.alpha, at.sum), to.entry(at.row, at.column));
+    // Vectors that overlap are both read before either is written.
+    const bool overlaps = band.rows.size() % band.lanes != 0;
+    kernel_.add("{} = {}", overlaps ? at.sum : to.entry(at.row, at.column), value);
+    if (overlaps) {
       for (const Range vectors : {Range{0, all.end - 1}, Range{all.end - 1, all.end}}) {
         at = each_entry(vectors);
         kernel_.add("{} = {}", to.entry(at.row, at.column), at.sum);

@@ -18,7 +18,6 @@ struct Band {
 
   [[nodiscard]] int64_t height() const { return lanes * vectors; }
   [[nodiscard]] int64_t tile_rows() const { return divide_up(rows.size(), height()); }
-  [[nodiscard]] int64_t overlap() const { return round_up(rows.size(), lanes) - rows.size(); }
 };
 
 /// The lanes of the widest vector of `type` that the machine has and that fits in `length`.
