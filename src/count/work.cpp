@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/functions.hpp"
+#include "analysis/sub_groups.hpp"
 #include "analysis/types.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
@@ -79,7 +81,7 @@ class WorkReader {
       read(test, guard);
       guard = narrowed(guard, where(test, true));
     }
-    read(types.annotate(statement.value), guard);
+    if (!is_prefetch(statement)) read(types.annotate(statement.value), guard);
     for (const Expr& target : statement.targets) {
       const Expr stored = types.annotate(target);
       transfer(accessed(stored), stored->type, AccessDirection::Store, guard);
@@ -129,6 +131,15 @@ class WorkReader {
       return;
     }
     for (const Expr& operand : node->operands) read(operand, guard);
+    if (is_collective(kernel_, node)) {
+      const MatrixShape shape = find_matrix_shape(node->name).value_or(MatrixShape{});
+      for (const char* name : {"mul", "add"}) {
+        if (shape.depth > 0)
+          work_.arithmetic.push_back(
+              {node->type, name, int64_t{shape.of_c()} * shape.depth, false, guard});
+      }
+      return;
+    }
     const Name name = operation_name(node);
     if (name.empty() || operations_in(node) < 1) return;
     work_.arithmetic.push_back(

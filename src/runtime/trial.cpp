@@ -118,6 +118,13 @@ Trial::Trial(Executor executor, NamedArguments given, const Device& device, uint
       arguments_[i] = value;
     } else if (!arrays_.contains(slot.variable)) {
       const Variable& variable = executor_.kernel().arguments.at(slot.variable);
+      if (variable.is_pointer_table()) {
+        throw Error(
+            ErrorKind::Unsupported,
+            fmt::format("'{}' is a table of pointers, so no trial can make up or copy its data",
+                        variable.name),
+            {.fix = "try the kernel with a plain array in its place"});
+      }
       const auto& layout = std::get<ArrayView>(arguments_[i]);
       const Array array = arrays_[slot.variable] =
           Array::zeros(layout.type, whole_shape(variable, slot, layout.shape));

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analysis/functions.hpp"
 #include "analysis/sub_groups.hpp"
 #include "ir/transfer.hpp"
 #include "ir/walk.hpp"
@@ -9,6 +10,18 @@
 
 namespace polyloom {
 namespace {
+
+bool is_global(const Variable* variable) {
+  return variable != nullptr &&
+         (variable->role == Variable::Role::Array || variable->space == AddressSpace::Global);
+}
+
+void check_prefetch(const Kernel& kernel, const Expr& element) {
+  if (is_global(kernel.find_variable(element->name))) return;
+  throw Error(ErrorKind::Unsupported,
+              fmt::format("'{}' is not a global array, so it cannot be prefetched", element->name),
+              {element->span});
+}
 
 void check_transfer(const Kernel& kernel, const Statement& statement) {
   const auto refuse = [&](const char* need) {
@@ -26,10 +39,6 @@ void check_transfer(const Kernel& kernel, const Statement& statement) {
   };
   const auto is_local = [](const Variable* variable) {
     return variable != nullptr && variable->space == AddressSpace::Local;
-  };
-  const auto is_global = [&](const Variable* variable) {
-    return variable != nullptr &&
-           (variable->role == Variable::Role::Array || variable->space == AddressSpace::Global);
   };
   const Variable* to = variable_of(statement.targets[0]);
   const Variable* from = variable_of(statement.value);
@@ -145,6 +154,7 @@ void check_hardware_operations(const Survey& survey) {
   const Statement* checked = nullptr;
   for (const Statement* statement : survey.timeline.statements()) {
     if (statement->transfer != Transfer::Plain) check_transfer(survey.kernel, *statement);
+    if (is_prefetch(*statement)) check_prefetch(survey.kernel, statement->value[0]);
     CollectiveCheck check(survey, *statement);
     for (const Expr& target : statement->targets) check.check_calls(target, false);
     for (const Expr& predicate : statement->predicates) check.check_calls(predicate, false);

@@ -202,6 +202,7 @@ def test_a_store_that_is_read_again_is_not_asynchronous(run):
         ("held[t] = shuffle(a[t], 0.5)", "lane must be an integer"),
         ("held[u] = shuffle(a[u], 0)", "'u' must always run over all 32 lanes"),
         ("held[t] = prefetch(a[t])", "gives no value"),
+        ("held[t] = a[t]\nprefetch(held[t])", "not a global array"),
     ],
 )
 def test_misuse_is_refused(statement, message):
@@ -238,6 +239,8 @@ def test_matrix_instructions_multiply_in_their_lane_layout(run, rows, depth):
     a, b = random(3, rows, 2 * depth), random(3, 2 * depth, 8, dtype=np.float64)
     assert np.allclose(run(knl, a=a, b=b)[0], a @ b + 1, rtol=1e-13)
     assert steps(knl) == []
+    products = lp.get_op_map(knl, subgroup_size=32).filter_by(name=["mul"], dtype=[np.float64])
+    assert 32 * products.eval_and_sum({}) == a.size * 8
 
 
 @pytest.mark.parametrize(("lanes", "dtype"), [(8, np.complex64), (32, np.int8), (64, np.float64)])
@@ -305,6 +308,9 @@ def test_tables_of_pointers_are_followed(run):
 def test_a_table_of_pointers_holds_addresses(run_c):
     with pytest.raises(TypeError, match="'a': got float32, expected uint64"):
         run_c(through_tables(), a=random(9), c=np.zeros(9, np.uint64), skip=0)
+    knl = through_tables().copy(target=run_c.target)
+    with pytest.raises(lp.LoopyError, match="no trial can make up"):
+        lp.auto_test_vs_ref(knl, None, knl, parameters={"n": 4, "skip": 0})
 
 
 @pytest.mark.parametrize("start", [0, 1, 4])
