@@ -62,6 +62,7 @@ class BodyWriter {
   BodyWriter(const Kernel& kernel, const IterationSpaces& spaces, const CallPromises& promises,
              const LaunchPlan& plan)
       : kernel_(kernel),
+        spaces_(spaces),
         promises_(promises),
         plan_(plan),
         on_host_(kernel.target.language == Target::Language::C),
@@ -307,7 +308,7 @@ class BodyWriter {
     std::optional<VectorForm> form;
     if (everywhere && statement != nullptr &&
         std::all_of(statement->predicates.begin(), statement->predicates.end(), is_uniform)) {
-      form = vectorize(kernel_, promises_, indices_, addresses_, *statement, lanes);
+      form = vectorize(kernel_, spaces_, promises_, indices_, addresses_, *statement, lanes);
     }
     if (!form) return write_lane_by_lane(loop, out);
     const auto anywhere = form->all_lanes_exist && idle_lanes_.stay_idle(*statement, loop.iname)
@@ -390,6 +391,7 @@ class BodyWriter {
   }
 
   const Kernel& kernel_;
+  const IterationSpaces& spaces_;
   const CallPromises& promises_;
   const LaunchPlan& plan_;
   bool on_host_;

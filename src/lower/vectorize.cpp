@@ -13,11 +13,23 @@ namespace {
 
 constexpr int64_t widest_device_access = 16;  // In bytes.
 
+bool is_lazy(const Expr& node) {
+  return node.is(ExprKind::Conditional) || node.is(ExprKind::And) || node.is(ExprKind::Or);
+}
+
+/// The same operands and types, under operators that evaluate them all.
+Expr with_all_operands_read(const Expr& annotated) {
+  return rewrite(annotated, [](const Expr& node) {
+    return is_lazy(node) ? Expr::make(ExprKind::Sum, node->operands, node->type) : node;
+  });
+}
+
 class Vectorizer {
  public:
-  Vectorizer(const Kernel& kernel, const CallPromises& promises, Indices& indices,
-             const Addresses& addresses, const VectorLoop& loop)
+  Vectorizer(const Kernel& kernel, const IterationSpaces& spaces, const CallPromises& promises,
+             Indices& indices, const Addresses& addresses, const VectorLoop& loop)
       : kernel_(kernel),
+        spaces_(spaces),
         promises_(promises),
         indices_(indices),
         addresses_(addresses),
@@ -33,7 +45,8 @@ class Vectorizer {
     const Expr target = types.annotate(whole);
     if (!has_vector_form(target, loop_.count, kernel_.target)) return std::nullopt;
     const Expr value = types.annotate(widen(statement.value), target->type);
-    if (!has_vector_form(value, loop_.count, kernel_.target)) return std::nullopt;
+    const Expr tested = may_read_ahead(statement) ? with_all_operands_read(value) : value;
+    if (!has_vector_form(tested, loop_.count, kernel_.target)) return std::nullopt;
     return VectorForm{{assignment(statement, target, value)}, {}, all_lanes_exist(statement)};
   }
 
@@ -86,6 +99,29 @@ class Vectorizer {
     });
   }
 
+  /// Whether the elements that conditions guard exist in any case. Only on a CPU, as below.
+  [[nodiscard]] bool may_read_ahead(const Statement& statement) const {
+    if (kernel_.target.language != Target::Language::C || !any_node(statement.value, is_lazy))
+      return false;
+    const Conjunction& points = spaces_.context(statement.within);
+    return !any_node(statement.value, [&](const Expr& node) {
+      if (!node.is(ExprKind::Subscript)) return node.is(ExprKind::Linear);
+      const Variable& array = *kernel_.find_variable(node->name);
+      if (array.shape != Variable::Shape::Known) return true;
+      for (size_t i = 0; i < node->operands.size(); ++i) {
+        const Axis& axis = array.axes[i];
+        const auto index =
+            to_affine(axis.base ? node[i] - axis.base : node[i], spaces_.affine_names());
+        const auto extent = axis.extent ? to_affine(axis.extent) : std::nullopt;
+        if (!index || !extent || axis.layout.kind == AxisLayout::Kind::Pointer ||
+            !poly::implies(points, Conjunction{at_least(*index, 0), less_than(*index, *extent)})) {
+          return true;
+        }
+      }
+      return false;
+    });
+  }
+
   /// Only on a CPU, where reading what no statement wrote upsets no race or memory checker.
   bool all_lanes_exist(const Statement& statement) {
     const Expr& target = statement.targets[0];
@@ -107,9 +143,7 @@ class Vectorizer {
       }
       return false;
     };
-    const auto is_lazy = [](const Expr& node) {
-      return node.is(ExprKind::Conditional) || node.is(ExprKind::And) || node.is(ExprKind::Or);
-    };
+
     return !any_node(target, may_not_exist) && !any_node(statement.value, may_not_exist) &&
            !any_node(statement.value, is_lazy);
   }
@@ -253,6 +287,7 @@ class Vectorizer {
   }
 
   const Kernel& kernel_;
+  const IterationSpaces& spaces_;
   const CallPromises& promises_;
   Indices& indices_;
   const Addresses& addresses_;
@@ -262,15 +297,16 @@ class Vectorizer {
 
 }  // namespace
 
-std::optional<VectorForm> vectorize(const Kernel& kernel, const CallPromises& promises,
-                                    Indices& indices, const Addresses& addresses,
-                                    const Statement& statement, const VectorLoop& loop) {
+std::optional<VectorForm> vectorize(const Kernel& kernel, const IterationSpaces& spaces,
+                                    const CallPromises& promises, Indices& indices,
+                                    const Addresses& addresses, const Statement& statement,
+                                    const VectorLoop& loop) {
   const bool is_traced = kernel.options.trace_assignments || kernel.options.trace_assignment_values;
   if (statement.kind != Statement::Kind::Assign || statement.targets.size() != 1 ||
       statement.atomicity != Atomicity::None || loop.count < 2 || is_traced) {
     return std::nullopt;
   }
-  Vectorizer vectorizer(kernel, promises, indices, addresses, loop);
+  Vectorizer vectorizer(kernel, spaces, promises, indices, addresses, loop);
   return kernel.target.is_like_cuda() ? vectorizer.with_wide_accesses(statement)
                                       : vectorizer.with_arithmetic(statement);
 }

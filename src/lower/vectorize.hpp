@@ -25,6 +25,7 @@ struct VectorForm {
 /// Computes `statement` on vectors or, where the target has no arithmetic on them, at least loads
 /// and stores them. Nothing if it has to go lane by lane. Its predicates are left to the caller.
 [[nodiscard]] std::optional<VectorForm> vectorize(const Kernel& kernel,
+                                                  const IterationSpaces& spaces,
                                                   const CallPromises& promises, Indices& indices,
                                                   const Addresses& addresses,
                                                   const Statement& statement,

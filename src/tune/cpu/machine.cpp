@@ -22,21 +22,30 @@ int64_t usable_cores() {
 }
 
 /// Virtual machines may not tell.
-double cache_bytes(int level, double usual) {
-  const auto bytes = static_cast<double>(sysconf(level));
+int64_t cache_bytes(int level, int64_t usual) {
+  const int64_t bytes = sysconf(level);
   return bytes > 0 ? bytes : usual;
 }
 
 }  // namespace
 
 CpuModel cpu_model(Plan& plan) {
-  constexpr double kib = 1024;
-  CpuModel cpu{.vector_bytes = plan.choose("vector_bytes", widest_vector_bytes(), {}),
-               .threads = plan.choose("threads", usable_cores(), {}),
-               .first_cache = cache_bytes(_SC_LEVEL1_DCACHE_SIZE, 32 * kib),
-               .second_cache = cache_bytes(_SC_LEVEL2_CACHE_SIZE, 512 * kib)};
-  // Beyond this, a last cache comes in slices that other cores fill.
-  cpu.last_cache = std::min(cache_bytes(_SC_LEVEL3_CACHE_SIZE, 8 * kib * kib), 32 * kib * kib);
+  constexpr int64_t kib = 1024;
+  constexpr int64_t mib = kib * kib;
+  const auto count = [&](const char* name, int64_t found) {
+    return std::clamp<int64_t>(plan.choose(name, found, {}), 1, kib * mib);
+  };
+  const auto amount = [&](const char* name, int64_t found) {
+    return static_cast<double>(count(name, found));
+  };
+  // A larger last cache comes in slices, which other cores fill.
+  const int64_t last_cache = std::min(cache_bytes(_SC_LEVEL3_CACHE_SIZE, 8 * mib), 32 * mib);
+  CpuModel cpu{.vector_bytes = count("vector_bytes", widest_vector_bytes()),
+               .threads = count("threads", usable_cores()),
+               .first_cache = amount("first_cache", cache_bytes(_SC_LEVEL1_DCACHE_SIZE, 32 * kib)),
+               .second_cache = amount("second_cache", cache_bytes(_SC_LEVEL2_CACHE_SIZE, mib / 2)),
+               .last_cache = amount("last_cache", last_cache),
+               .thread_start = amount("thread_start", 400'000)};
 #if defined(__x86_64__)
   cpu.registers = cpu.vector_bytes == 64 ? 32 : 16;
 #else

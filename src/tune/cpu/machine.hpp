@@ -15,13 +15,13 @@ struct CpuModel {
   double first_cache = 0;
   double second_cache = 0;
   double last_cache = 0;
+  /// The operations and accesses that a core does before another thread is awake.
+  double thread_start = 0;
 };
 
 inline constexpr int64_t cache_line_bytes = 64;
-/// In operations and accesses. Less is done before another thread is awake.
-inline constexpr double least_work_for_threads = 400'000;
 
-/// The choices "vector_bytes" and "threads" describe another machine.
+/// Choices named like the members describe another machine.
 [[nodiscard]] CpuModel cpu_model(Plan& plan);
 
 }  // namespace polyloom::tune

@@ -44,7 +44,7 @@ class PanelShaper {
         plan_.choose(region_.root.str() + what, count, {(count + 1) / 2, 2 * count}), 1);
   }
 
-  [[nodiscard]] int64_t span(Name loop) const { return nests_.loop(loop).span; }
+  [[nodiscard]] int64_t span(Name loop) const { return reach_of(nests_.loop(loop)); }
 
   /// Whether a narrow tile would take a line or two from each of many rows, and never return.
   [[nodiscard]] bool walks_down_columns() const {
@@ -115,12 +115,17 @@ class PanelShaper {
     }
     const auto [panel, rest] = panel_and_rest();
     const int64_t tiles = (span(lane) + tile_.width() - 1) / tile_.width();
-    // Short sums write much and read little, so those go along the rows of the result.
-    const double room = panel > cpu_.first_cache / 2 ? 0 : cpu_.second_cache / 4;
-    const int64_t most = std::clamp<int64_t>(static_cast<int64_t>(room / panel), 1, tiles);
+    int64_t batches = 1;
+    for (const Name loop : batch) batches *= is_ordered(loop) ? 1 : span(loop);
+    // Short sums write much and read little, so those go along the rows of the result. Beside long
+    // ones, more panels only save trips to the last cache.
+    const bool is_short = panel <= cpu_.first_cache / 2;
+    const int64_t spare = is_short ? tiles : std::min(tiles * batches / (8 * threads_), tiles);
+    const double room = cpu_.second_cache / (is_short ? 4 : 2);
+    const int64_t most =
+        std::max<int64_t>(std::min(static_cast<int64_t>(room / std::max(panel, 1.0)), spare), 1);
     const int64_t per_block = choose(".panels", even_length(tiles, most, 1, 1));
-    int64_t groups = (tiles + per_block - 1) / per_block;
-    for (const Name loop : batch) groups *= is_ordered(loop) ? 1 : span(loop);
+    const int64_t groups = batches * ((tiles + per_block - 1) / per_block);
 
     const std::vector<Name> rules = name_packed();
     std::vector<Name> blocks = batch;
@@ -152,7 +157,8 @@ class PanelShaper {
     for (const Name other : reusing_ - NameSet{loop}) uses *= span(other);
     // Each block packs the panel again.
     const int64_t least = tile_.packed.empty() ? unit : std::max<int64_t>(192 / uses, unit);
-    const bool is_even = groups % threads_ == 0 && !is_coupled(nests_, loop, region_.root);
+    const bool is_even = (groups % threads_ == 0 || groups >= 8 * threads_) &&
+                         !is_coupled(nests_, loop, region_.root);
     const int64_t for_threads = is_even ? 1 : (ample_groups(cpu_) + groups - 1) / groups;
     const double room = cpu_.last_cache / 4;
     const int64_t for_cache = static_cast<int64_t>(bytes / room) + 1;

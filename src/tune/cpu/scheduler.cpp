@@ -11,8 +11,8 @@
 namespace polyloom::tune {
 namespace {
 
-/// Less is done before tiles and their tails pay.
-constexpr double least_work_for_steps = 256;
+/// Tiles and their tails pay from this share of the work that threads need.
+constexpr double least_share_for_steps = 1.0 / 1500;
 
 class CpuScheduler {
  public:
@@ -54,7 +54,7 @@ class CpuScheduler {
       if (!item.is_loop) continue;
       const Loop& loop = nests_.loop(item.name);
       const double work = nests_.work_in(loop.name) / nests_.executions(loop.name);
-      if (work < least_work_for_steps) {
+      if (work < least_share_for_steps * context_.cpu.thread_start) {
         if (parent.empty()) plan_.note(fmt::format("loop '{}' is too short to gain", loop.name));
         continue;
       }
@@ -72,8 +72,9 @@ class CpuScheduler {
   }
 
   bool is_worth_threads(const Region& region, double work) {
-    const bool is_worth = work >= least_work_for_threads && context_.cpu.threads > 1;
-    const bool is_close = work >= least_work_for_threads / 16 && work < least_work_for_threads * 16;
+    const double starts = work / context_.cpu.thread_start;
+    const bool is_worth = starts >= 1 && context_.cpu.threads > 1;
+    const bool is_close = starts >= 1.0 / 16 && starts < 16;
     return plan_.choose(region.root.str() + ".threaded", is_worth ? 1 : 0,
                         is_close ? std::vector<int64_t>{0, 1} : std::vector<int64_t>{}) != 0;
   }

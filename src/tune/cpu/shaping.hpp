@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "tune/cpu/tiles.hpp"
@@ -53,6 +54,12 @@ class Shaper {
 
 /// How many groups keep all threads busy to the end.
 [[nodiscard]] inline int64_t ample_groups(const CpuModel& cpu) { return 16 * cpu.threads; }
+
+/// The number of values from 0, where blocks start to count, to the end of `loop`, if it starts
+/// near there.
+[[nodiscard]] inline int64_t reach_of(const Loop& loop) {
+  return loop.span + std::clamp<int64_t>(loop.first.value_or(0), 0, 16);
+}
 
 /// A length of at most `most`, and a multiple of `unit`, that cuts `span` into even blocks. If
 /// there are few, their number is a multiple of `threads`.

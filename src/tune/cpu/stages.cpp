@@ -37,8 +37,11 @@ void for_each_outermost(const Nests& nests, Name parent,
 /// `precompute`, over the loops `swept` and in the loops of `terms` around `root`.
 void store_ahead(Plan& plan, Name rule, const Computation& terms, Name root,
                  const std::vector<Name>& swept, const std::string& temporary) {
+  std::vector<Name> copies;
+  for (const Name loop : swept) copies.push_back(plan.kernel().fresh_name(loop.str()));
   plan.apply("precompute", {rule, listed(swept)},
              {{"storage_axes", listed(swept)},
+              {"precompute_inames", listed(copies)},
               {"temporary_name", plan.kernel().fresh_name(temporary)},
               {"precompute_outer_inames", listed(cut_at(terms, root).first)}});
 }
@@ -101,7 +104,7 @@ class ReductionSplitter {
     constexpr double least_terms_per_result = 32;
     const double work = nests_.work_in(outermost) / nests_.executions(root_);
     if (cut.kind != Loop::Kind::Reduction || cut.is_bounded_by_data || results > most_results ||
-        terms < least_terms_per_result * results || work < 8 * least_work_for_threads ||
+        terms < least_terms_per_result * results || work < 8 * cpu_.thread_start ||
         is_coupled(nests_, loop, root_)) {
       return 0;
     }
@@ -188,6 +191,16 @@ void copy_rows(const CpuContext& context, const Region& region) {
   }
 }
 
+/// Makes the last axis of a temporary the slowest in memory.
+void put_last_axis_first(Plan& plan, Name array) {
+  const size_t rank = plan.kernel().temporaries.at(array).axes.size();
+  std::vector<std::string> levels;
+  for (size_t axis = 0; axis + 1 < rank; ++axis)
+    levels.push_back(fmt::format("N{}", rank - 2 - axis));
+  levels.push_back(fmt::format("N{}", rank - 1));
+  if (rank > 1) plan.apply("tag_array_axes", {array, join(levels, ",")});
+}
+
 bool has_reduction(const Kernel& kernel) {
   return std::any_of(kernel.statements.begin(), kernel.statements.end(),
                      [](const Statement& each) { return !reduction_inames(each).empty(); });
@@ -229,6 +242,7 @@ void widen_private_results(Plan& plan, const CpuModel& cpu) {
       const Name part = plan.kernel().fresh_name(loop.name.str() + "_inner");
       plan.apply("split_iname", {loop.name, length}, {{"inner_iname", part}});
       plan.apply("privatize_temporaries_with_inames", {part, listed(results)});
+      for (const Name array : results) put_last_axis_first(plan, array);
       distribute_loops(plan,
                        [&](const Nests& /*nests*/, const Loop& each,
                            const std::vector<NameSet>& /*parts*/) { return each.name == part; });

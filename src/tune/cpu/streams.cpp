@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "ir/walk.hpp"
 #include "tune/cpu/shaping.hpp"
@@ -67,6 +68,7 @@ class StreamShaper {
     } else {
       block_layers();
       if (region_.has_threads) find_groups();
+      stream_results();
     }
     if (region_.has_threads) shaper_.share(groups_);
     shaper_.nest(blocked_, order_);
@@ -92,8 +94,17 @@ class StreamShaper {
       if (loop != across && loop != innermost && region_.free.contains(loop))
         groups_.push_back(loop);
     }
-    block(across, choose(".rows", 64));
-    block(innermost, choose(".columns", 64));
+    // Both sides move long runs, and a square of lines is used up at once, whatever evicts them.
+    const int64_t bytes = std::max<int64_t>(region_.heaviest->type.size(), 1);
+    const auto side = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(
+        std::sqrt(context_.cpu.second_cache / static_cast<double>(bytes)) + 1)));
+    const int64_t lanes = std::min(full_lanes(context_, region_.computations, innermost), side);
+    block(across, choose(".rows", side));
+    block(innermost, choose(".columns", side));
+    const int64_t rows = context_.plan.choose(region_.root.str() + ".square", 8, {0, 4, 16});
+    if (rows > 1 && lanes > 1 && nests_.loop(across).span >= rows &&
+        nests_.loop(innermost).span >= lanes)
+      shaper_.tile({.row_loop = across, .rows = rows, .lane_loop = innermost, .lanes = lanes});
   }
 
   /// Cuts the second loop short enough that the layers which a stencil reads stay in the cache.
@@ -101,8 +112,8 @@ class StreamShaper {
     if (order_.size() < 2 || !region_.free.contains(order_[1])) return;
     const double excess =
         2 * bytes_shared_with_neighbours(nests_, region_) / context_.cpu.second_cache;
-    if (excess <= 1) return;
-    const int64_t span = nests_.loop(order_[1]).span;
+    if (excess <= 2) return;
+    const int64_t span = reach_of(nests_.loop(order_[1]));
     const auto most = static_cast<int64_t>(static_cast<double>(span) / excess);
     if (most >= 8) block(order_[1], choose(".layer", even_length(span, most, 1, threads_)));
   }
@@ -117,7 +128,7 @@ class StreamShaper {
       if (!region_.free.contains(loop)) is_outermost = false;
       if (!region_.free.contains(loop) || !shaper_.parts(loop).block.empty()) continue;
       if (count >= ample_groups(context_.cpu) || (!is_outermost && count >= 2 * threads_)) return;
-      const int64_t span = nests_.loop(loop).span;
+      const int64_t span = reach_of(nests_.loop(loop));
       work /= nests_.loop(loop).length;
       // Groups enclose the ordered loops, so each thread takes one wide strip through those.
       if (!is_outermost)
@@ -130,6 +141,38 @@ class StreamShaper {
       groups_.push_back(loop);
       count *= span;
     }
+  }
+
+  /// Results that will have left the caches before anything reads them need not pass through.
+  void stream_results() {
+    const Name innermost = order_.back();
+    NameMap<double> bytes;
+    NameSet read;
+    for (const Computation* each : region_.computations) {
+      for (const Reference& reference : each->references) {
+        const auto stride = reference.stride(innermost);
+        if (stride != 0 && stride != 1) return;
+        bytes[reference.array()] = bytes_touched(nests_, *each, reference, region_.root);
+        if (!reference.is_write) read.insert(reference.array());
+      }
+    }
+    NameSet stores;
+    for (const Computation* each : region_.computations) {
+      for (const Reference& reference : each->references) {
+        if (reference.is_write && !read.contains(reference.array()) &&
+            bytes.at(reference.array()) > context_.cpu.last_cache * 0.75) {
+          stores.insert(each->statement);
+        }
+      }
+    }
+    const int64_t lanes = full_lanes(context_, region_.computations, innermost);
+    constexpr int64_t least_vectors = 32;
+    if (stores.empty() || lanes == 1 || nests_.loop(innermost).span < least_vectors * lanes ||
+        context_.plan.choose(region_.root.str() + ".streaming", 1, {0}) == 0) {
+      return;
+    }
+    shaper_.tile({.lane_loop = innermost, .lanes = lanes});
+    context_.plan.apply("set_transfer", {matching(stores), "streaming"});
   }
 
   const CpuContext& context_;

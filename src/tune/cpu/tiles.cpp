@@ -15,7 +15,7 @@ namespace polyloom::tune {
 namespace {
 
 constexpr double issue_width = 2;
-constexpr double latency = 4;
+constexpr double latency = 4.5;
 constexpr double streamed_bytes_per_cycle = 24;
 constexpr double least_reuse_for_packing = 4;
 constexpr double ample_reuse = 64;
@@ -57,6 +57,8 @@ class TileModel {
       if (!nests_.loop(name).is_reduced) tiles = steps;
     }
     double total = steps * cycles_per_step(computation, tile);
+    // Rows of different lengths need guards.
+    if (nests_.loop(computation.loops.back()).bounded_by.contains(tile.row_loop)) total *= 1.3;
     if (computation.reduction) {
       const bool sums_lanes = tile.lanes > 1 && nests_.loop(tile.lane_loop).is_reduced;
       const double closing = sums_lanes ? real(tile.rows * (tile.vectors + 2 * tile.lanes)) : 0;
@@ -312,7 +314,7 @@ int64_t full_lanes(const CpuContext& context, const std::vector<const Computatio
     if (each->type.is_known()) types.push_back(each->type);
     for (const Reference& reference : each->references) types.push_back(reference.type);
     for (const DType& type : types) {
-      if (!type.is_number() || type.is_complex() || type.is_vector() || type == float16) return 1;
+      if (!type.is_number() || type.is_vector() || type == float16) return 1;
       bytes = std::max(bytes, type.size());
     }
   }
