@@ -31,6 +31,21 @@ class Trial {
 
   [[nodiscard]] const Device& device() const { return device_; }
 
+  /// What `Executor::describe` gives for these arguments. No array is made.
+  [[nodiscard]] static std::vector<CallArgument> describe(const Executor& executor,
+                                                          const NamedArguments& given,
+                                                          const Device& device);
+
+  /// The same inputs, for a kernel that has the same arguments.
+  [[nodiscard]] Trial with(Executor other) const;
+
+  /// The value of every argument, before any run. The arrays belong to this.
+  [[nodiscard]] NamedArguments inputs() const;
+
+  /// The outputs of `reference`, as `compare` runs it.
+  [[nodiscard]] NameMap<Array> run_reference(const Executor& reference,
+                                             const NamedArguments& inputs) const;
+
   /// The outputs by name.
   [[nodiscard]] NameMap<Array> run() const;
 
@@ -47,13 +62,10 @@ class Trial {
   /// With `adapts`, a given array of another shape is cut or padded rather than refused.
   Trial(Executor executor, NamedArguments given, const Device& device, uint64_t seed, bool adapts);
 
-  [[nodiscard]] const CallArgument* find_given(Name name) const;
-  [[nodiscard]] NamedArguments hints() const;
   [[nodiscard]] bool take_given(Name name, const Array& array, bool adapts) const;
   /// Host copies with the strides that the kernel wants, by slot.
   [[nodiscard]] std::vector<Array> lay_out_arrays() const;
   [[nodiscard]] std::vector<CallArgument> arguments_with(const std::vector<Array>& arrays) const;
-  [[nodiscard]] NameMap<Array> run_reference(const Executor& reference) const;
 
   Executor executor_;
   NamedArguments given_;

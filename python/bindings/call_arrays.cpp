@@ -105,6 +105,18 @@ void view_numpy(nb::handle array, ArrayView& view) {
   }
 }
 
+HostArguments take_host_arguments(const nb::dict& parameters) {
+  HostArguments arguments;
+  for (const auto [name, value] : parameters) {
+    auto& entry = arguments.values.emplace_back(nb::cast<Name>(name), CallArgument());
+    nb::object& object = arguments.held.emplace_back(nb::borrow(value));
+    if (!naming(entry.first, [&] { return take_host_argument(object, entry.second); })) {
+      reject(value, "a number or a NumPy array");
+    }
+  }
+  return arguments;
+}
+
 void* opencl_handle(nb::handle object) {
   static Attribute int_ptr = {"int_ptr"};
   return to_address(int_ptr(object));

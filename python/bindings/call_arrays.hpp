@@ -37,6 +37,13 @@ void view_opencl_memory(nb::handle memory, ArrayView& view);
 /// then holds. Returns false for anything else.
 [[nodiscard]] bool take_host_argument(nb::object& object, CallArgument& argument);
 
+/// Numbers and NumPy arrays by name, and the objects that hold their memory.
+struct HostArguments {
+  NamedArguments values;
+  std::vector<nb::object> held;
+};
+[[nodiscard]] HostArguments take_host_arguments(const nb::dict& parameters);
+
 /// The `int_ptr` of a pyopencl object.
 [[nodiscard]] void* opencl_handle(nb::handle object);
 /// The pending events of a pyopencl array.

@@ -99,15 +99,7 @@ nb::object copy_to_numpy(const Array& array) {
 /// Returns `[(name, result, reference, difference)]`, the seconds of a call, and the device's name.
 nb::tuple run_trial(nb::handle kernel, nb::handle reference, const nb::dict& parameters,
                     nb::handle queue, int warmup_calls, double budget) {
-  NamedArguments given;
-  std::vector<nb::object> held;
-  for (const auto [name, value] : parameters) {
-    auto& entry = given.emplace_back(nb::cast<Name>(name), CallArgument());
-    nb::object& object = held.emplace_back(nb::borrow(value));
-    if (!naming(entry.first, [&] { return take_host_argument(object, entry.second); })) {
-      reject(value, "a number or a NumPy array");
-    }
-  }
+  const HostArguments given = take_host_arguments(parameters);
   const Executor& executor = executor_in(kernel);
   const Executor* expected = reference.is_none() ? nullptr : &executor_in(reference);
   const Target::Language language = executor.kernel().target.language;
@@ -120,7 +112,7 @@ nb::tuple run_trial(nb::handle kernel, nb::handle reference, const nb::dict& par
   std::string device_name;
   {
     const nb::gil_scoped_release released;
-    const Trial trial(executor, given, device);
+    const Trial trial(executor, given.values, device);
     if (expected != nullptr) compared = trial.compare(*expected);
     seconds = trial.time(budget, warmup_calls);
     device_name = trial.device().name();

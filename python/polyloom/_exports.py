@@ -56,6 +56,7 @@ _NAMES = {
     "kernel_file": "KernelFile parse_kernel_file read_kernel_file",
     "launcher": "Launcher generate_launcher",
     "options": "Options",
+    "tuning": "autotune",
     "pictures": """dependency_graph footprint_plot get_dot_dependency_graph roofline_plot
         show_dependency_graph""",
     "statistics": """CountGranularity MemAccess Op Sync ToCountMap ToCountPolynomialMap

@@ -7,6 +7,24 @@ namespace polyloom {
 const Dialect& cuda_dialect() {
   using enum Recipe::Types;
   static constexpr Recipe recipes[] = {
+      {"min", Real, R"($T $F($T a, $T b) {
+#if __CUDA_ARCH__ >= 800
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return a < b || a != a ? a : b;
+#endif
+})",
+       32},
+      {"max", Real, R"($T $F($T a, $T b) {
+#if __CUDA_ARCH__ >= 800
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return a > b || a != a ? a : b;
+#endif
+})",
+       32},
       {"to_half", Real, R"(unsigned short $F($T x) {
   unsigned short bits;
   asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(x));

@@ -3,6 +3,7 @@
 
 #include "frontend/registry.hpp"
 #include "ir/diagnostics.hpp"
+#include "ir/transfer.hpp"
 #include "polyloom/transform/arithmetic.hpp"
 #include "polyloom/transform/nesting.hpp"
 #include "polyloom/transform/statements.hpp"
@@ -139,6 +140,17 @@ void declare_statement_edits(Registry& registry) {
                        return tag_instructions(kernel, call["new_tag"].tag(), match);
                      });
                });
+  registry.add("set_transfer(kernel, within, transfer)",
+               "Says how the matching statements move their data, as `{transfer=...}` does: "
+               "`'plain'`, `'async'`, `'bulk'` or `'streaming'`.",
+               [](const Arguments& call) {
+                 const std::optional<Transfer> transfer = find_transfer(call["transfer"].text());
+                 if (!transfer) call["transfer"].reject(transfer_choices);
+                 return map_matching_kernels(call, call["within"].match(),
+                                             [&](const Kernel& kernel, const Match& match) {
+                                               return set_transfer(kernel, match, *transfer);
+                                             });
+               });
   registry.add("set_instruction_priority(kernel, insn_match, priority)",
                "Of the statements that are ready to run, those of higher priority come first.",
                [](const Arguments& call) {
@@ -236,6 +248,12 @@ void declare_arithmetic(Registry& registry) {
                "Computes operations on literals: `2*3*x[i + 1 + 2]` becomes `6*x[i + 3]`. Operands "
                "are regrouped only in indices, so no rounding changes.",
                [](const Arguments& call) { return call.map_kernels(fold_constants); });
+  registry.add("use_reciprocal_roots(kernel, within=None)",
+               "Turns `a/sqrt(x)` into `a*rsqrt(x)` where the types are known to be real. The last "
+               "bits may change; the results for zeros, infinities and NaN do not.",
+               [](const Arguments& call) {
+                 return map_matching_kernels(call, call["within"].match(), use_reciprocal_roots);
+               });
   registry.add(
       "collect_common_factors_on_increment(kernel, var_name, vary_by_axes=())",
       "For a temporary that is zeroed and then incremented, moves the factors that all increments "

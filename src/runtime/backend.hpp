@@ -37,6 +37,7 @@ struct Launch {
 struct GridLimits {
   int64_t group_size = 0;
   Grid largest = {};
+  bool has_one_long_axis = false;  ///< Any one axis may have as many groups as the first.
 };
 
 /// Compiled code, loaded on a device. Its functions are numbered as they were listed for `build`.

@@ -176,7 +176,11 @@ void Call::set_temporary(const TemporaryPlan& temporary, Allocator& allocator) {
 }
 
 void Call::check_limits(const StepPlan& step, const Grid& grid) const {
-  const GridLimits& limits = *module_.limits(step.function);
+  GridLimits limits = *module_.limits(step.function);
+  if (limits.has_one_long_axis) {
+    const auto longest = std::max_element(grid.groups.begin(), grid.groups.end());
+    std::swap(limits.largest.groups[0], limits.largest.groups[longest - grid.groups.begin()]);
+  }
   const auto refuse = [&](const std::string& need, int64_t limit, const char* fix) {
     throw Error(ErrorKind::Limit,
                 fmt::format("kernel '{}' needs {}, but {} allows it {}",

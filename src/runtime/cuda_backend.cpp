@@ -94,6 +94,13 @@ struct CudaModule final : Module {
   std::vector<Handle> functions;
   std::vector<GridLimits> function_limits;
   std::vector<unsigned> dynamic_bytes;
+
+  /// Only the first axis of a grid may be very long. These are built on demand, with the second or
+  /// the third in its place.
+  std::array<std::shared_ptr<Module>, 2> turned;
+  std::mutex turning;
+  GeneratedCode code;
+  std::vector<Name> names;
 };
 
 class CudaBackend final : public Backend {
@@ -121,6 +128,8 @@ class CudaBackend final : public Backend {
     Handle loaded = nullptr;
     check(api().load_module(&loaded, cubin.data()), "load the kernel");
     auto built = std::make_shared<CudaModule>();
+    built->code = code;
+    built->names = functions;
     built->module = {loaded, [gpu = gpu_](Handle module) {
                        const CurrentContext unloading(gpu);
                        api().synchronize_context();  // Its kernels may still be queued.
@@ -137,7 +146,13 @@ class CudaBackend final : public Backend {
     return built;
   }
 
-  void launch(Module& module, const Launch& launch, Order& /*order*/) override {
+  void launch(Module& module, const Launch& launch, Order& order) override {
+    for (const size_t axis : {1, 2}) {
+      if (launch.grid.groups[axis] <= short_axis || launch.grid.groups[0] > short_axis) continue;
+      Launch turned = launch;
+      std::swap(turned.grid.groups[0], turned.grid.groups[axis]);
+      return this->launch(with_first_axis(static_cast<CudaModule&>(module), axis), turned, order);
+    }
     const auto groups = [&](size_t axis) {
       return static_cast<unsigned>(launch.grid.groups[axis]);
     };
@@ -199,6 +214,20 @@ class CudaBackend final : public Backend {
   }
 
  private:
+  static constexpr int64_t short_axis = 65535;
+
+  Module& with_first_axis(CudaModule& module, size_t axis) {
+    const std::lock_guard lock(module.turning);
+    std::shared_ptr<Module>& turned = module.turned.at(axis - 1);
+    if (turned) return *turned;
+    GeneratedCode code = module.code;
+    code.device_code.insert(
+        0, axis == 1 ? "#define blockIdx (uint3{blockIdx.y, blockIdx.x, blockIdx.z})\n"
+                     : "#define blockIdx (uint3{blockIdx.z, blockIdx.y, blockIdx.x})\n");
+    turned = build(code, module.names);
+    return *turned;
+  }
+
   void allow_local_memory(Name kernel, Handle function, int64_t bytes) const {
     const int most = gpu_.attribute(device_max_shared_memory_per_block_optin);
     if (bytes > most) {
@@ -221,6 +250,7 @@ class CudaBackend final : public Backend {
       limits.largest.lanes[axis] = gpu_.attribute(device_max_block_dim_x + axis);
       limits.largest.groups[axis] = gpu_.attribute(device_max_grid_dim_x + axis);
     }
+    limits.has_one_long_axis = true;
     return limits;
   }
 

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <chrono>
 
+#include "analysis/elements.hpp"
 #include "analysis/rules.hpp"
 #include "ir/walk.hpp"
 #include "runtime/elements.hpp"
+#include "runtime/memory.hpp"
+#include "runtime/scalars.hpp"
 #include "runtime/signature.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
@@ -86,6 +89,21 @@ Executor on_cpu(const Executor& executor) {
   return Executor(std::move(program), executor.kernel().name);
 }
 
+/// With its own positions, so that no two entries are equal.
+void fill_backwards(const ArrayView& array) {
+  runtime::ElementCursor cursor(array);
+  for (int64_t left = array.size(); left-- > 0;) {
+    runtime::store_scalar({}, Scalar(left), array.type, cursor.next());
+  }
+}
+
+const CallArgument* find_given(const NamedArguments& given, Name name) {
+  for (const auto& [key, argument] : given) {
+    if (key == name && argument.index() != 0) return &argument;
+  }
+  return nullptr;
+}
+
 struct NoAllocator final : Allocator {
   ArrayView output(size_t /*slot*/, const ArrayView& /*layout*/, int64_t /*bytes*/) override {
     throw Error(ErrorKind::Internal, "a trial lacks an output");
@@ -103,7 +121,7 @@ Trial::Trial(Executor executor, NamedArguments given, const Device& device, uint
       given_(std::move(given)),
       device_(device ? device : Device::open(executor_.kernel().target.language)),
       seed_(seed),
-      arguments_(executor_.describe(hints(), device_)) {
+      arguments_(describe(executor_, given_, device_)) {
   const auto [first, last] = integer_range(executor_.kernel(), arguments_);
   for (size_t i = 0; i < arguments_.size(); ++i) {
     const Slot& slot = executor_.slots()[i];
@@ -128,25 +146,22 @@ Trial::Trial(Executor executor, NamedArguments given, const Device& device, uint
       const auto& layout = std::get<ArrayView>(arguments_[i]);
       const Array array = arrays_[slot.variable] =
           Array::zeros(layout.type, whole_shape(variable, slot, layout.shape));
-      if (!take_given(slot.variable, array, adapts)) {
+      if (take_given(slot.variable, array, adapts)) continue;
+      if (std::count(variable.tags.begin(), variable.tags.end(), Tag{distinct_tag}) > 0) {
+        fill_backwards(array);
+      } else {
         runtime::fill_randomly(array, own_seed, first, last);
       }
     }
   }
 }
 
-const CallArgument* Trial::find_given(Name name) const {
-  for (const auto& [key, argument] : given_) {
-    if (key == name && argument.index() != 0) return &argument;
-  }
-  return nullptr;
-}
-
-NamedArguments Trial::hints() const {
+std::vector<CallArgument> Trial::describe(const Executor& executor, const NamedArguments& arguments,
+                                          const Device& device) {
   NamedArguments hints;
-  for (const Slot& slot : executor_.slots()) {
-    const Variable& variable = executor_.kernel().arguments.at(slot.variable);
-    const CallArgument* given = find_given(slot.variable);
+  for (const Slot& slot : executor.slots()) {
+    const Variable& variable = executor.kernel().arguments.at(slot.variable);
+    const CallArgument* given = find_given(arguments, slot.variable);
     const auto* array = std::get_if<ArrayView>(given);
     if (slot.role == Variable::Role::Value) {
       if (given != nullptr) hints.emplace_back(slot.name, *given);
@@ -161,11 +176,21 @@ NamedArguments Trial::hints() const {
       runtime::throw_missing(slot.variable, "it has no shape, so it cannot be made up");
     }
   }
-  return hints;
+  return executor.describe(hints, device);
+}
+
+Trial Trial::with(Executor other) const {
+  const auto is_alike = [](const Slot& a, const Slot& b) { return a.name == b.name; };
+  if (!std::ranges::equal(executor_.slots(), other.slots(), is_alike)) {
+    throw Error(ErrorKind::ArgumentType, "the two kernels have different arguments");
+  }
+  Trial trial = *this;
+  trial.executor_ = std::move(other);
+  return trial;
 }
 
 bool Trial::take_given(Name name, const Array& array, bool adapts) const {
-  const auto* given = std::get_if<ArrayView>(find_given(name));
+  const auto* given = std::get_if<ArrayView>(find_given(given_, name));
   if (given == nullptr) return false;
   if (given->type != array.type) {
     throw Error(ErrorKind::ArgumentType,
@@ -218,7 +243,7 @@ NameMap<Array> Trial::run() const {
   return outputs;
 }
 
-NameMap<Array> Trial::run_reference(const Executor& reference) const {
+NamedArguments Trial::inputs() const {
   NamedArguments shared;
   for (size_t i = 0; i < arguments_.size(); ++i) {
     const Slot& slot = executor_.slots()[i];
@@ -227,20 +252,24 @@ NameMap<Array> Trial::run_reference(const Executor& reference) const {
                                            : CallArgument(arrays_.at(slot.variable)));
   }
   shared.insert(shared.end(), given_.begin(), given_.end());
+  return shared;
+}
+
+NameMap<Array> Trial::run_reference(const Executor& reference, const NamedArguments& inputs) const {
   const Target::Language own = reference.kernel().target.language;
   try {
-    return Trial(on_cpu(reference), shared, Device::cpu(), seed_, true).run();
+    return Trial(on_cpu(reference), inputs, Device::cpu(), seed_, true).run();
   } catch (const Error&) {
     // It may use what only its own target has, such as a preamble in OpenCL C.
     const bool fits_device = own == Target::Language::Default || own == device_.language();
     if (fits_device ? device_.language() == Target::Language::C : own == Target::Language::C) throw;
-    return Trial(reference, shared, fits_device ? device_ : Device(), seed_, true).run();
+    return Trial(reference, inputs, fits_device ? device_ : Device(), seed_, true).run();
   }
 }
 
 std::vector<ComparedOutput> Trial::compare(const Executor& reference) const {
   const NameMap<Array> results = run();
-  const NameMap<Array> expected = run_reference(reference);
+  const NameMap<Array> expected = run_reference(reference, inputs());
   std::vector<ComparedOutput> compared;
   for (const Variable& variable : reference.kernel().arguments) {
     const Name name = variable.name;

@@ -2,11 +2,28 @@
 
 #include "analysis/iteration.hpp"
 #include "ir/diagnostics.hpp"
+#include "poly/sets.hpp"
 #include "polyloom/transform/split.hpp"
 #include "support/text.hpp"
 #include "transform/reindex.hpp"
 
 namespace polyloom {
+namespace {
+
+/// States `bounds` in place of the divisions that say the same, which makes later questions cheap.
+Kernel with_plain_bounds(Kernel kernel, Name joined, const Conjunction& bounds) {
+  const Iname* iname = kernel.inames.find(joined);
+  if (iname == nullptr) return kernel;
+  kernel.domains.edit(iname->domain, [&](Domain& domain) {
+    const size_t dropped = std::erase_if(domain.constraints, [&](const Constraint& each) {
+      return each.value.variables() == NameSet{joined} && poly::implies(bounds, each);
+    });
+    if (dropped > 0) domain.constraints = poly::operator&(domain.constraints, bounds);
+  });
+  return kernel;
+}
+
+}  // namespace
 
 Kernel join_inames(const Kernel& kernel, const std::vector<Name>& inames,
                    const JoinOptions& options) {
@@ -37,7 +54,13 @@ Kernel join_inames(const Kernel& kernel, const std::vector<Name>& inames,
     }
     change.replaced.push_back({iname, range ? range->first + steps : steps});
   }
-  return reindex(kernel, change, std::move(selection));
+  Conjunction bounds;
+  if (const auto range = spaces.range(inames.front());
+      range && range->count.is_constant() && range->count.constant() > 0) {
+    bounds = {at_least(Affine(joined), 0),
+              less_than(Affine(joined), stride * range->count.constant())};
+  }
+  return with_plain_bounds(reindex(kernel, change, std::move(selection)), joined, bounds);
 }
 
 }  // namespace polyloom

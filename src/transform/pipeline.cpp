@@ -40,8 +40,12 @@ class Pipeline {
     later.depends_on.insert(first.name);
 
     // Verification holds later steps to the order that the stages rely on.
-    later.origin = share_order(result_, readers_, {order_.begin(), order_.end()}, fetch_.name);
-    first.origin = {later.origin.begin(), later.origin.end() - 1};
+    for (const Origin& loop :
+         share_order(result_, readers_, {order_.begin(), order_.end()}, temporary_)) {
+      later.origin.push_back(loop);
+      first.origin.push_back(loop);
+    }
+    std::erase_if(first.origin, [&](const Origin& loop) { return loop.value.mentions(loop_); });
     for (const Name id : readers_) {
       result_.statements.put(*map_exprs(
           result_.statements.at(id), [&](const Expr& expr) { return in_stage(expr, iteration); }));
@@ -67,9 +71,8 @@ class Pipeline {
         readers_.insert(statement.name);
       }
     }
-    if (!is_staged(temporary) || writers != 1 || !fetch_.origin.empty() ||
-        !temporary.base_storage.empty() || temporary.space == AddressSpace::Global ||
-        !reduction_inames(fetch_).empty()) {
+    if (!is_staged(temporary) || writers != 1 || !temporary.base_storage.empty() ||
+        temporary.space == AddressSpace::Global || !reduction_inames(fetch_).empty()) {
       refuse_pipeline("it is not the private or local copy that one prefetch fills");
     }
     own_ = fetch_.within;
@@ -105,12 +108,16 @@ class Pipeline {
 
   /// The loop must reach each iteration that fetches for a later one.
   void find_first_iteration() {
-    const Conjunction& around = spaces_.context(fetch_.within - own_);
+    const Conjunction& points = spaces_.context(fetch_.within);
     const Affine iteration(loop_);
-    const Conjunction earlier = poly::substitute(around, {{loop_, iteration - ahead_}});
-    for (const Affine& bound : poly::bounds_of(around, loop_).lower) {
-      if (poly::implies(spaces_.context(fetch_.within) & at_least(iteration, bound + ahead_),
-                        earlier)) {
+    Conjunction earlier;
+    for (const Constraint& each : points) {
+      if (each.value.mentions(loop_) && !each.value.mentions_any(own_)) {
+        earlier.push_back({each.value.substitute(loop_, iteration - ahead_), each.is_equality});
+      }
+    }
+    for (const Affine& bound : poly::bounds_of(poly::shadow(points, own_), loop_).lower) {
+      if (poly::implies(points & at_least(iteration, bound + ahead_), earlier)) {
         first_ = bound;
         return;
       }
@@ -123,6 +130,7 @@ class Pipeline {
   Statement copy_of_fetch(const char* suffix, const Affine& iteration, Name early) {
     Statement copy = fetch_;
     copy.within = fetch_.within - own_;
+    std::erase_if(copy.origin, [&](const Origin& loop) { return loop.value.mentions_any(own_); });
     Domain domain;
     NameMap<Affine> values{{loop_, iteration}};
     if (!early.empty()) {
@@ -175,7 +183,6 @@ class Pipeline {
         stage.layout.level = std::max(stage.layout.level, axis.layout.level + 1);
       }
       temporary.axes.insert(temporary.axes.begin(), stage);
-      std::erase(temporary.tags, Tag{staged_tag});
     });
   }
 

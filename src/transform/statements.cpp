@@ -88,6 +88,11 @@ Kernel set_instruction_priority(const Kernel& kernel, const Match& match, int pr
                        [&](Statement& statement) { statement.priority = priority; });
 }
 
+Kernel set_transfer(const Kernel& kernel, const Match& match, Transfer transfer) {
+  return edit_matching(kernel, match, "set_transfer",
+                       [&](Statement& statement) { statement.transfer = transfer; });
+}
+
 Kernel tag_instructions(const Kernel& kernel, const Tag& tag, const Match& within) {
   return edit_matching(kernel, within, "tag_instructions", [&](Statement& statement) {
     Tags& tags = statement.tags;

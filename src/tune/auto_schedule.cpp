@@ -32,6 +32,7 @@ void schedule_for_target(tune::Plan& plan) {
   const Target::Language language = plan.kernel().target.language;
   if (language == Target::Language::C || language == Target::Language::Default)
     return tune::schedule_for_cpu(plan);
+  if (language != Target::Language::Ispc) return tune::schedule_for_gpu(plan);
   plan.note(fmt::format("there is no scheduler for the target '{}'", to_string(language)));
 }
 

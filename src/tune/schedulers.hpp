@@ -7,5 +7,6 @@
 namespace polyloom::tune {
 
 void schedule_for_cpu(Plan& plan);
+void schedule_for_gpu(Plan& plan);
 
 }  // namespace polyloom::tune

@@ -171,10 +171,23 @@ def test_an_array_past_2_to_the_31(cupy):
     assert int(x.sum(dtype=np.int64)) == x.size
 
 
+@pytest.mark.parametrize("tags", ["i:g.1,j:g.0", "i:g.2,j:g.1"])
+def test_any_one_axis_of_a_grid_may_be_long(cupy, tags):
+    knl = lp.make_kernel("{[i,j]: 0<=i<n and 0<=j<3}", "y[i,j] = 3*i + j")
+    y = cupy.zeros((70_000, 3), np.int32)
+    lp.tag_inames(knl, tags)(y=y)
+    np.testing.assert_array_equal(y.get().ravel(), np.arange(y.size))
+
+
 def test_calls_that_the_device_cannot_make_are_refused(cupy, double):
     y = cupy.zeros(70_000, np.float32)
+    square = lp.make_kernel(
+        "{[i,j]: 0<=i,j<n}",
+        "y[i] = y[i] + j {atomic}",
+        [lp.GlobalArg("y", shape="n", for_atomic=True), ...],
+    )
     with pytest.raises(lp.LoopyError, match="70000 groups on axis g.1"):
-        lp.tag_inames(lp.make_kernel("{[i]: 0<=i<n}", "y[i] = 1"), "i:g.1")(y=y)
+        lp.tag_inames(square, "i:g.1,j:g.0")(y=y)
     with pytest.raises(TypeError, match="'y' is in CUDA memory"):
         double.copy(target=lp.ExecutableCTarget())(x=np.ones(70_000, np.float32), y=y)
     assert not y.any()

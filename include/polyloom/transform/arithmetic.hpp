@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "polyloom/kernel.hpp"
+#include "polyloom/match.hpp"
 
 namespace polyloom {
 
@@ -14,6 +14,10 @@ namespace polyloom {
 /// Computes the operations on literals: `2*3*x[i + 1 + 2]` becomes `6*x[i + 3]`.
 /// Operands are regrouped only in indices, so no rounding changes.
 [[nodiscard]] Kernel fold_constants(const Kernel& kernel);
+
+/// Turns `a/sqrt(x)` into `a*rsqrt(x)` where the types are known to be real. That rounds
+/// differently, and treats zeros, infinities and NaN alike.
+[[nodiscard]] Kernel use_reciprocal_roots(const Kernel& kernel, const Match& within = {});
 
 /// Moves the factors that all increments of a temporary share to where it is read.
 ///

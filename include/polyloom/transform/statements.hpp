@@ -20,6 +20,9 @@ namespace polyloom {
 [[nodiscard]] Kernel set_instruction_priority(const Kernel& kernel, const Match& match,
                                               int priority);
 
+/// Says how the matching statements move their data. Their meaning stays the same.
+[[nodiscard]] Kernel set_transfer(const Kernel& kernel, const Match& match, Transfer transfer);
+
 [[nodiscard]] Kernel tag_instructions(const Kernel& kernel, const Tag& tag,
                                       const Match& within = {});
 

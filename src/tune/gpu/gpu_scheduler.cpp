@@ -1,0 +1,108 @@
+#include <algorithm>
+
+#include "ir/walk.hpp"
+#include "support/text.hpp"
+#include "tune/gpu/strategies.hpp"
+#include "tune/prepare.hpp"
+#include "tune/schedulers.hpp"
+
+namespace polyloom::tune {
+namespace {
+
+using gpu::GpuModel;
+using gpu::Launch;
+
+enum class Strategy : uint8_t { Tiles, Rows, Points };
+
+/// The most promising first.
+std::vector<Strategy> strategies_for(Plan& plan, const GpuModel& model, const Nests& nests,
+                                     const Launch& launch) {
+  if (launch.parallel.empty()) return {Strategy::Rows};
+  if (launch.inner_loops(*launch.computations.front()).empty()) {
+    return {Strategy::Tiles, Strategy::Points};
+  }
+  const int64_t preferred = gpu::prefers_rows(model, nests, launch) ? 1 : 0;
+  if (plan.choose(launch.name() + ".rows", preferred, {0, 1}) == 0) {
+    return {Strategy::Tiles, Strategy::Points};
+  }
+  return {Strategy::Rows, Strategy::Tiles, Strategy::Points};
+}
+
+void map_launch(Plan& plan, const GpuModel& model, const Nests& nests, const Launch& launch,
+                Strategy strategy) {
+  if (strategy == Strategy::Rows) return gpu::map_rows(plan, model, nests, launch);
+  gpu::map_tiles(plan, model, nests, launch, strategy == Strategy::Points);
+}
+
+void map_launches(Plan& plan, const GpuModel& model) {
+  const Nests nests(plan.kernel(), plan.hints());
+  const std::vector<Launch> launches = gpu::find_launches(nests);
+  const auto map_all = [&] {
+    gpu::separate_launches(plan, nests, launches);
+    for (const Launch& launch : launches) {
+      map_launch(plan, model, nests, launch, strategies_for(plan, model, nests, launch).front());
+    }
+  };
+  // One proof for the whole kernel is quicker than one for each launch.
+  if (plan.attempt("the first choice", map_all) ||
+      !plan.attempt("the launches", [&] { gpu::separate_launches(plan, nests, launches); })) {
+    return;
+  }
+  for (const Launch& launch : launches) {
+    for (const Strategy strategy : strategies_for(plan, model, nests, launch)) {
+      if (plan.attempt(fmt::format("a mapping of '{}'", launch.name()),
+                       [&] { map_launch(plan, model, nests, launch, strategy); })) {
+        break;
+      }
+    }
+  }
+}
+
+/// A device has an instruction for the reciprocal root, and takes dozens to divide by a root.
+void cheapen_sums(Plan& plan) {
+  const auto divides_by_root = [](const Expr& node) {
+    return node.is(ExprKind::Divide) && node[1].is(ExprKind::Call) && node[1]->name == Name("sqrt");
+  };
+  const auto sums_such = [&](const Expr& node) {
+    return node.is(ExprKind::Reduction) && any_node(node, divides_by_root);
+  };
+  NameSet statements;
+  for (const Statement& statement : plan.kernel().statements) {
+    if (any_node(statement.value, sums_such)) statements.insert(statement.name);
+  }
+  if (!statements.empty()) plan.apply("use_reciprocal_roots", {matching(statements)});
+}
+
+bool uses_the_grid(const Kernel& kernel) {
+  return std::any_of(kernel.inames.begin(), kernel.inames.end(),
+                     [](const Iname& iname) { return iname.tag.is_hardware(); });
+}
+
+std::string why_sequential(const Plan& plan) {
+  const Nests nests(plan.kernel(), plan.hints());
+  for (const Name name : nests.loops()) {
+    const Name carrier = nests.loop(name).carrier;
+    if (!carrier.empty())
+      return fmt::format("loop '{}' carries a dependence through '{}'", name, carrier);
+  }
+  return "no loop has iterations for lanes to share";
+}
+
+}  // namespace
+
+void schedule_for_gpu(Plan& plan) {
+  const GpuModel model(plan.kernel().target);
+  const Plan untouched = plan;
+  prepare_nests(plan);
+  plan.attempt("splitting the reductions", [&] {
+    gpu::inline_lone_scalars(plan);
+    cheapen_sums(plan);
+    gpu::split_long_reductions(plan, model);
+  });
+  map_launches(plan, model);
+  if (uses_the_grid(plan.kernel())) return;
+  plan = untouched;
+  plan.note(why_sequential(plan));
+}
+
+}  // namespace polyloom::tune

@@ -1,0 +1,206 @@
+#include <algorithm>
+#include <numeric>
+
+#include "support/text.hpp"
+#include "tune/gpu/local_tiles.hpp"
+#include "tune/gpu/mapping.hpp"
+#include "tune/gpu/strategies.hpp"
+#include "tune/gpu/tile_model.hpp"
+
+namespace polyloom::tune::gpu {
+namespace {
+
+class TileMapper {
+ public:
+  TileMapper(Plan& plan, const Nests& nests, const Launch& launch, const TileModel& model,
+             Tiling tiling)
+      : plan_(plan), nests_(nests), launch_(launch), model_(model), tiling_(std::move(tiling)) {
+    for (const Cut& cut : tiling_.cuts) lane_count_ *= cut.lanes;
+    for (const Phase& phase : model_.phases())
+      phase_plans_.push_back(model_.plan_of(phase, tiling_));
+  }
+
+  void run() {
+    describe();
+    for (size_t i = 0; i < tiling_.cuts.size(); ++i) cut_loop(i);
+    for (size_t i = 0; i < phase_plans_.size(); ++i) {
+      unroll(phase_plans_[i], stage(model_.phases()[i], phase_plans_[i]));
+    }
+    assign_groups(plan_, groups_);
+    if (!pipelines_.empty()) pipeline();
+    if (!lanes_.empty()) join_loops(plan_, lanes_, "lane", "l.0");
+  }
+
+ private:
+  void describe() {
+    std::vector<std::string> parts;
+    for (size_t i = tiling_.cuts.size(); i-- > 0;) {
+      const Cut& cut = tiling_.cuts[i];
+      parts.push_back(fmt::format("{} x {} of '{}'", cut.lanes, cut.each, model_.loops()[i]));
+    }
+    plan_.note(
+        fmt::format("'{}': a group has lanes x iterations {}", launch_.name(), join(parts, ", ")));
+  }
+
+  /// Guards between a lane's loads from global memory would keep them from overlapping.
+  [[nodiscard]] bool needs_slabs() const {
+    const std::vector<bool>& is_staged = phase_plans_.front().is_staged;
+    const std::vector<Operand>& operands = model_.phases().front().operands;
+    for (size_t i = 0; i < operands.size(); ++i) {
+      for (size_t loop = 0; loop < tiling_.cuts.size(); ++loop) {
+        if (!is_staged[i] && !operands[i].is_write && operands[i].strides[loop] != 0 &&
+            tiling_.cuts[loop].each > 1) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  void cut_loop(size_t index) {
+    const Loop& loop = nests_.loop(model_.loops()[index]);
+    const Cut cut = tiling_.cuts[index];
+    const int64_t run = model_.run_of(index, tiling_);
+    const bool is_whole = loop.fixed && *loop.fixed <= cut.length();
+    const bool has_slab = needs_slabs() && !(loop.fixed && *loop.fixed % cut.length() == 0);
+    Splitter splitter(plan_, loop.name);
+    int64_t left = cut.length();
+    const auto take = [&](const char* part, int64_t length, const char* tag) {
+      left /= length;
+      return tile_.emplace_back(
+          splitter.take(part, length, tag, is_whole && left == 1, has_slab && left == 1));
+    };
+    if (run > 1) take("run", run, index == 0 ? "vec" : "ilp");
+    if (cut.lanes > 1) lanes_.insert(lanes_.begin(), take("lane", cut.lanes, ""));
+    if (cut.each > run) take("copy", cut.each / run, "ilp");
+    if (!splitter.rest().empty()) {
+      groups_.push_back(
+          {splitter.rest(), ceil_ratio(loop.span, cut.length()), loop.fixed.has_value()});
+    }
+  }
+
+  /// Returns what has become of each inner loop, within a chunk; empty if nothing is left of it.
+  std::vector<Name> stage(const Phase& phase, const PhasePlan& chosen) {
+    if (std::count(chosen.is_staged.begin(), chosen.is_staged.end(), true) == 0) return phase.inner;
+    LocalTile tile{{}, phase.statements, tile_, launch_.host, lane_count_};
+    for (const GroupLoop& group : groups_) tile.outer.push_back(group.name);
+    std::vector<Name> inside(phase.inner.size());
+    std::vector<Name> chunks;
+    std::vector<Name> order;
+    for (size_t i = 0; i < inside.size(); ++i) {
+      const Loop& loop = nests_.loop(phase.inner[i]);
+      Splitter splitter(plan_, loop.name);
+      if (loop.fixed == chosen.depths[i]) {
+        inside[i] = loop.name;
+      } else {
+        // Only the chunks on the diagonal of a triangle need guards.
+        const bool is_triangular = loop.bounded_by.intersects(NameSet(launch_.parallel)) &&
+                                   loop.length < 0.9 * static_cast<double>(loop.span) &&
+                                   !loop.fixed;
+        if (chosen.depths[i] > 1) {
+          inside[i] = splitter.take("term", chosen.depths[i], {}, false, is_triangular);
+        }
+        // The pipeline follows the innermost, so those with one chunk go outside.
+        const bool repeats = loop.span > chosen.depths[i];
+        chunks.insert(repeats ? chunks.end() : chunks.begin(), splitter.rest());
+      }
+      if (!inside[i].empty()) order.push_back(inside[i]);
+    }
+    tile.sweep.insert(tile.sweep.end(), order.begin(), order.end());
+    tile.outer.insert(tile.outer.end(), chunks.begin(), chunks.end());
+    order.insert(order.begin(), chunks.begin(), chunks.end());
+    if (inside.size() > 1) plan_.apply("prioritize_loops", {listed(order)});
+
+    NameSet done;
+    for (size_t i = 0; i < phase.operands.size(); ++i) {
+      const Operand& operand = phase.operands[i];
+      if (!chosen.is_staged[i] || !done.insert(operand.array)) continue;
+      for (const Name id : add_local_tile(plan_, tile_of(operand, chosen, tile))) {
+        if (chosen.is_pipelined && operand.size >= 4) pipelines_.emplace_back(id, chunks.back());
+      }
+    }
+    return inside;
+  }
+
+  [[nodiscard]] LocalTile tile_of(const Operand& operand, const PhasePlan& chosen,
+                                  LocalTile tile) const {
+    tile.array = operand.array;
+    tile.size = operand.size;
+    tile.width = operand.width;
+    tile.is_read_by_words = true;
+    tile.is_read_across = model_.is_read_across(operand, tiling_);
+    const size_t parallel = tiling_.cuts.size();
+    for (size_t i = 0; i < operand.strides.size(); ++i) {
+      if (operand.strides[i] != 1) continue;
+      const int64_t run = i < parallel ? model_.run_of(i, tiling_) : chosen.unrolled[i - parallel];
+      if (run > 1) tile.is_read_by_words = false;
+    }
+    return tile;
+  }
+
+  void unroll(const PhasePlan& chosen, const std::vector<Name>& loops) {
+    std::vector<std::string> tags;
+    for (size_t i = 0; i < loops.size(); ++i) {
+      if (chosen.unrolled[i] > 1 && plan_.kernel().inames.at(loops[i]).tag == LoopTag{}) {
+        tags.push_back(fmt::format("{}:unr_hint.{}", loops[i], chosen.unrolled[i]));
+      }
+    }
+    if (!tags.empty()) plan_.apply("tag_inames", {join(tags, ", ")});
+  }
+
+  void pipeline() {
+    const int64_t stages = plan_.choose(launch_.name() + ".stages", 2, {1, 3});
+    for (const auto& [fetch, loop] : pipelines_) {
+      const Name temporary = plan_.kernel().statements.at(fetch).targets[0]->name;
+      plan_.apply("set_transfer", {matching({fetch}), "async"});
+      if (stages > 1) plan_.apply("pipeline_fetch", {temporary, loop, stages});
+    }
+  }
+
+  Plan& plan_;
+  const Nests& nests_;
+  const Launch& launch_;
+  const TileModel& model_;
+  Tiling tiling_;
+  std::vector<PhasePlan> phase_plans_;
+  int64_t lane_count_ = 1;
+
+  std::vector<Name> tile_;   ///< All parts of the parallel loops in a group.
+  std::vector<Name> lanes_;  ///< Slowest first.
+  std::vector<GroupLoop> groups_;
+  std::vector<std::pair<Name, Name>> pipelines_;  ///< Fetches, and the loops that repeat them.
+};
+
+Tiling plain_tiling(const Nests& nests, const std::vector<Name>& loops) {
+  Tiling tiling;
+  int64_t lanes = 4 * warp_lanes;
+  for (const Name loop : loops) {
+    tiling.cuts.push_back({std::min(nests.loop(loop).span, lanes)});
+    lanes /= tiling.cuts.back().lanes;
+  }
+  return tiling;
+}
+
+}  // namespace
+
+void map_tiles(Plan& plan, const GpuModel& gpu, const Nests& nests, const Launch& launch,
+               bool is_plain) {
+  const TileModel model(gpu, nests, plan.hints(), launch);
+  constexpr size_t runners_up = 16;
+  const std::vector<Tiling> best =
+      is_plain ? std::vector<Tiling>{} : model.best_tilings(runners_up);
+  Tiling tiling = plain_tiling(nests, model.loops());
+  if (!best.empty()) {
+    std::vector<int64_t> ranks(best.size());
+    std::iota(ranks.begin(), ranks.end(), 0);
+    const int64_t rank = plan.choose(launch.name() + ".tiling", 0, ranks);
+    tiling = best[std::clamp<int64_t>(rank, 0, ranks.back())];
+    if (tiling.depth > 0 && !model.phases().front().inner.empty()) {
+      const int64_t depth = tiling.depth;
+      tiling.depth = plan.choose(launch.name() + ".depth", depth, {depth / 2, depth * 2});
+    }
+  }
+  TileMapper(plan, nests, launch, model, tiling).run();
+}
+
+}  // namespace polyloom::tune::gpu
