@@ -13,6 +13,7 @@ from polyloom._statements import InstructionBase, MultiAssignmentBase, Substitut
 from polyloom._targets import TargetBase
 from polyloom._variables import ArrayBase, ValueArg
 from polyloom.diagnostic import ArgumentTypeError, ArgumentValueError
+from polyloom.options import switch_tags
 from polyloom.translation_unit import TranslationUnit
 from polyloom.version import MOST_RECENT_LANGUAGE_VERSION
 
@@ -76,6 +77,8 @@ def _settings(given: Fields) -> Fields:
             fields[key] = convert(value)
         else:
             fields |= _creation_setting(name, value)
+    if given.get("options"):
+        fields["tags"] = fields.get("tags", []) + switch_tags(given["options"])
     return fields
 
 

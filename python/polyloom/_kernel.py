@@ -20,7 +20,7 @@ from polyloom._tags import Iname, InameImplementationTag, parse_tag, tags_from_c
 from polyloom._targets import target_from_core, target_to_core
 from polyloom._variables import KernelArgument, TemporaryVariable, variable_from_core
 from polyloom.diagnostic import ArgumentTypeError
-from polyloom.options import KernelOptions, Options, options_to_core
+from polyloom.options import KernelOptions, Options, is_switch, options_to_core, switch_tags
 from polyloom.types import to_loopy_type
 
 
@@ -171,11 +171,11 @@ class LoopKernel(KernelQueries, Taggable):
 
     @cached_property
     def options(self) -> Options:
-        return KernelOptions(self._kernel.get("options"))
+        return KernelOptions(self._kernel)
 
     @property
     def tags(self) -> frozenset[Any]:
-        return tags_from_core(self._kernel.get("tags"))
+        return tags_from_core(tag for tag in self._kernel.get("tags") if not is_switch(tag))
 
     @property
     def index_dtype(self) -> Any:
@@ -224,6 +224,10 @@ class LoopKernel(KernelQueries, Taggable):
                 continue
             elif name not in (*_HOOKS, *_INAME_PARTS, "state"):
                 raise unsupported(f"LoopKernel.copy({name}=...)")
+        if "options" in changes or "tags" in changes:
+            fields["tags"] = tags_to_core(changes.get("tags", self.tags)) + switch_tags(
+                changes.get("options", self.options)
+            )
         if replaced := tuple(kind for name, kind in _HOOKS.items() if name in changes):
             kept = [
                 each for each in self._kernel.get("extensions") if not isinstance(each, replaced)

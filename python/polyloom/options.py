@@ -1,16 +1,16 @@
 """The options of a kernel. `set_options` says what each one does."""
 
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from polyloom import _core
 from polyloom._exports import answer_as_loopy
 from polyloom._record import Fields, Keyed
 from polyloom._transformations import TRANSFORMATIONS
+from polyloom.diagnostic import LoopyError
 
-_RENAMED = {
-    "enforce_array_accesses_within_bounds": "enforce_array_bounds",
-    "write_cl": "write_code",
-}
+_RENAMED = {"write_cl": "write_code", "cl_build_options": "build_options"}
 
 
 class _Blank:
@@ -18,12 +18,36 @@ class _Blank:
         return "kernel", _core.Kernel()
 
 
+def is_switch(tag: Any) -> bool:
+    """Whether a tag of a `_core.Kernel` stands for an option without effect that is on."""
+    return isinstance(tag, str) and tag.startswith("!")
+
+
+def _blank_kernel_with(options: Any) -> Any:
+    return TRANSFORMATIONS["set_options"](_Blank(), options or None)._kernel
+
+
 def options_to_core(options: Any) -> Fields:
     """From `Options`, a dict, or text such as "return_dict, write_code"."""
-    fields: Fields = TRANSFORMATIONS["set_options"](_Blank(), options or None)._kernel.get(
-        "options"
-    )
+    fields: Fields = _blank_kernel_with(options).get("options")
     return fields
+
+
+def switch_tags(options: Any) -> list[str]:
+    return sorted(_blank_kernel_with(options).get("tags"))
+
+
+def _values_in(kernel: Any) -> Fields:
+    values: Fields = kernel.get("options")
+    values["enforce_array_accesses_within_bounds"] = values.pop("enforce_array_bounds")
+    return values | {tag[1:]: True for tag in sorted(filter(is_switch, kernel.get("tags")))}
+
+
+@cache
+def _is_inert(name: str) -> bool:
+    with suppress(LoopyError):
+        return bool(switch_tags({name: True}))
+    return False
 
 
 class Options(Keyed):
@@ -37,22 +61,25 @@ class Options(Keyed):
         return "plain", vars(self)
 
     def __getattr__(self, name: str) -> Any:
-        fields = {} if name.startswith("_") else options_to_core(self)
-        if _RENAMED.get(name, name) not in fields:
-            raise AttributeError(f"there is no option '{name}' to read")
-        return fields[_RENAMED.get(name, name)]
+        if not name.startswith("_"):
+            if _is_inert(name):
+                return False
+            values = _values_in(_blank_kernel_with(self))
+            if _RENAMED.get(name, name) in values:
+                return values[_RENAMED.get(name, name)]
+        raise AttributeError(f"there is no option '{name}' to read")
 
     def copy(self, **changes: Any) -> "Options":
         return Options(**vars(self) | changes)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Options) and options_to_core(self) == options_to_core(other)
+        return isinstance(other, Options) and self._key() == other._key()
 
     def __hash__(self) -> int:
         return hash(self._key())
 
     def _key(self) -> str:
-        return repr(options_to_core(self))
+        return repr(_values_in(_blank_kernel_with(self)))
 
     def __repr__(self) -> str:
         return f"Options({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
@@ -61,9 +88,8 @@ class Options(Keyed):
 class KernelOptions(Options):
     """The options that a kernel has. They cannot change, but a `copy` of them can."""
 
-    def __init__(self, fields: Fields) -> None:
-        public = {inner: name for name, inner in _RENAMED.items() if name != "write_cl"}
-        vars(self).update({public.get(name, name): value for name, value in fields.items()})
+    def __init__(self, kernel: Any) -> None:
+        vars(self).update(_values_in(kernel))
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(
@@ -73,7 +99,7 @@ class KernelOptions(Options):
 
 
 def make_options(options: Any) -> Options:
-    return KernelOptions(options_to_core(options)).copy()
+    return KernelOptions(_blank_kernel_with(options)).copy()
 
 
 answer_as_loopy(__name__)

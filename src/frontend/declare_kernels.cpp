@@ -107,13 +107,13 @@ void declare_parameters(Registry& registry) {
 | `resident_groups` | `0` | CUDA leaves enough registers for this many groups on a multiprocessor |
 | `skip_arg_checks` | `False` | calls do not check their arguments |
 
-These are accepted and have no effect: `allow_fp_reordering`, `allow_terminal_colors`,
+These are kept and have no effect: `allow_fp_reordering`, `allow_terminal_colors`,
 `annotate_inames`, `cl_exec_manage_array_events`, `disable_global_barriers`, `no_numpy`,
 `write_wrapper` and the highlighting options. `edit_code` is refused.)",
                [](const Arguments& call) {
                  return call.map_kernels([&](Kernel kernel) {
-                   set_listed_options(kernel.options, call["options"]);
-                   set_listed_options(kernel.options, call["values"]);
+                   set_listed_options(kernel, call["options"]);
+                   set_listed_options(kernel, call["values"]);
                    return kernel;
                  });
                });

@@ -1,6 +1,7 @@
 """What libraries that are built on loopy count on. Each test is cut down from one of them."""
 
 import gc
+import pickle
 import weakref
 
 import islpy as isl
@@ -39,6 +40,17 @@ def test_a_kernel_without_a_target_has_one_that_equals_loopys_default():
     target = lp.make_kernel(LINE, "y[i] = 0").target
     assert target == lp.PyOpenCLTarget() == target != lp.CTarget()
     assert hash(target) == hash(lp.PyOpenCLTarget())
+
+
+def test_options_without_effect_read_back():
+    knl = lp.make_kernel(LINE, "y[i] = 0", options=lp.Options(no_numpy=True))
+    options = pickle.loads(pickle.dumps(lp.split_iname(knl, "i", 2))).default_entrypoint.options
+    assert (options.no_numpy, options.write_wrapper) == (True, False)
+    assert options.copy(no_numpy=False) == lp.Options() != options
+    assert knl.default_entrypoint.tags == frozenset()
+    assert knl.default_entrypoint.copy(tags="mine").options.no_numpy
+    assert not lp.set_options(knl, no_numpy=False).default_entrypoint.options.no_numpy
+    assert not hasattr(options, "no_such_option")
 
 
 def test_an_executor_knows_its_kernel_and_does_not_keep_its_maker_alive():
