@@ -39,6 +39,25 @@ Expr divide_terms(const std::vector<Factors>& terms, const Expr& radix) {
   return sum;
 }
 
+bool takes_address(const Expr& node) {
+  static const Name misalignment = "misalignment";
+  return node.is(ExprKind::Call) && node->name == misalignment && node->operands.size() == 1;
+}
+
+bool is_only_located(const Access& access) {
+  const auto locates = [&](const Expr& node) {
+    return takes_address(node) && node[0].same_node(access.expr);
+  };
+  if (access.is_write || !any_node(access.statement->value, locates)) return false;
+  // A node may be shared by several uses.
+  int64_t reads = 0;
+  const auto count = [&](const Expr& node) {
+    reads += (node.same_node(access.expr) ? 1 : 0) - (locates(node) ? 1 : 0);
+  };
+  for_each_expr(*access.statement, [&](const Expr& expr) { for_each_node(expr, count); });
+  return reads == 0;
+}
+
 Name member_touched(const Access& access) {
   Name member;
   size_t uses = 0;
@@ -82,6 +101,7 @@ bool are_comparable(const Site& a, const Site& b) {
 }
 
 bool touch_different_members(const Site& a, const Site& b) {
+  if (a.is_address || b.is_address) return true;
   if (a.variable != b.variable || a.member.empty() || b.member.empty()) return false;
   if (a.member == b.member) return false;
   if (a.variable->type.kind == DType::Kind::Struct) return true;
@@ -216,6 +236,17 @@ void Elements::find_slope(const Expr& product, const Conjunction& context, Opaqu
   }
 }
 
+bool Elements::may_change(const Expr& term) const {
+  if (!term) return false;
+  if (term.is(ExprKind::Reduction) || (term.is_access() && !writers(term->name).empty())) {
+    return true;
+  }
+  // An element keeps its address whatever is stored there.
+  const std::vector<Expr>& parts = takes_address(term) ? term[0]->operands : term->operands;
+  return std::any_of(parts.begin(), parts.end(),
+                     [&](const Expr& part) { return may_change(part); });
+}
+
 Affine Elements::abstract(const Expr& index, Site& site) const {
   std::vector<OpaqueTerm>& terms = site.opaque_terms;
   if (auto value = affine(index)) return *value;
@@ -238,10 +269,10 @@ Affine Elements::abstract(const Expr& index, Site& site) const {
     term.arguments.push_back(std::move(*argument));
     return Expr::variable("?");
   };
-  const bool may_change = any_node(index, [&](const Expr& node) {
-    return node.is(ExprKind::Reduction) || (node.is_access() && !writers(node->name).empty());
-  });
-  if (!may_change) term.function = punch(index);
+  if (!may_change(index)) term.function = punch(index);
+  if (index.is(ExprKind::Remainder) && index[1].is(ExprKind::Integer)) {
+    term.modulus = std::max<int64_t>(index[1]->integer, 0);
+  }
   const Conjunction& context = spaces_.context(site.inames);
   if (index.is(ExprKind::Product)) find_slope(index, context, term);
   term.values = index.is(ExprKind::Remainder) ? wrapped_values(index, term.variable, context)
@@ -256,6 +287,7 @@ Site Elements::site_of(Access access) const {
   if (!site.variable->type.is_number() || site.variable->type.is_vector()) {
     site.member = member_touched(site);
   }
+  site.is_address = site.variable->role == Variable::Role::Array && is_only_located(site);
   const auto is_temporary = [&](const Affine::Term& term) {
     return term.floor || kernel_.temporaries.contains(term.variable);
   };

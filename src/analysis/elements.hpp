@@ -32,7 +32,8 @@ struct OpaqueTerm {
   /// If set, the term is its one argument times this, which is the same everywhere and not
   /// negative.
   std::optional<Affine> slope = {};
-  Set values = {};  ///< Unless empty, these cases give its exact value.
+  Set values = {};      ///< Unless empty, these cases give its exact value.
+  int64_t modulus = 0;  ///< Unless 0, the value is below this and not negative.
 };
 
 /// An access, with the element that it touches in a form that sets can hold.
@@ -40,7 +41,8 @@ struct Site : Access {
   const Variable* variable = nullptr;
   std::vector<Subscript> subscripts = {};
   std::vector<OpaqueTerm> opaque_terms = {};
-  Name member = {};  ///< Set if only this field is touched.
+  Name member = {};         ///< Set if only this field is touched.
+  bool is_address = false;  ///< The element has to exist, but only its address is used.
 
   /// The subscript on `axis`, if it is affine in inames and value arguments.
   [[nodiscard]] const Affine* affine_index(size_t axis) const;
@@ -60,6 +62,7 @@ enum class Copies : uint8_t {
 
 /// Whether equal subscripts of the two mean the same memory, and others do not.
 [[nodiscard]] bool are_comparable(const Site& a, const Site& b);
+/// Also if one touches nothing.
 [[nodiscard]] bool touch_different_members(const Site& a, const Site& b);
 
 /// Describes the elements that accesses touch. The kernel must outlive it.
@@ -107,6 +110,7 @@ class Elements {
   [[nodiscard]] Set extreme_values(const Expr& term, Name variable) const;
   void find_slope(const Expr& product, const Conjunction& context, OpaqueTerm& term) const;
   [[nodiscard]] bool is_injective(const Expr& term) const;
+  [[nodiscard]] bool may_change(const Expr& term) const;
   [[nodiscard]] bool mentions_iname(const Affine& value) const;
 
   const Kernel& kernel_;

@@ -1,5 +1,7 @@
 #include "analysis/instances.hpp"
 
+#include <algorithm>
+
 #include "poly/sets.hpp"
 
 namespace polyloom {
@@ -83,7 +85,8 @@ std::vector<Case> equal_subscripts(const Instance& a, const Instance& b, Copies 
     }
     ValuePairs arguments;
     for (size_t i = 0; i < first.arguments.size(); ++i) {
-      arguments.emplace_back(a(first.arguments[i]), b(second.arguments[i]));
+      const std::pair values(a(first.arguments[i]), b(second.arguments[i]));
+      if (std::count(arguments.begin(), arguments.end(), values) == 0) arguments.push_back(values);
     }
     cases = split_by_arguments(cases, arguments, {{a(first.variable), b(second.variable)}},
                                first.is_injective);
@@ -113,7 +116,12 @@ Instance::Instance(const Kernel& kernel, const IterationSpaces& spaces, const Si
   for (const Name iname : site.inames) rename(iname);
   for (const OpaqueTerm& term : site.opaque_terms) {
     rename(term.variable);
-    if (!term.values.empty()) points_ = poly::intersect(points_, term.values);
+    if (!term.values.empty()) {
+      points_ = poly::intersect(points_, term.values);
+    } else if (term.modulus > 0) {
+      const Affine value(term.variable);
+      points_ = poly::intersect(points_, {{at_least(value, 0), less_than(value, term.modulus)}});
+    }
   }
   for (Conjunction& part : points_) {
     for (const Name name : poly::variables_of(part)) {

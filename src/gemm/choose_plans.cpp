@@ -1,6 +1,6 @@
 #include "gemm/chain/plans.hpp"
 #include "gemm/cpu/cpu_plan.hpp"
-#include "gemm/plan.hpp"
+#include "gemm/fast/plans.hpp"
 
 namespace polyloom::gemm {
 
@@ -14,7 +14,8 @@ std::vector<Plan> choose_plans(const Problem& problem, Settings& settings) {
   } else if (operation.is_copy()) {
     plans.push_back(copy_plan(problem));
   } else if (operation.is_product()) {
-    if (plans.empty() || !plans.back().always_applies()) plans.push_back(portable_plan(problem));
+    plans = fast_plans(problem, settings);
+    if (plans.empty()) plans.push_back(portable_plan(problem));
   } else {
     plans = chain_plans(problem, settings);
   }
