@@ -12,6 +12,15 @@ namespace {
 
 using enum Recipe::Types;
 
+constexpr std::string_view extreme = R"($T $F($T a, $T b) {
+#if __CUDA_ARCH__ >= 800
+  asm("$O.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return a != a || b != b ? a + b : f$Of(a, b);
+#endif
+})";
+
 constexpr Recipe cuda_hardware[] = {
     {"clear", Untyped, "void $F(unsigned *state) { *state = 0; }"},
     {"shared_address", Untyped,
@@ -169,6 +178,8 @@ constexpr Recipe cuda_hardware[] = {
 #endif
   $(synchronize)(barrier);
 })"},
+    {"min", Real, extreme, 32},
+    {"max", Real, extreme, 32},
     {"store_streaming", Integer | Real, "__stcs($0, $1)"},
     {"store_streaming", StructVector, R"(void $F($E *p, $T value) {
   uint4 words = {};
