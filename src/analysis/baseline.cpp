@@ -1,5 +1,6 @@
 #include "analysis/baseline.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "analysis/nesting.hpp"
@@ -25,6 +26,11 @@ Kernel start_baseline(Kernel kernel) {
   for (const auto& [inames, origin] : origins)
     loops.insert(loops.end(), inames.begin(), inames.end());
   return record_reduction_loops(std::move(kernel), NameSet(std::move(loops)), "");
+}
+
+bool origin_mentions(const Statement& statement, Name iname) {
+  return std::any_of(statement.origin.begin(), statement.origin.end(),
+                     [&](const Origin& loop) { return loop.value.mentions(iname); });
 }
 
 }  // namespace polyloom

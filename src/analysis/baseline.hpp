@@ -8,4 +8,6 @@ namespace polyloom {
 /// setting each statement's `origin` to its own inames in nesting order.
 [[nodiscard]] Kernel start_baseline(Kernel kernel);
 
+[[nodiscard]] bool origin_mentions(const Statement& statement, Name iname);
+
 }  // namespace polyloom

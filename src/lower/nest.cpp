@@ -7,6 +7,7 @@
 #include "analysis/conflicts.hpp"
 #include "analysis/sub_groups.hpp"
 #include "ir/walk.hpp"
+#include "lower/barrier_guards.hpp"
 #include "lower/full_tiles.hpp"
 #include "lower/grid_loops.hpp"
 #include "lower/overrun.hpp"
@@ -409,7 +410,13 @@ class NestBuilder {
       if (loop.bounds.lower.empty() || loop.bounds.upper.empty())
         refuse_unbounded(header, loop.bounds.lower.empty());
       Conjunction captured = constraints;
-      for (const Constraint& constraint : loop.bounds.rest) std::erase(captured, constraint);
+      for (const Constraint& constraint : loop.bounds.rest) {
+        // A condition of a stride's making is no news to the equality that the stride came from.
+        if (std::erase(captured, constraint) > 0) continue;
+        std::erase_if(captured, [](const Constraint& each) {
+          return each.is_equality && each.value.has_floor();
+        });
+      }
       loop.body = under(loop.bounds.rest, context.with(captured, iname), header.build_body);
     }
     return loop.body.empty() ? std::vector<Nest>{} : only(std::move(loop));
@@ -543,7 +550,10 @@ class NestBuilder {
 std::vector<Nest> build_nest(const Kernel& kernel, const IterationSpaces& spaces, const Grid& grid,
                              const ScheduleNode& launch, const NameSet& host_inames,
                              bool has_grid_loops) {
-  return NestBuilder(kernel, spaces, grid, has_grid_loops).build_launch(launch, host_inames);
+  std::vector<Nest> nests =
+      NestBuilder(kernel, spaces, grid, has_grid_loops).build_launch(launch, host_inames);
+  if (kernel.target.language != Target::Language::OpenCL) return nests;
+  return with_barriers_unguarded(kernel, std::move(nests));
 }
 
 }  // namespace polyloom

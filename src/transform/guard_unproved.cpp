@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/baseline.hpp"
 #include "analysis/conflicts.hpp"
 #include "analysis/updates.hpp"
 #include "ir/diagnostics.hpp"
@@ -192,6 +193,25 @@ class UnprovedFinder {
   Protection protection_;
 };
 
+/// A fetch that was checked with the iterations of `inames` in step would, in a plain loop, see
+/// what the earlier ones wrote.
+bool fetches_in_step(const Kernel& kernel, const NameSet& inames) {
+  NameSet fetched;
+  for (const Statement& statement : kernel.statements) {
+    const auto is_unordered = [&](Name iname) {
+      return statement.within.contains(iname) && !origin_mentions(statement, iname);
+    };
+    if (std::any_of(inames.begin(), inames.end(), is_unordered)) fetched |= read_names(statement);
+  }
+  return std::any_of(kernel.statements.begin(), kernel.statements.end(),
+                     [&](const Statement& each) {
+                       const NameSet written = written_names(each) & fetched;
+                       return std::any_of(written.begin(), written.end(), [&](Name name) {
+                         return kernel.find_variable(name)->space != AddressSpace::Private;
+                       });
+                     });
+}
+
 /// Lanes that meet at a barrier or in a shared temporary mean something else as a plain loop.
 bool has_cooperation(const Kernel& kernel, const NameSet& inames) {
   const auto cooperates = [&](const Statement& statement) {
@@ -216,7 +236,7 @@ Kernel guard_unproved(Kernel kernel) {
   NameSet untagged;
   for (const auto& [id, inames] : protection.sequential_inames) {
     if (!untagged.includes(inames)) {
-      if (has_cooperation(kernel, inames)) continue;
+      if (has_cooperation(kernel, inames) || fetches_in_step(kernel, inames)) continue;
       warn(kernel, fmt::format("unproved_race({})", id),
            fmt::format("{} will not run in parallel, since only the data can tell whether "
                        "iterations of '{}' collide. If they never do, say so with "

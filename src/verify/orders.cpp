@@ -65,11 +65,6 @@ std::vector<Sites> reorderable_groups(const Survey& survey, const Sites& sites) 
   });
 }
 
-bool origin_mentions(const Statement& statement, Name iname) {
-  return std::any_of(statement.origin.begin(), statement.origin.end(),
-                     [&](const Origin& loop) { return loop.value.mentions(iname); });
-}
-
 Set before_originally(const Survey& survey, const Instance& a, const Instance& b) {
   const Statement& s = a.statement();
   const Statement& t = b.statement();

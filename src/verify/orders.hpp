@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/baseline.hpp"
 #include "verify/survey.hpp"
 
 namespace polyloom {
@@ -24,7 +25,5 @@ namespace polyloom {
 
 /// Groups of `sites` such that any two whose order the schedule can change are in one together.
 [[nodiscard]] std::vector<Sites> reorderable_groups(const Survey& survey, const Sites& sites);
-
-[[nodiscard]] bool origin_mentions(const Statement& statement, Name iname);
 
 }  // namespace polyloom

@@ -122,6 +122,37 @@ def test_slabs_leave_barriers_outside_their_branches_on_opencl(run, outer_tag):
     np.testing.assert_array_equal(y, x[1:] + x[:-1])
 
 
+def test_a_slab_with_barriers_keeps_its_stores(run):
+    knl = lp.make_kernel(
+        "{[i,j,k]: 0<=i<3 and 0<=j<m and 0<=k<4}", "for i, j\n y[j,i] += sum(k, y[j,k+3])\n end"
+    )
+    knl = lp.split_iname(knl, "j", 4, inner_tag="g.0", slabs=(0, 1))
+    knl = lp.split_iname(knl, "k", 2, inner_tag="l.0")
+    y = rng.integers(9, size=(5, 7)).astype(np.float32)
+    expected = y[:, :3] + y[:, 3:].sum(axis=1, keepdims=True)
+    np.testing.assert_array_equal(run(knl, y=y)[0][:, :3], expected)
+
+
+def test_a_strided_loop_keeps_the_condition_of_its_stride(run):
+    knl = lp.make_kernel(
+        "{[i,j]: 0<=i<1 and 0<=j<=i}", "y[i+j] += 1", [lp.GlobalArg("y", shape=40)]
+    )
+    knl = lp.split_iname(
+        lp.split_iname(knl, "i", 8, inner_tag="g.0"), "i_outer", 2, inner_tag="l.0"
+    )
+    assert run(knl, y=np.zeros(40, np.int32))[0].tolist() == [1] + 39 * [0]
+
+
+def test_a_fetch_across_an_outer_loop_reads_before_any_lane_writes(run):
+    text = "for i, j\n if x[i,j] > 0\n y[i,j+1] = y[i+1,j]\n end\n end"
+    knl = lp.make_kernel("{[i,j]: 0<=i<4 and 0<=j<6}", text)
+    knl = lp.split_iname(knl, "j", 5, inner_tag="l.0", outer_tag="g.0")
+    knl = lp.add_prefetch(knl, "y", "i", default_tag=None)
+    y = np.arange(35.0).reshape(5, 7)
+    got = run(knl, x=np.ones((4, 6)), y=y.copy())[0]
+    np.testing.assert_array_equal(got[:-1, 1:], y[1:, :-1])
+
+
 def test_lanes_exchange_values_in_each_round(run):
     knl = lp.make_kernel(
         "{[t,i]: 0<=t<steps and 0<=i<16}",
