@@ -11,17 +11,17 @@ constexpr std::string_view cpu_primitives = R"(#include <stdlib.h>
 
 typedef int (*pl_function)(void **);
 
-static inline int pl_fits(const pl_work *work) {
+PL_HELPER int pl_fits(const pl_work *work) {
   return (double)work->groups[0] * (double)work->groups[1] * (double)work->groups[2] <= $;
 }
 
-static inline void *pl_new(pl_call *call, size_t bytes, size_t alignment) {
+PL_HELPER void *pl_new(pl_call *call, size_t bytes, size_t alignment) {
   return (void)call, aligned_alloc(alignment, (bytes + alignment - 1) / alignment * alignment);
 }
 
-static inline void pl_delete(pl_call *call, void *memory) { (void)call, free(memory); }
+PL_HELPER void pl_delete(pl_call *call, void *memory) { (void)call, free(memory); }
 
-static inline void pl_run(pl_call *call, pl_function function, const pl_work *work) {
+PL_HELPER void pl_run(pl_call *call, pl_function function, const pl_work *work) {
   __asm__("" : : "r"(work->values) : "memory");  // The kernel reads them as its own types.
   if (function(work->values)) pl_fail(call, POLYLOOM_NO_MEMORY);
 }
@@ -30,7 +30,7 @@ static inline void pl_run(pl_call *call, pl_function function, const pl_work *wo
 // HIP has the functions of CUDA's runtime, under another prefix, which `$` is.
 constexpr std::string_view gpu_primitives = R"(typedef const void *pl_function;
 
-static inline int pl_fits(const pl_work *work) {
+PL_HELPER int pl_fits(const pl_work *work) {
   const int64_t *groups = work->groups, *lanes = work->lanes;
   if (lanes[0] > 1024 || lanes[1] > 1024 || lanes[2] > 1024) return 0;
   if (lanes[0] * lanes[1] * lanes[2] > 1024) return 0;
@@ -44,21 +44,21 @@ static inline int pl_fits(const pl_work *work) {
 #endif
 }
 
-static inline int pl_succeeds(pl_call *call, $Error_t error) {
+PL_HELPER int pl_succeeds(pl_call *call, $Error_t error) {
   pl_fail(call, error == $ErrorMemoryAllocation ? POLYLOOM_NO_MEMORY : -(int)error);
   return error == $Success;
 }
 
-static inline void *pl_new(pl_call *call, size_t bytes, size_t) {
+PL_HELPER void *pl_new(pl_call *call, size_t bytes, size_t) {
   void *memory = NULL;
   return pl_succeeds(call, $MallocAsync(&memory, bytes, ($Stream_t)call->stream)) ? memory : NULL;
 }
 
-static inline void pl_delete(pl_call *call, void *memory) {
+PL_HELPER void pl_delete(pl_call *call, void *memory) {
   pl_succeeds(call, $FreeAsync(memory, ($Stream_t)call->stream));
 }
 
-static inline void pl_run(pl_call *call, pl_function function, const pl_work *work) {
+PL_HELPER void pl_run(pl_call *call, pl_function function, const pl_work *work) {
   const int bytes = (int)work->shared_bytes;
   const $FuncAttribute limit = $FuncAttributeMaxDynamicSharedMemorySize;
   if (bytes > 0 && !pl_succeeds(call, $FuncSetAttribute(function, limit, bytes))) return;
@@ -72,10 +72,10 @@ static inline void pl_run(pl_call *call, pl_function function, const pl_work *wo
 constexpr std::string_view sycl_primitives =
     R"(typedef sycl::event (*pl_function)(sycl::queue &, sycl::nd_range<3>, void **);
 
-static inline int pl_fits(const pl_work *) { return 1; }
+PL_HELPER int pl_fits(const pl_work *) { return 1; }
 
 template <class Work>
-static inline void pl_on_queue(pl_call *call, const Work &work) {
+PL_HELPER void pl_on_queue(pl_call *call, const Work &work) {
   try {
     if (!call->stream) throw sycl::exception(sycl::make_error_code(sycl::errc::invalid));
     work(*(sycl::queue *)call->stream);
@@ -84,7 +84,7 @@ static inline void pl_on_queue(pl_call *call, const Work &work) {
   }
 }
 
-static inline void *pl_new(pl_call *call, size_t bytes, size_t alignment) {
+PL_HELPER void *pl_new(pl_call *call, size_t bytes, size_t alignment) {
   void *memory = NULL;
   pl_on_queue(call, [&](sycl::queue &queue) {
     memory = sycl::aligned_alloc_device(alignment, bytes, queue);
@@ -92,7 +92,7 @@ static inline void *pl_new(pl_call *call, size_t bytes, size_t alignment) {
   return memory;
 }
 
-static inline void pl_delete(pl_call *call, void *memory) {
+PL_HELPER void pl_delete(pl_call *call, void *memory) {
   pl_on_queue(call, [&](sycl::queue &queue) {
     queue.wait();
     sycl::free(memory, queue);
@@ -100,7 +100,7 @@ static inline void pl_delete(pl_call *call, void *memory) {
 }
 
 // SYCL's last dimension is the fastest.
-static inline void pl_run(pl_call *call, pl_function function, const pl_work *work) {
+PL_HELPER void pl_run(pl_call *call, pl_function function, const pl_work *work) {
   pl_on_queue(call, [&](sycl::queue &queue) {
     const sycl::range<3> groups(work->groups[2], work->groups[1], work->groups[0]);
     const sycl::range<3> lanes(work->lanes[2], work->lanes[1], work->lanes[0]);
@@ -130,17 +130,17 @@ typedef struct pl_build {
 typedef struct { const char *text, *options[2]; pl_build *builds; } pl_source;
 typedef struct { pl_source *source; const char *name; } pl_function;
 
-static inline pl_function pl_function_in(pl_source *source, const char *name) {
+PL_HELPER pl_function pl_function_in(pl_source *source, const char *name) {
   const pl_function function = {source, name};
   return function;
 }
 
-static inline int pl_succeeds(pl_call *call, cl_int error) {
+PL_HELPER int pl_succeeds(pl_call *call, cl_int error) {
   pl_fail(call, error);
   return error == CL_SUCCESS;
 }
 
-static inline pl_place pl_locate(pl_call *call, const void *data) {
+PL_HELPER pl_place pl_locate(pl_call *call, const void *data) {
   cl_mem buffer = (cl_mem)data, whole = NULL;
   size_t start = 0, size = 0;
   pl_fail(call, clGetMemObjectInfo(buffer, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof whole, &whole, NULL));
@@ -150,26 +150,26 @@ static inline pl_place pl_locate(pl_call *call, const void *data) {
   return place;
 }
 
-static inline int pl_fits(const pl_work *work) { return (void)work, 1; }
+PL_HELPER int pl_fits(const pl_work *work) { return (void)work, 1; }
 
-static inline void *pl_of_queue(pl_call *call, cl_command_queue_info what) {
+PL_HELPER void *pl_of_queue(pl_call *call, cl_command_queue_info what) {
   void *handle = NULL;
   cl_command_queue queue = (cl_command_queue)call->stream;
   pl_fail(call, clGetCommandQueueInfo(queue, what, sizeof handle, &handle, NULL));
   return handle;
 }
 
-static inline void *pl_new(pl_call *call, size_t bytes, size_t alignment) {
+PL_HELPER void *pl_new(pl_call *call, size_t bytes, size_t alignment) {
   cl_context context = (cl_context)pl_of_queue(call, CL_QUEUE_CONTEXT);
   return (void)alignment, clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, NULL, NULL);
 }
 
-static inline void pl_delete(pl_call *call, void *memory) {
+PL_HELPER void pl_delete(pl_call *call, void *memory) {
   pl_fail(call, clReleaseMemObject((cl_mem)memory));
 }
 
 // Builds once for each context and device. Threads that come at once may each build.
-static inline cl_program pl_program(pl_call *call, pl_source *source) {
+PL_HELPER cl_program pl_program(pl_call *call, pl_source *source) {
   pl_build build = {(cl_context)pl_of_queue(call, CL_QUEUE_CONTEXT),
                     (cl_device_id)pl_of_queue(call, CL_QUEUE_DEVICE), NULL,
                     __atomic_load_n(&source->builds, __ATOMIC_ACQUIRE)};
@@ -196,7 +196,7 @@ static inline cl_program pl_program(pl_call *call, pl_source *source) {
 }
 
 // Each launch has a kernel object of its own, since threads cannot share its arguments.
-static inline void pl_run(pl_call *call, pl_function function, const pl_work *work) {
+PL_HELPER void pl_run(pl_call *call, pl_function function, const pl_work *work) {
   cl_command_queue queue = (cl_command_queue)call->stream;
   cl_program program = pl_program(call, function.source);
   if (!program) return;

@@ -8,8 +8,8 @@ namespace polyloom {
 namespace {
 
 constexpr std::string_view support_types = R"(#include <stddef.h>
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wunused-function"
+
+#define PL_HELPER static inline __attribute__((unused))
 
 // Once `status` is set, nothing more is allocated or launched.
 typedef struct { int status, is_rehearsal, has_launched; void *stream; } pl_call;
@@ -34,70 +34,70 @@ typedef struct {
 // Where an array starts within `memory`, and the bytes that can be reached from there.
 typedef struct { const void *memory; int64_t start, lowest, highest; } pl_place;
 
-static inline void pl_fail(pl_call *call, int status) {
+PL_HELPER void pl_fail(pl_call *call, int status) {
   if (!call->status) call->status = status;
 }
 )";
 
 constexpr std::string_view pointer_places =
-    R"(static inline pl_place pl_locate(pl_call *call, const void *data) {
+    R"(PL_HELPER pl_place pl_locate(pl_call *call, const void *data) {
   const pl_place place = {NULL, (int64_t)(intptr_t)data, INT64_MIN, INT64_MAX};
   return (void)call, place;
 }
 )";
 
 constexpr std::string_view support_functions =
-    R"(static inline void pl_require(pl_call *call, int holds, int status) {
+    R"(PL_HELPER void pl_require(pl_call *call, int holds, int status) {
   if (!holds) pl_fail(call, status);
 }
 
-static inline int64_t pl_min(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t pl_max(int64_t a, int64_t b) { return a > b ? a : b; }
+PL_HELPER int64_t pl_min(int64_t a, int64_t b) { return a < b ? a : b; }
+PL_HELPER int64_t pl_max(int64_t a, int64_t b) { return a > b ? a : b; }
 
-static inline int64_t pl_add(pl_call *call, int64_t a, int64_t b) {
+PL_HELPER int64_t pl_add(pl_call *call, int64_t a, int64_t b) {
   pl_require(call, !__builtin_add_overflow(a, b, &a), POLYLOOM_TOO_LARGE);
   return a;
 }
 
-static inline int64_t pl_mul(pl_call *call, int64_t a, int64_t b) {
+PL_HELPER int64_t pl_mul(pl_call *call, int64_t a, int64_t b) {
   pl_require(call, !__builtin_mul_overflow(a, b, &a), POLYLOOM_TOO_LARGE);
   return a;
 }
 
-static inline int64_t pl_div(pl_call *call, int64_t a, int64_t b) {
+PL_HELPER int64_t pl_div(pl_call *call, int64_t a, int64_t b) {
   pl_require(call, b != 0, POLYLOOM_BROKEN_REQUIREMENT);
   if (b == 0 || b == -1) return pl_mul(call, a, b);
   return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
-static inline int64_t pl_mod(pl_call *call, int64_t a, int64_t b) {
+PL_HELPER int64_t pl_mod(pl_call *call, int64_t a, int64_t b) {
   pl_require(call, b != 0, POLYLOOM_BROKEN_REQUIREMENT);
   if (b == 0 || b == -1) return 0;
   return a % b + (a % b != 0 && (a < 0) != (b < 0) ? b : 0);
 }
 
-static inline int64_t pl_pow(pl_call *call, int64_t a, int64_t b) {
+PL_HELPER int64_t pl_pow(pl_call *call, int64_t a, int64_t b) {
   pl_require(call, b >= 0, POLYLOOM_BROKEN_REQUIREMENT);
   if (b <= 0) return 1;
   return pl_mul(call, b % 2 ? a : 1, b == 1 ? 1 : pl_pow(call, pl_mul(call, a, a), b / 2));
 }
 
-static inline int64_t pl_shift_left(pl_call *call, int64_t a, int64_t b) {
+PL_HELPER int64_t pl_shift_left(pl_call *call, int64_t a, int64_t b) {
   return pl_mul(call, a, pl_pow(call, 2, b));
 }
 
-static inline int64_t pl_shift_right(pl_call *call, int64_t a, int64_t b) {
+PL_HELPER int64_t pl_shift_right(pl_call *call, int64_t a, int64_t b) {
   pl_require(call, b >= 0, POLYLOOM_BROKEN_REQUIREMENT);
   return a >> pl_max(pl_min(b, 63), 0);
 }
 
 // Loop variables and their sums have to fit 32 bits.
-static inline void pl_require_small(pl_call *call, int64_t size) {
+PL_HELPER void pl_require_small(pl_call *call, int64_t size) {
   pl_require(call, size > -(1 << 30) && size < 1 << 30, POLYLOOM_TOO_LARGE);
 }
 
 // Whether each stride steps over all that the shorter ones reach.
-static inline int pl_is_distinct(pl_call *call, const pl_array *array) {
+PL_HELPER int pl_is_distinct(pl_call *call, const pl_array *array) {
   const int64_t *axes = array->axes;
   for (int i = 0; i < 2 * array->rank; i += 2) {
     const int64_t own = pl_mul(call, axes[i + 1], axes[i + 1] < 0 ? -1 : 1);
@@ -112,7 +112,7 @@ static inline int pl_is_distinct(pl_call *call, const pl_array *array) {
 }
 
 // Returns the bytes that the array covers.
-static inline pl_place pl_check(pl_call *call, pl_array array) {
+PL_HELPER pl_place pl_check(pl_call *call, pl_array array) {
   pl_place place = {NULL, 0, 0, 0};
   int64_t low = array.offset, high = pl_add(call, array.offset, 1);
   for (int i = 0; i < 2 * array.rank; i += 2) {
@@ -141,7 +141,7 @@ static inline pl_place pl_check(pl_call *call, pl_array array) {
 }
 
 // The first `written` of the arrays may overlap no other.
-static inline void pl_check_all(pl_call *call, const pl_array *arrays, pl_place *places, int count,
+PL_HELPER void pl_check_all(pl_call *call, const pl_array *arrays, pl_place *places, int count,
                                 int written) {
   for (int i = 0; i < count; ++i) places[i] = pl_check(call, arrays[i]);
   for (int i = 0; i < written; ++i) {
@@ -153,7 +153,7 @@ static inline void pl_check_all(pl_call *call, const pl_array *arrays, pl_place 
   }
 }
 
-static inline void *pl_allocate(pl_call *call, int64_t count, int64_t unit, int64_t alignment) {
+PL_HELPER void *pl_allocate(pl_call *call, int64_t count, int64_t unit, int64_t alignment) {
   const int64_t bytes = pl_mul(call, pl_max(count, 0), unit);
   if (call->status || bytes == 0) return NULL;
   void *memory = pl_new(call, (size_t)bytes, (size_t)alignment);
@@ -161,11 +161,11 @@ static inline void *pl_allocate(pl_call *call, int64_t count, int64_t unit, int6
   return memory;
 }
 
-static inline void pl_release(pl_call *call, void *memory) {
+PL_HELPER void pl_release(pl_call *call, void *memory) {
   if (memory) pl_delete(call, memory);
 }
 
-static inline void pl_launch(pl_call *call, pl_function function, const pl_work *work) {
+PL_HELPER void pl_launch(pl_call *call, pl_function function, const pl_work *work) {
   for (int i = 0; i < 3; ++i) {
     if (work->groups[i] < 1 || work->lanes[i] < 1) return;
   }
@@ -175,7 +175,6 @@ static inline void pl_launch(pl_call *call, pl_function function, const pl_work 
   pl_run(call, function, work);
   call->has_launched = 1;
 }
-#pragma GCC diagnostic pop
 )";
 
 }  // namespace
@@ -200,7 +199,7 @@ enum polyloom_status {
   POLYLOOM_NO_MEMORY
 };
 
-static inline const char *polyloom_status_text(int status) {
+__attribute__((unused)) static inline const char *polyloom_status_text(int status) {
   switch (status) {
     case POLYLOOM_OK: return "success";
     case POLYLOOM_BROKEN_REQUIREMENT: return "the arguments break an assumption or a bound";
@@ -223,9 +222,9 @@ std::string support_code(const Platform& platform) {
   }
   return fmt::format(
       "#ifndef POLYLOOM_SUPPORT_DEFINED\n#define POLYLOOM_SUPPORT_DEFINED\n"
-      "{}\n{}\n{}\n{}{}#endif\n",
-      support_types, primitives, platform.buffer.empty() ? pointer_places : "",
-      std::string(support_functions) + "\n", platform.extras);
+      "{}\n{}\n{}\n{}\n{}#endif\n",
+      support_types, primitives, platform.buffer.empty() ? pointer_places : "", support_functions,
+      platform.extras);
 }
 
 }  // namespace polyloom

@@ -88,7 +88,9 @@ TOOLCHAINS = {
     "c": Toolchain(lp.CTarget, "cc", f"{_STRICT} -O1 -fPIC -fopenmp -lm", _HOST),
     "ispc": Toolchain(lp.ISPCTarget, "cc", f"{_STRICT} -fPIC -fopenmp -lm", _HOST),
     "opencl": Toolchain(lp.OpenCLTarget, "cc", f"{_STRICT} -fPIC -lOpenCL", _OPENCL),
-    "cuda": Toolchain(lp.CudaTarget, "nvcc", "-arch=sm_90 -Xcompiler -fPIC", _CUDA),
+    "cuda": Toolchain(
+        lp.CudaTarget, "nvcc", "-arch=sm_90 -Werror all-warnings -Xcompiler -fPIC", _CUDA
+    ),
     "hip": Toolchain(
         lp.HipTarget, "hipcc", "-O1 -fPIC --offload-arch=gfx906", _CUDA.replace("cuda", "hip")
     ),
