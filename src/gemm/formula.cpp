@@ -13,17 +13,17 @@ class FormulaReader {
  public:
   explicit FormulaReader(const std::vector<Matrix>& matrices) : matrices_(matrices) {}
 
-  std::vector<Term> terms(std::string_view text) {
+  std::vector<Term> terms(std::string_view text, double sign) {
     const Expr sum = parse_expr(text);
     std::vector<Term> terms;
     for (const Expr& summand : sum.is(ExprKind::Sum) ? sum->operands : std::vector{sum}) {
-      Term& term = terms.emplace_back();
+      Term& term = terms.emplace_back(Term{sign});
       std::vector<Name> parameters;
       add_factor(summand, term, parameters);
       if (parameters.empty()) continue;
       if (parameters.size() > 1 || !term.alpha.is(1)) {
         throw GenerationError(
-            fmt::format("'{}' has more than one coefficient", to_string(summand)),
+            fmt::format("'{}' has a coefficient and another, or a minus sign", to_string(summand)),
             "give the whole coefficient of a term at run time, with its sign, or none of it");
       }
       term.alpha = Coefficient::at_run_time(parameters[0]);
@@ -83,18 +83,22 @@ class FormulaReader {
 
 Operation parse_operation(std::string_view formula, const DType& type,
                           const std::vector<Matrix>& matrices) {
-  const size_t equals = formula.find('=');
-  const bool adds = equals != std::string_view::npos && formula.substr(0, equals).ends_with('+');
+  std::string text(formula);
+  std::ranges::replace(text, '@', '*');
+  const size_t equals = text.find('=');
+  std::string target = equals == std::string::npos ? "" : text.substr(0, equals);
+  const bool subtracts = target.ends_with('-');
+  const bool updates = subtracts || target.ends_with('+');
+  if (updates) target.pop_back();
+
   FormulaReader reader(matrices);
-  std::vector<Term> left;
-  if (equals != std::string_view::npos)
-    left = reader.terms(formula.substr(0, equals - (adds ? 1 : 0)));
+  const std::vector<Term> left = trim(target).empty() ? std::vector<Term>() : reader.terms(target, 1);
   if (left.size() != 1 || left[0].factors.size() != 1 || !left[0].alpha.is(1)) {
     throw GenerationError(fmt::format("'{}' does not assign to a matrix", formula),
                           "write it like 'C = 2*A*B.T + beta*C'");
   }
-  Operation operation{.type = type, .result = left[0].factors[0], .beta = adds ? 1.0 : 0.0};
-  for (Term& term : reader.terms(formula.substr(equals + 1))) {
+  Operation operation{.type = type, .result = left[0].factors[0], .beta = updates ? 1.0 : 0.0};
+  for (Term& term : reader.terms(text.substr(equals + 1), subtracts ? -1 : 1)) {
     if (term.factors == left[0].factors && operation.beta.is(0)) {
       operation.beta = term.alpha;
     } else {

@@ -59,15 +59,15 @@ class Operand:
         """Makes the memory, and returns the boxes. What must not count is NaN."""
         count = 1 if self.addressing == "none" else batch
         whole = np.full((count, *self.shape), np.nan, dtype)
-        boxes = whole[:, *self.box]
+        boxes = whole[:, self.box[0], self.box[1]]
         if self.entries is None:
             boxes[...] = rng.uniform(-1, 1, boxes.shape)
         else:
             boxes[...] = 0
             known = self.values is not None
             drawn = self.values if known else rng.uniform(-1, 1, (count, len(self.entries)))
-            whole[:, *self.entries.T] = drawn
-        stored = whole[:, *self.entries.T] if self.packed else whole.swapaxes(1, 2)
+            whole[:, self.entries[:, 0], self.entries[:, 1]] = drawn
+        stored = whole[:, self.entries[:, 0], self.entries[:, 1]] if self.packed else whole.swapaxes(1, 2)
         volume = self.matrix.get_real_volume()
         self.offset = int(rng.choice([0, 4] if is_aligned else [0, 1, 2, 3]))
         self.starts = np.arange(count) * volume
@@ -80,7 +80,7 @@ class Operand:
         return (boxes.swapaxes(1, 2) if self.transposed else boxes).astype(np.float64)
 
     def box_positions(self):
-        boxes = self.positions.reshape(-1, *self.shape[::-1]).swapaxes(1, 2)[:, *self.box]
+        boxes = self.positions.reshape(-1, *self.shape[::-1]).swapaxes(1, 2)[:, self.box[0], self.box[1]]
         return boxes.swapaxes(1, 2) if self.transposed else boxes
 
 

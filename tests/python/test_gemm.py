@@ -159,7 +159,7 @@ def test_a_copy_into_a_larger_box_scales_the_rest_of_it(rng, architecture):
 
 def test_a_formula_may_use_a_matrix_twice(rng):
     square, tall = DenseMatrix(3, 3, "none"), DenseMatrix(5, 3)
-    operation = gemm.parse("Q = dt*I*S.T - 2*I + Q", "double", Q=tall, I=tall, S=square)
+    operation = gemm.parse("Q += dt*I @ S.T - 2*I", "double", Q=tall, I=tall, S=square)
     i, s, q = by_columns(rng, 4, 5, 3), by_columns(rng, 3, 3), by_columns(rng, 4, 5, 3)
     expected = 0.5 * i @ s.T - 2 * i + q
     np.testing.assert_allclose(gemm.Executor(operation)(I=i, S=s, Q=q, dt=0.5), expected)
