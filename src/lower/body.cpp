@@ -265,7 +265,7 @@ class BodyWriter {
     const auto in_block = [&](const std::vector<Nest>& nests, Nodes& nodes) {
       Node block{.storage = storage};
       write(nests, block.body);
-      if (!block.body.empty()) nodes.push_back(std::move(block));
+      if (!block.body.empty()) nodes.push_back(with_condition_outside(std::move(block)));
     };
     if (loop.body.size() != 1 || loop.body[0].otherwise.empty()) return in_block(loop.body, out);
     // Picking lanes in the ragged version would keep the arrays of the other out of registers.

@@ -1,5 +1,7 @@
 #include "lower/branches.hpp"
 
+#include <algorithm>
+
 #include "ir/walk.hpp"
 
 namespace polyloom {
@@ -26,7 +28,8 @@ Node with_condition_outside(Node loop) {
   }
   // An element might not exist if the loop is empty.
   const auto must_stay = [&](const Expr& node) {
-    return node.is(ExprKind::Call) ||
+    const auto declares = [&](const Storage& storage) { return storage.name == node->name; };
+    return node.is(ExprKind::Call) || std::ranges::any_of(loop.storage, declares) ||
            (node.is_access() && (node->name == loop.name || !node.is(ExprKind::Variable)));
   };
   if (any_node(loop.body[0].value, must_stay)) return loop;

@@ -57,6 +57,11 @@ void GroupKernel::open_rounds() {
 Plan GroupKernel::finish() {
   kernel.add("end\nend");
   Plan plan = kernel.finish();
+  for (const Statement& statement : Table<Statement>(plan.kernel.statements)) {
+    if (statement.transfer != Transfer::Bulk) continue;  // Those run once for a whole team.
+    plan.kernel.statements.edit(
+        statement.name, [](Statement& copy) { copy.within = copy.within - NameSet{"lane"}; });
+  }
   plan.threads_per_product = divide_up(shape.lanes * shape.teams, shape.elements);
   plan.products_per_group = shape.elements;
   return plan;

@@ -18,20 +18,85 @@ int64_t padded_row_blocks(const MatrixStep& step) {
   return round_up(divide_up(step.step.rows.size(), block_side), step.row_blocks);
 }
 
-/// Entry `u` of the two that a lane has of the block `(m, k)`, times alpha.
-std::string block_entry(GroupKernel& group, const Step& step, const Sweep& sweep,
-                        const Chain::Product& product, const std::string& m, const std::string& k,
-                        const std::string& u, const MatrixStepOptions& options) {
-  const std::string row = plus(
-      fmt::format("8*({}) + {}", m, options.is_plain ? "lane//4" : "lane//8 + 4*((lane//4)%2)"),
-      step.rows.first);
-  const std::string column =
-      plus(fmt::format("8*({}) + {}", k, row_in_block(u, options)), sweep.inner.first);
-  const std::string value =
-      fmt::format("float64({})", group.places.entry(*product.left, {}, row, column));
-  return fmt::format("({} if {} < {} and {} <= {} < {} else 0)",
-                     group.kernel.scaled(product.alpha, value), row, step.rows.end,
-                     product.inner.first, column, product.inner.end);
+/// Entry `u` of the two that a lane has of the block `(m, k)`. Reading and trimming are apart, so
+/// that no read has a condition.
+class BlockEntry {
+ public:
+  BlockEntry(const MatrixStep& step, const Sweep& sweep, const Chain::Product& product,
+             const std::string& m, const std::string& k, const std::string& u,
+             const MatrixStepOptions& options)
+      : product_(product) {
+    const Range rows = step.step.rows;
+    const char* in_block = options.is_plain ? "lane//4" : "lane//8 + 4*((lane//4)%2)";
+    row_ = confined(fmt::format("8*({}) + {}", m, in_block),
+                    {rows.first, rows.first + block_side * padded_row_blocks(step)}, rows);
+    column_ =
+        confined(fmt::format("8*({}) + {}", k, row_in_block(u, options)),
+                 {sweep.inner.first, sweep.inner.first + round_up(sweep.inner.size(), block_side)},
+                 product.inner);
+  }
+
+  [[nodiscard]] std::string read(GroupKernel& group) const {
+    return group.places.entry(*product_.left, {}, row_, column_);
+  }
+
+  /// What was read, times alpha; zero outside the matrix.
+  [[nodiscard]] std::string trimmed(const Builder& kernel, const std::string& read) const {
+    const std::string value = kernel.scaled(product_.alpha, read);
+    return conditions_.empty() ? value
+                               : fmt::format("{} if {} else 0", value, join(conditions_, " and "));
+  }
+
+ private:
+  /// The nearest index in `inside` to the one at `offset` in `covered`.
+  std::string confined(const std::string& offset, Range covered, Range inside) {
+    const std::string index = plus(offset, covered.first);
+    if (covered == inside) return index;
+    conditions_.push_back(fmt::format("{} <= {} < {}", inside.first, index, inside.end));
+    return fmt::format("min(max({}, {}), {})", index, inside.first, inside.end - 1);
+  }
+
+  const Chain::Product& product_;
+  std::vector<std::string> conditions_;
+  std::string row_;
+  std::string column_;
+};
+
+/// A warp reads several blocks before it stores any, so that the reads overlap.
+void stage_blocks(GroupKernel& group, const MatrixStep& step, const Sweep& sweep,
+                  const BlockProduct& product, const MatrixStepOptions& options) {
+  Builder& kernel = group.kernel;
+  const int64_t teams = group.shape.teams;
+  const int64_t hops = even_part(divide_up(product.blocks, teams), 8);
+  const std::string run =
+      kernel.new_loop("run", divide_up(product.blocks, teams * hops), "unr_hint.1");
+  std::vector<double> sites;
+  for (int64_t site = 0; site < std::ssize(product.places); ++site) {
+    if (product.places[site] >= 0) sites.push_back(site);
+  }
+  const bool is_dense = sites.size() == product.places.size();
+  if (!is_dense) kernel.table("sites_" + run, int32, sites);
+  kernel.temporary(product.name, {product.blocks, 32, 2}, AddressSpace::Local).type = float64;
+  kernel.temporary("read_" + run, {hops, 2}, AddressSpace::Private).type = float64;
+  kernel.add("for {}", run);
+  for (const bool stores : {false, true}) {
+    const std::string hop = kernel.new_loop("hop", hops, "unr_hint");
+    const std::string u = kernel.new_loop("u", 2, "unr_hint");
+    const std::string place = fmt::format("{}*{} + {}*{} + team", teams * hops, run, teams, hop);
+    std::string site = fmt::format("min({}, {})", place, product.blocks - 1);
+    if (!is_dense) site = fmt::format("sites_{}[{}]", run, site);
+    const BlockEntry entry(step, sweep, product.product,
+                           fmt::format("{}%{}", site, padded_row_blocks(step)),
+                           fmt::format("{}//{}", site, padded_row_blocks(step)), u, options);
+    const std::string read = fmt::format("read_{}[{}, {}]", run, hop, u);
+    if (stores) {
+      kernel.add("{}[{}, lane, {}] = {} {{if={} < {}}}", product.name, place, u,
+                 entry.trimmed(kernel, read), place, product.blocks);
+    } else {
+      kernel.add("{} = {}", read, entry.read(group));
+    }
+  }
+  kernel.add("end");
 }
 
 std::string first_in_tile(const GroupKernel& group, const std::string& turn) {
@@ -146,6 +211,8 @@ class MatrixStepWriter {
     const Coefficient& beta = group_.problem.operation.beta;
     if (reads_result()) {
       kernel_.temporary("old", {matrix_step_.row_blocks, 2, 2}, AddressSpace::Private);
+      // Left unset, it would take registers all through the loop.
+      kernel_.add("old{} = 0", each_sum().indices);
       const Sum at = each_sum(true);
       kernel_.add("old{} = {} {{if={}{}}}", at.indices, target(at), at.exists,
                   beta.is_constant() ? "" : fmt::format(":{} != 0", beta.name));
@@ -251,10 +318,13 @@ class MatrixStepWriter {
     }
     const std::string u = kernel_.new_loop("u", 2, product.is_staged ? "vec" : "unr_hint");
     kernel_.temporary("block_" + m, {2}, AddressSpace::Private).type = float64;
-    kernel_.add("block_{}[{}] = {}", m, u,
-                product.is_staged ? fmt::format("{}[{}, lane, {}]", product.name, place, u)
-                                  : block_entry(group_, step_, sweep, product.product, row_block(m),
-                                                k, u, options_));
+    const std::string block = fmt::format("block_{}[{}]", m, u);
+    if (product.is_staged) {
+      kernel_.add("{} = {}[{}, lane, {}]", block, product.name, place, u);
+    } else {
+      const BlockEntry entry(matrix_step_, sweep, product.product, row_block(m), k, u, options_);
+      kernel_.add("{0} = {1}\n{0} = {2}", block, entry.read(group_), entry.trimmed(kernel_, block));
+    }
     const std::string sums = fmt::format("{0}0, 0], {0}0, 1], {0}1, 0], {0}1, 1]",
                                          fmt::format("sums_{}[{}, ", pass_, m));
     kernel_.add(
@@ -346,8 +416,7 @@ void prefetch_part(GroupKernel& group, const Step& step, const std::string& pass
   const std::string hop = kernel.new_loop("hop", divide_up(rows.size(), 4 * line), "unr_hint.4");
   const std::string row =
       fmt::format("min({}*(4*{} + lane%4) + {}, {})", line, hop, rows.first, rows.end - 1);
-  kernel.add("prefetch({}) {{if={}}}", kernel.element(matrix, at.element.index, row, column),
-             group.is_wanted(at.element));
+  kernel.add("prefetch({})", kernel.element(matrix, group.clamped(at.element).index, row, column));
 }
 
 void stage_source(GroupKernel& group, const Sweep& sweep, const std::string& turn) {
@@ -369,7 +438,6 @@ void prepare_matrix_step(GroupKernel& group, const MatrixStep& step,
                          const MatrixStepOptions& options) {
   Builder& kernel = group.kernel;
   const int64_t teams = group.shape.teams;
-  const int64_t height = padded_row_blocks(step);
   for (const Sweep& sweep : step.sweeps) {
     if (sweep.is_source_staged) {
       const Matrix& source = *group.chain.values[*sweep.source].factor;
@@ -381,24 +449,7 @@ void prepare_matrix_step(GroupKernel& group, const MatrixStep& step,
     }
     for (const BlockProduct& product : sweep.products) {
       if (!product.is_staged) continue;
-      kernel.temporary(product.name, {product.blocks, 32, 2}, AddressSpace::Local).type = float64;
-      const std::string hop =
-          kernel.new_loop("hop", divide_up(product.blocks, teams), "unr_hint.8");
-      const std::string u = kernel.new_loop("u", 2, "unr_hint");
-      const std::string place = fmt::format("({}*{} + team)", teams, hop);
-      std::vector<double> sites;
-      for (int64_t site = 0; site < std::ssize(product.places); ++site) {
-        if (product.places[site] >= 0) sites.push_back(site);
-      }
-      const std::string site =
-          sites.size() == product.places.size()
-              ? place
-              : fmt::format("{}[{}]", kernel.table("sites_" + hop, int32, sites), place);
-      kernel.add(
-          "{}[{}, lane, {}] = {} {{if={} < {}}}", product.name, place, u,
-          block_entry(group, step.step, sweep, product.product, fmt::format("{}%{}", site, height),
-                      fmt::format("{}//{}", site, height), u, options),
-          place, product.blocks);
+      stage_blocks(group, step, sweep, product, options);
     }
   }
 }

@@ -42,11 +42,11 @@ Plan plan_in_panels(const Problem& problem) {
             column_bytes, problem.machine.architecture, room),
         "split the sum into several operations");
   }
-  const int64_t width =
-      std::min(operation.result.width(), room / std::max<int64_t>(column_bytes, 1));
+  int64_t width = std::min(operation.result.width(), room / std::max<int64_t>(column_bytes, 1));
+  while (operation.result.width() % width != 0) --width;
   GroupKernel group(problem, chain, "panels", shape_for(problem.machine, steps, 1));
   group.open_rounds();
-  group.kernel.loop("panel", divide_up(operation.result.width(), width));
+  group.kernel.loop("panel", operation.result.width() / width);
   group.kernel.add("for panel");
   const std::string first_column = fmt::format("{}*panel", width);
   group.places.hold_only_columns(first_column, width);

@@ -7,38 +7,41 @@ namespace {
 
 constexpr int64_t most_sums_per_lane = 36;
 constexpr int64_t most_columns_per_lane = 16;
-constexpr int64_t most_unrolled_multiplications = 1536;
+constexpr int64_t most_unrolled_multiplications = 512;
 
-class RowStep {
+/// Blocks of one width, side by side. A lane has a tile of each, whose rows are a team apart.
+class RowTiles {
  public:
-  RowStep(GroupKernel& group, const Step& step, std::string first_column)
+  RowTiles(GroupKernel& group, const Step& step, int64_t rows, int64_t columns,
+           const std::string& first_column)
       : group_(group),
         kernel_(group.kernel),
         step_(step),
         lanes_(group.shape.lanes),
-        rows_(even_part(divide_up(step.rows.size(), lanes_), most_rows_per_lane)),
-        columns_(even_part(step.columns.size(),
-                           std::min(most_sums_per_lane / rows_, most_columns_per_lane))),
-        first_column_(std::move(first_column)) {}
+        rows_(rows),
+        columns_(columns),
+        first_column_(first_column) {}
 
   void add() {
     const int64_t teams = group_.shape.teams;
-    const int64_t blocks = divide_up(step_.columns.size(), columns_);
+    const int64_t blocks = step_.columns.size() / columns_;
     const bool is_shared = group_.is_shared(step_);
-    const std::string pass =
-        kernel_.new_loop("pass", divide_up(is_shared ? blocks : group_.shape.elements, teams));
-    const std::string place = fmt::format("{}*{} + team", teams, pass);
-    kernel_.add("for {}", pass);
+    const std::string pass = kernel_.new_loop(
+        "pass", divide_up(is_shared ? blocks : group_.shape.elements, teams), "unr_hint.1");
+    const std::string place = fmt::format("({}*{} + team)", teams, pass);
     if (!is_shared) element_ = group_.element(place);
-    kernel_.add("if {}",
-                is_shared ? fmt::format("{} < {}", place, blocks) : group_.is_wanted(element_));
-    band_ = kernel_.new_loop("band", divide_up(step_.rows.size(), rows_ * lanes_));
-    const std::string block = kernel_.new_loop("block", is_shared ? 1 : blocks);
-    block_ = is_shared ? "(" + place + ")" : block;
+    // The condition on loop variables is repeated so that bounds can be proved.
+    const std::string exists =
+        is_shared ? fmt::format("{} < {}", place, blocks) : group_.exists(element_);
+    kernel_.add("for {0}\n<> wanted_{0} = {1}\nif {2} and wanted_{0}", pass,
+                is_shared ? exists : group_.is_wanted(element_), exists);
+    band_ = kernel_.new_loop("band", divide_up(step_.rows.size(), rows_ * lanes_), "unr_hint.1");
+    const std::string block = kernel_.new_loop("block", is_shared ? 1 : blocks, "unr_hint.1");
+    block_ = is_shared ? place : block;
     kernel_.add("for {}, {}", band_, block);
 
     sums_ = "sums_" + pass;
-    kernel_.temporary(sums_, {columns_, rows_}, AddressSpace::Private);
+    kernel_.temporary(sums_, {rows_, columns_}, AddressSpace::Private);
     kernel_.add("{} = 0", each_entry().sum);
     for (const Chain::Product& product : step_.products) {
       if (product.left) {
@@ -46,109 +49,116 @@ class RowStep {
         continue;
       }
       const Entry at = each_entry();
-      kernel_.add("{} += {} {{if={}}}", at.sum,
-                  kernel_.scaled(product.alpha, entry(product.right, at.row, at.column)),
-                  exists(at));
+      kernel_.add(
+          "{} += {}", at.sum,
+          kernel_.scaled(product.alpha, entry(product.right, read_row(at.r), column(at.j))));
+    }
+    if (!step_.target && !group_.problem.operation.beta.is(0)) {
+      // All is read before any is written, so that the reads overlap.
+      const Entry at = each_entry();
+      kernel_.add("{} = {}{}", at.sum, kernel_.updated(at.sum, target(at)), if_inside(at));
     }
     const Entry at = each_entry();
-    const std::string target = group_.target(step_, element_, at.row, at.column);
-    kernel_.add("{} = {} {{if={}}}", target,
-                step_.target ? at.sum : kernel_.updated(at.sum, target), exists(at));
-    kernel_.add("end\nend\nend");
+    kernel_.add("{} = {}{}\nend\nend\nend", target(at), at.sum, if_inside(at));
   }
 
  private:
   /// An entry of a lane's tile, in loops of its own.
   struct Entry {
     std::string r;
+    std::string j;
     std::string sum;
-    std::string row;
-    std::string column;
   };
+
+  Entry each_entry() {
+    const std::string r = kernel_.new_loop("r", rows_, "unr_hint");
+    const std::string j = kernel_.new_loop("j", columns_, "unr_hint");
+    return {r, j, fmt::format("{}[{}, {}]", sums_, r, j)};
+  }
+
+  [[nodiscard]] bool is_ragged() const { return step_.rows.size() % (rows_ * lanes_) != 0; }
 
   [[nodiscard]] std::string row(const std::string& r) const {
     return plus(fmt::format("{}*{} + {}*{} + lane", rows_ * lanes_, band_, lanes_, r),
                 step_.rows.first);
   }
 
-  Entry each_entry() {
-    const std::string j = kernel_.new_loop("j", columns_, "unr_hint");
-    const std::string r = kernel_.new_loop("r", rows_, "unr_hint");
-    return {r, fmt::format("{}[{}, {}]", sums_, j, r), row(r),
-            plus(fmt::format("{} + {}*{} + {}", first_column_, columns_, block_, j),
-                 step_.columns.first)};
+  /// Rows past the end repeat the last, so that no read has a condition.
+  [[nodiscard]] std::string read_row(const std::string& r) const {
+    return is_ragged() ? fmt::format("min({}, {})", row(r), step_.rows.end - 1) : row(r);
   }
 
-  [[nodiscard]] std::string has_column(const Entry& at) const {
-    const std::string in_step =
-        fmt::format("{} < {} + {}", at.column, first_column_, step_.columns.end);
-    if (first_column_ == "0") return in_step;
-    return fmt::format("{} and {} < {}", in_step, at.column,
-                       group_.problem.operation.result.width());
+  [[nodiscard]] std::string column(const std::string& j) const {
+    return plus(fmt::format("{} + {}*{} + {}", first_column_, columns_, block_, j),
+                step_.columns.first);
   }
 
-  [[nodiscard]] std::string exists(const Entry& at) const {
-    return fmt::format("{} < {} and {}", at.row, step_.rows.end, has_column(at));
+  [[nodiscard]] std::string if_inside(const Entry& at) const {
+    return is_ragged() ? fmt::format(" {{if={} < {}}}", row(at.r), step_.rows.end) : "";
   }
 
   std::string entry(size_t position, const std::string& row, const std::string& column) {
     return group_.places.entry(position, element_, row, column);
   }
 
-  /// For a test that is the same in all lanes, and that folds in an unrolled loop. The entry
-  /// `(index, k)` of the table says whether `k` is in `sets[index]`. Empty if few are not.
-  std::string worthwhile_test(const std::string& name, const std::vector<IndexSet>& sets,
-                              Range inner, const std::string& index, const std::string& k) {
+  std::string target(const Entry& at) {
+    return group_.target(step_, element_, row(at.r), column(at.j));
+  }
+
+  /// A test of whether the inner index of the loop `k` is in `sets[index]`. It is the same in all
+  /// lanes, and folds in an unrolled loop. Empty if it would skip little.
+  std::string worthwhile_test(const std::vector<IndexSet>& sets, Range inner,
+                              const std::string& index, const std::string& k) {
     std::vector<double> table;
     for (const IndexSet& set : sets) {
       for (int64_t i = inner.first; i < inner.end; ++i) table.push_back(set.contains(i) ? 1 : 0);
     }
     if (4 * std::ranges::count(table, 1.0) > 3 * std::ssize(table)) return {};
-    return fmt::format(" and {}[{}*({}) + {}] != 0", kernel_.table(name + k, int8, table),
+    return fmt::format("{}[{}*({}) + {}] != 0", kernel_.table(kernel_.new_name("has"), int8, table),
                        inner.size(), index, k);
   }
 
   void add_product(const Chain::Product& product) {
+    const Sparsity& left = group_.chain.values[*product.left].nonzeros;
+    const Sparsity& right = group_.chain.values[product.right].nonzeros;
     const bool is_unrolled =
         product.inner.size() * rows_ * columns_ <= most_unrolled_multiplications;
     const std::string k =
-        kernel_.new_loop("k", product.inner.size(), is_unrolled ? "unr_hint" : "unr_hint.4");
+        kernel_.new_loop("k", product.inner.size(), is_unrolled ? "unr_hint" : "unr_hint.2");
     const std::string inner = plus(k, product.inner.first);
-    const std::string lefts = "lefts_" + k;
-    kernel_.temporary(lefts, {rows_}, AddressSpace::Private);
-    const std::string r = kernel_.new_loop("r", rows_, "unr_hint");
-    kernel_.add("for {}\n{}[{}] = {} if {} < {} else {}", k, lefts, r,
-                kernel_.scaled(product.alpha, entry(*product.left, row(r), inner)), row(r),
-                step_.rows.end, kernel_.number(0));
+    kernel_.temporary("rights_" + k, {columns_}, AddressSpace::Private);
+    const std::string j = kernel_.new_loop("j", columns_, "unr_hint");
+    kernel_.add("for {0}\nrights_{0}[{1}] = {2}", k, j, entry(product.right, inner, column(j)));
 
     const Entry at = each_entry();
-    std::string condition = has_column(at);
     std::vector<IndexSet> sets;
     for (int64_t row = 0; row < round_up(step_.rows.size(), rows_ * lanes_); row += lanes_) {
-      sets.push_back(
-          group_.chain.values[*product.left].nonzeros.columns_in(step_.rows.part(row, lanes_)));
+      sets.push_back(left.columns_in(step_.rows.part(row, lanes_)));
     }
-    condition += worthwhile_test("left_has_", sets, product.inner,
-                                 fmt::format("{}*{} + {}", rows_, band_, at.r), k);
+    const std::string has_left =
+        worthwhile_test(sets, product.inner, fmt::format("{}*{} + {}", rows_, band_, at.r), k);
+    std::string has_right;
     if (is_unrolled && step_.columns.size() == columns_ && first_column_ == "0") {
       sets.clear();
-      for (int64_t column = step_.columns.first; column < step_.columns.end; ++column) {
-        sets.push_back(group_.chain.values[product.right].nonzeros.column(column));
-      }
-      condition += worthwhile_test("right_has_", sets, product.inner,
-                                   plus(at.column, -step_.columns.first), k);
+      for (int64_t i = step_.columns.first; i < step_.columns.end; ++i)
+        sets.push_back(right.column(i));
+      has_right = worthwhile_test(sets, product.inner, at.j, k);
     }
-    kernel_.add("{} += {}[{}]*{} {{if={}}}\nend", at.sum, lefts, at.r,
-                entry(product.right, inner, at.column), condition);
+    kernel_.temporary("left_" + k, {}, AddressSpace::Private);
+    kernel_.add("for {}\nif {}", at.r, has_left.empty() ? "True" : has_left);
+    kernel_.add("left_{} = {}", k,
+                kernel_.scaled(product.alpha, entry(*product.left, read_row(at.r), inner)));
+    kernel_.add("{0} += left_{1}*rights_{1}[{2}] {{if={3}}}\nend\nend\nend", at.sum, k, at.j,
+                has_right.empty() ? "True" : has_right);
   }
 
   GroupKernel& group_;
   Builder& kernel_;
   const Step& step_;
   int64_t lanes_;
-  int64_t rows_;     ///< Of a lane's tile. They are a team's width apart.
-  int64_t columns_;  ///< Of a lane's tile.
-  std::string first_column_;
+  int64_t rows_;
+  int64_t columns_;
+  const std::string& first_column_;
   Element element_;
   std::string band_;
   std::string block_;
@@ -158,7 +168,15 @@ class RowStep {
 }  // namespace
 
 void add_row_step(GroupKernel& group, const Step& step, const std::string& first_column) {
-  RowStep(group, step, first_column).add();
+  const int64_t rows =
+      even_part(divide_up(step.rows.size(), group.shape.lanes), most_rows_per_lane);
+  const int64_t columns =
+      even_part(step.columns.size(), std::min(most_sums_per_lane / rows, most_columns_per_lane));
+  Step part = step;
+  part.columns.end -= step.columns.size() % columns;
+  RowTiles(group, part, rows, columns, first_column).add();
+  part.columns = {part.columns.end, step.columns.end};
+  if (!part.columns.empty()) RowTiles(group, part, rows, part.columns.size(), first_column).add();
 }
 
 }  // namespace polyloom::gemm

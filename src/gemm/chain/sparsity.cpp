@@ -28,7 +28,11 @@ Range hull(Range a, Range b) {
 }
 
 IndexSet::IndexSet(Range range) {
-  for (int64_t index = range.first; index < range.end; ++index) insert(index);
+  if (range.empty()) return;
+  words_.resize(divide_up(range.end, word_bits));
+  std::fill(words_.begin() + range.first / word_bits, words_.end(), ~uint64_t{0});
+  words_[range.first / word_bits] <<= range.first % word_bits;
+  words_.back() &= ~uint64_t{0} >> (round_up(range.end, word_bits) - range.end);
 }
 
 void IndexSet::insert(int64_t index) {
@@ -64,7 +68,7 @@ bool IndexSet::contains(int64_t index) const {
 
 std::vector<int64_t> IndexSet::indices() const {
   std::vector<int64_t> result;
-  result.reserve(count_common(*this));
+  result.reserve(size());
   for (int64_t i = 0; i < std::ssize(words_); ++i) {
     for (uint64_t rest = words_[i]; rest != 0; rest &= rest - 1) {
       result.push_back(i * word_bits + std::countr_zero(rest));
@@ -78,12 +82,13 @@ Range IndexSet::hull() const {
   return all.empty() ? Range{} : Range{all.front(), all.back() + 1};
 }
 
-Sparsity::Sparsity(const Matrix& matrix) : rows_(matrix.height()), columns_(matrix.width()) {
+Sparsity::Sparsity(const Matrix& matrix) : height_(matrix.height()), width_(matrix.width()) {
   if (!matrix.pattern) {
-    std::ranges::fill(rows_, IndexSet({0, width()}));
-    std::ranges::fill(columns_, IndexSet({0, height()}));
+    fill();
     return;
   }
+  rows_.resize(height_);
+  columns_.resize(width_);
   for (const Nonzero& nonzero : nonzeros_of(matrix)) {
     if (nonzero.value == 0.0) continue;
     rows_[nonzero.row].insert(nonzero.column);
@@ -91,13 +96,32 @@ Sparsity::Sparsity(const Matrix& matrix) : rows_(matrix.height()), columns_(matr
   }
 }
 
-Sparsity::Sparsity(const Sparsity& left, const Sparsity& right) {
-  for (const IndexSet& row : left.rows_) rows_.push_back(right.columns_in(row));
-  for (const IndexSet& column : right.columns_) columns_.push_back(left.rows_in(column));
+Sparsity::Sparsity(const Sparsity& left, const Sparsity& right)
+    : height_(left.height_), width_(right.width_) {
+  if (left.is_full_ && right.is_full_) {
+    fill();
+    return;
+  }
+  for (int64_t i = 0; i < height_; ++i) {
+    rows_.push_back(left.is_full_ && i > 0 ? rows_[0] : right.columns_in(left.row(i)));
+  }
+  for (int64_t j = 0; j < width_; ++j) {
+    columns_.push_back(right.is_full_ && j > 0 ? columns_[0] : left.rows_in(right.column(j)));
+  }
 }
 
-IndexSet Sparsity::rows_in(const IndexSet& columns) const { return union_of(columns_, columns); }
+void Sparsity::fill() {
+  is_full_ = true;
+  rows_ = {IndexSet({0, width_})};
+  columns_ = {IndexSet({0, height_})};
+}
 
-IndexSet Sparsity::columns_in(const IndexSet& rows) const { return union_of(rows_, rows); }
+IndexSet Sparsity::rows_in(const IndexSet& columns) const {
+  return is_full_ && columns.size() > 0 ? columns_[0] : union_of(columns_, columns);
+}
+
+IndexSet Sparsity::columns_in(const IndexSet& rows) const {
+  return is_full_ && rows.size() > 0 ? rows_[0] : union_of(rows_, rows);
+}
 
 }  // namespace polyloom::gemm

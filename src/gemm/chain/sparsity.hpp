@@ -33,6 +33,7 @@ class IndexSet {
   IndexSet& operator|=(const IndexSet& other);
   [[nodiscard]] IndexSet operator&(const IndexSet& other) const;
   [[nodiscard]] int64_t count_common(const IndexSet& other) const;
+  [[nodiscard]] int64_t size() const { return count_common(*this); }
   [[nodiscard]] bool contains(int64_t index) const;
   /// Ascending.
   [[nodiscard]] std::vector<int64_t> indices() const;
@@ -50,10 +51,14 @@ class Sparsity {
   /// Of the product.
   Sparsity(const Sparsity& left, const Sparsity& right);
 
-  [[nodiscard]] int64_t height() const { return std::ssize(rows_); }
-  [[nodiscard]] int64_t width() const { return std::ssize(columns_); }
-  [[nodiscard]] const IndexSet& row(int64_t index) const { return rows_[index]; }
-  [[nodiscard]] const IndexSet& column(int64_t index) const { return columns_[index]; }
+  [[nodiscard]] int64_t height() const { return height_; }
+  [[nodiscard]] int64_t width() const { return width_; }
+  /// It comes from dense matrices alone.
+  [[nodiscard]] bool is_full() const { return is_full_; }
+  [[nodiscard]] const IndexSet& row(int64_t index) const { return rows_[is_full_ ? 0 : index]; }
+  [[nodiscard]] const IndexSet& column(int64_t index) const {
+    return columns_[is_full_ ? 0 : index];
+  }
   /// Those with an entry in any of `columns`.
   [[nodiscard]] IndexSet rows_in(const IndexSet& columns) const;
   [[nodiscard]] IndexSet columns_in(const IndexSet& rows) const;
@@ -61,6 +66,11 @@ class Sparsity {
   [[nodiscard]] IndexSet columns_in(Range rows) const { return columns_in(IndexSet(rows)); }
 
  private:
+  void fill();
+
+  int64_t height_;
+  int64_t width_;
+  bool is_full_ = false;  ///< Then one row and one column stand for all.
   std::vector<IndexSet> rows_;
   std::vector<IndexSet> columns_;
 };

@@ -33,7 +33,7 @@ std::vector<IndexSet> inner_by_column(const Chain& chain, const std::vector<size
 
 int64_t depth_of(const std::vector<IndexSet>& sets) {
   int64_t depth = 1;
-  for (const IndexSet& set : sets) depth = std::max(depth, set.count_common(set));
+  for (const IndexSet& set : sets) depth = std::max(depth, set.size());
   return depth;
 }
 
@@ -51,7 +51,7 @@ void list_needed(const Chain& chain, Sweep& sweep, Range columns) {
   sweep.depth = depth_of(sets);
   if (sweep.depth == inner.size()) return;
   for (IndexSet set : sets) {
-    for (int64_t k = inner.first; set.count_common(set) < sweep.depth; ++k) set.insert(k);
+    for (int64_t k = inner.first; set.size() < sweep.depth; ++k) set.insert(k);
     for (const int64_t k : set.indices()) sweep.needed.push_back(k);
   }
 }

@@ -362,20 +362,22 @@ class CpuPlanner {
   std::string open_inner_loop(const Chain::Product& product, const TileRun& run,
                               const std::string& tile) {
     const Band& band = run.band;
+    const Sparsity& left = chain_.values[*product.left].nonzeros;
+    const Sparsity& right = chain_.values[product.right].nonzeros;
+    // Along a dense side, all tiles have the same list.
+    const int64_t down = left.is_full() ? 1 : band.tile_rows();
+    const int64_t across = right.is_full() ? 1 : run.columns.size() / band.columns;
     std::vector<double> starts = {0};
     std::vector<double> indices;
-    for (int64_t row = 0; row < band.rows.size(); row += band.height()) {
-      const IndexSet of_rows =
-          chain_.values[*product.left].nonzeros.columns_in(band.rows.part(row, band.height()));
-      for (int64_t column = 0; column < run.columns.size(); column += band.columns) {
-        const IndexSet of_columns =
-            chain_.values[product.right].nonzeros.rows_in(run.columns.part(column, band.columns));
+    for (int64_t i = 0; i < down; ++i) {
+      const IndexSet of_rows = left.columns_in(band.rows.part(i * band.height(), band.height()));
+      for (int64_t j = 0; j < across; ++j) {
+        const IndexSet of_columns = right.rows_in(run.columns.part(j * band.columns, band.columns));
         for (const int64_t k : (of_rows & of_columns).indices()) indices.push_back(k);
         starts.push_back(std::ssize(indices));
       }
     }
-    const int64_t tiles = std::ssize(starts) - 1;
-    if (8 * std::ssize(indices) >= 7 * tiles * product.inner.size()) {
+    if (8 * std::ssize(indices) >= 7 * down * across * product.inner.size()) {
       const std::string k = kernel_.new_loop(
           "k", product.inner.size(), fmt::format("unr_hint.{}", settings_.get("unroll", 4)));
       kernel_.add("for {}", k);
@@ -383,7 +385,7 @@ class CpuPlanner {
     }
     if (indices.empty()) indices.push_back(0);  // A table cannot be empty.
     const std::string number =
-        fmt::format("{}*{} + {}", run.columns.size() / band.columns, run.tile_row, tile);
+        fmt::format("{}*{} + {}", down > 1 ? across : 0, run.tile_row, across > 1 ? tile : "0");
     kernel_.domain(fmt::format("{{[step_{0}]: first_{0} <= step_{0} < end_{0}}}", tile));
     kernel_.add("<> first_{0} = {1}[{2}]\n<> end_{0} = {1}[{2} + 1]", tile,
                 kernel_.table("starts_" + tile, int32, starts), number);

@@ -32,35 +32,49 @@ struct PricedBand {
   double cycles = std::numeric_limits<double>::infinity();
 };
 
+/// Consecutive tiles along one side that have the same size and need the same inner indices.
+struct LikeTiles {
+  IndexSet inner;
+  int64_t size = 0;
+  int64_t count = 0;
+};
+
+template <class InnerOf>
+std::vector<LikeTiles> cut_into_tiles(Range range, int64_t size, bool are_alike,
+                                      const InnerOf& inner_of) {
+  std::vector<LikeTiles> tiles;
+  for (int64_t offset = 0; offset < range.size(); offset += size * tiles.back().count) {
+    const Range first = range.part(offset, size);
+    tiles.push_back(
+        {inner_of(first), first.size(), are_alike ? (range.size() - offset) / first.size() : 1});
+  }
+  return tiles;
+}
+
 class BandPricer {
  public:
   BandPricer(const Machine& machine, const Sparsity& left, const Sparsity& right, Range columns)
-      : machine_(machine), left_(left), columns_(columns) {
+      : machine_(machine), left_(left) {
     for (int64_t width = 1; width <= std::min(columns.size(), longest_tile_side); ++width) {
-      std::vector<IndexSet>& tiles = inner_by_width_.emplace_back();
-      for (int64_t offset = 0; offset < columns.size(); offset += width) {
-        tiles.push_back(right.rows_in(columns.part(offset, width)));
-      }
+      across_.push_back(cut_into_tiles(columns, width, right.is_full(),
+                                       [&](Range part) { return right.rows_in(part); }));
     }
   }
 
   /// With its best number of columns.
   [[nodiscard]] PricedBand price(Band band) const {
-    std::vector<IndexSet> inner_by_row;
-    for (int64_t offset = 0; offset < band.rows.size(); offset += band.height()) {
-      inner_by_row.push_back(left_.columns_in(band.rows.part(offset, band.height())));
-    }
+    const std::vector<LikeTiles> down =
+        cut_into_tiles(band.rows, band.height(), left_.is_full(),
+                       [&](Range part) { return left_.columns_in(part); });
     PricedBand best;
-    for (band.columns = 1; band.columns <= std::ssize(inner_by_width_) && fits(band);
-         ++band.columns) {
+    for (band.columns = 1; band.columns <= std::ssize(across_) && fits(band); ++band.columns) {
       double cycles = 0;
-      int64_t offset = 0;
-      for (const IndexSet& of_columns : inner_by_width_[band.columns - 1]) {
-        for (const IndexSet& of_rows : inner_by_row) {
-          cycles += cycles_of_tile(band.vectors, columns_.part(offset, band.columns).size(),
-                                   of_rows.count_common(of_columns));
+      for (const LikeTiles& columns : across_[band.columns - 1]) {
+        for (const LikeTiles& rows : down) {
+          cycles +=
+              rows.count * columns.count *
+              cycles_of_tile(band.vectors, columns.size, rows.inner.count_common(columns.inner));
         }
-        offset += band.columns;
       }
       if (cycles < best.cycles) best = {band, cycles};
     }
@@ -76,8 +90,7 @@ class BandPricer {
 
   const Machine& machine_;
   const Sparsity& left_;
-  Range columns_;
-  std::vector<std::vector<IndexSet>> inner_by_width_;
+  std::vector<std::vector<LikeTiles>> across_;  ///< For each width of tiles, from 1.
 };
 
 }  // namespace
