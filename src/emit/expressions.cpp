@@ -306,9 +306,11 @@ std::optional<Phrase> ExprPrinter::by_constant(const Expr& expr) {
                             : with(print(expr[0]), " & ", n - 1),
                     type);
   }
-  if (n == 0 || (type.kind == DType::Kind::Int &&
-                 (expr.is(ExprKind::FloorDivide) || expr.is(ExprKind::Remainder)))) {
-    return std::nullopt;
+  if (n == 0) return std::nullopt;
+  if (type.kind == DType::Kind::Int &&
+      (expr.is(ExprKind::FloorDivide) || expr.is(ExprKind::Remainder))) {
+    if (type.is_vector()) return std::nullopt;
+    return Phrase{library_.call(operation_name(expr) + "_by", type, arguments(expr))};
   }
   return narrowed(
       infix(Expr::make(divides ? ExprKind::Quotient : ExprKind::Residue, expr->operands, type),

@@ -94,18 +94,21 @@ constexpr Recipe cuda_hardware[] = {
 #endif
   $(synchronize)(barrier);
 })"},
-    {"start_bulk_loads", Untyped, R"(void $F(unsigned long long *arrivals, int count) {
-#if __CUDA_ARCH__ >= 900
-  if ((threadIdx.x | threadIdx.y | threadIdx.z) != 0) return;
-  for (int i = 0; i < count; ++i)
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" :: "r"($(shared_address)(arrivals + i)) : "memory");
-  $(publish)(0);
-#endif
-})"},
     {"arrival_of", Untyped,
      R"(unsigned $F(unsigned long long *arrivals, int stage, int stages, int scope) {
   const int warp = scope == 1 ? threadIdx.y + blockDim.y * threadIdx.z : 0;
   return $(shared_address)(arrivals + warp * stages + stage);
+})"},
+    {"leads", Untyped, R"(bool $F(int scope) {
+  return threadIdx.x == 0 && (scope == 1 || (threadIdx.y | threadIdx.z) == 0);
+})"},
+    {"start_bulk_loads", Untyped, R"(void $F(unsigned long long *arrivals, int stages, int scope) {
+#if __CUDA_ARCH__ >= 900
+  if (!$(leads)(scope)) return;
+  for (int i = 0; i < stages; ++i)
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" :: "r"($(arrival_of)(arrivals, i, stages, scope)) : "memory");
+  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+#endif
 })"},
     {"load_bulk", Untyped,
      R"(void $F(void *to, const void *from, unsigned long long *arrivals, int bytes, int stage, int stages, int scope) {
@@ -139,12 +142,11 @@ constexpr Recipe cuda_hardware[] = {
   if (commits == 0) return;
   $(synchronize)(barrier);
 #if __CUDA_ARCH__ >= 900
-  const bool leads = threadIdx.x == 0 && (scope == 1 || (threadIdx.y | threadIdx.z) == 0);
   #pragma unroll
   for (int i = 0; i < stages; ++i) {
     if ((commits >> i & 1) == 0) continue;
     const unsigned arrival = $(arrival_of)(arrivals, i, stages, scope);
-    if (leads) asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" :: "r"(arrival) : "memory");
+    if ($(leads)(scope)) asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" :: "r"(arrival) : "memory");
     if (scope == 1) __syncwarp();
     asm volatile("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra again; }"
                  :: "r"(arrival), "r"(*phases >> i & 1) : "memory");

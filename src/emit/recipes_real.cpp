@@ -12,6 +12,13 @@ std::span<const Recipe> real_recipes() {
   if (b == -1) return ($T)(0 - ($W)a);
   return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
 })"},
+      // By a positive number. Flipping the bits of a negative `a` mirrors it around -1/2.
+      {"floor_div_by", Signed, R"($T $F($T a, $T b) {
+  const $T sign = a >> ($B - 1);
+  return ($T)(($U)(a ^ sign) / ($U)b) ^ sign;
+})"},
+      {"mod_by", Signed,
+       "$T $F($T a, $T b) { return ($T)(($W)a - ($W)b * ($W)$(floor_div_by)(a, b)); }"},
       {"floor_div", Unsigned, "$T $F($T a, $T b) { return b == 0 ? 0 : a / b; }"},
       {"floor_div", Real, R"($T $F($T a, $T b) {
   if (b == 0) return a / b;

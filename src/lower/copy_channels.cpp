@@ -64,6 +64,17 @@ void CopyChannels::number(const std::vector<ScheduleNode>& nodes, std::vector<Na
   }
 }
 
+size_t CopyChannels::number_of(const Site& site) const {
+  return positions_.at(site.statement->name).number;
+}
+
+std::vector<Name> CopyChannels::common_loops(const Site& a, const Site& b) const {
+  const std::vector<Name>& first = positions_.at(a.statement->name).loops;
+  const std::vector<Name>& second = positions_.at(b.statement->name).loops;
+  return {first.begin(),
+          std::mismatch(first.begin(), first.end(), second.begin(), second.end()).first};
+}
+
 const CopyChannels::SiteList& CopyChannels::sites_of(Name variable) const {
   return by_storage_.at(storage_of(*kernel_.find_variable(variable)));
 }
@@ -80,13 +91,8 @@ const Site& CopyChannels::side_of(const Statement& copy, AddressSpace space) con
 /// Whether `first` may touch an element that `second` touches later.
 bool CopyChannels::may_precede(const Site& first, const Site& second,
                                const std::optional<ValuePairs>& unless_equal) const {
-  const Position& earlier = positions_.at(first.statement->name);
-  const Position& later = positions_.at(second.statement->name);
-  const std::vector<Name> common(earlier.loops.begin(),
-                                 std::mismatch(earlier.loops.begin(), earlier.loops.end(),
-                                               later.loops.begin(), later.loops.end())
-                                     .first);
-  const bool comes_first = earlier.number < later.number;
+  const std::vector<Name> common = common_loops(first, second);
+  const bool comes_first = number_of(first) < number_of(second);
   const Elements& elements = conflicts_.elements();
   if (elements.obviously_disjoint(first, second) ||
       (!comes_first && elements.pinned_by({&first, &second}, {}).includes(NameSet(common)))) {
@@ -160,6 +166,27 @@ bool CopyChannels::stays_in_warps(const Statement& copy) const {
   return true;
 }
 
+/// A load need not fence off the writes that a bulk store has fenced off before it.
+bool CopyChannels::follows_writes(const Site& local) const {
+  const SiteList& users = sites_of(local.expr->name);
+  const auto is_bulk = [&](const Site* site) {
+    return site->statement->transfer == Transfer::Bulk &&
+           asynchronous_.contains(site->statement->name);
+  };
+  if (!is_bulk(&local) || !local.is_write) return is_bulk(&local);
+  return std::any_of(users.begin(), users.end(), [&](const Site* write) {
+    if (!write->is_write || is_bulk(write)) return false;
+    const size_t depth = common_loops(*write, local).size();
+    const bool is_earlier = number_of(*write) < number_of(local);
+    const auto comes_between = [&](const Site* store) {
+      return is_bulk(store) && !store->is_write && number_of(*write) < number_of(*store) &&
+             (!is_earlier || number_of(*store) < number_of(local)) &&
+             common_loops(*write, *store).size() >= depth;
+    };
+    return (is_earlier || depth > 0) && std::none_of(users.begin(), users.end(), comes_between);
+  });
+}
+
 void CopyChannels::add_copy(const Statement& copy, bool has_warps) {
   const Site& local = side_of(copy, AddressSpace::Local);
   const SiteList& users = sites_of(local.expr->name);
@@ -174,14 +201,9 @@ void CopyChannels::add_copy(const Statement& copy, bool has_warps) {
   const auto place_of = [&](const Site& site) {
     return ChannelStage{number, channel.stages == 1 ? Affine(0) : stage_of(site)};
   };
-  Copy& added = copies[copy.name] = {place_of(local), &local};
+  const Copy& added = copies[copy.name] = {place_of(local), &local, follows_writes(local)};
   for (const Site* user : users) {
     if (local.is_write || user->is_write) await(*user->statement, place_of(*user));
-    const Name writer = user->statement->name;
-    const bool is_bulk =
-        asynchronous_.contains(writer) && user->statement->transfer == Transfer::Bulk;
-    if (copy.transfer == Transfer::Bulk && user->is_write && !(is_bulk && local.is_write))
-      added.follows_writes = true;
   }
   if (local.is_write) await_before_overwriting_source(copy, added);
 }

@@ -35,7 +35,7 @@ class CopyChannels {
   struct Copy {
     ChannelStage place;  ///< Always one stage.
     const Site* local = nullptr;
-    bool follows_writes = false;  ///< It is a bulk copy, and lanes write its local array too.
+    bool follows_writes = false;  ///< It is a bulk copy that has to see what lanes wrote before.
   };
 
   /// `spills` are the temporaries that are kept in global memory after all.
@@ -56,6 +56,8 @@ class CopyChannels {
     std::vector<Name> loops;
   };
 
+  [[nodiscard]] std::vector<Name> common_loops(const Site& a, const Site& b) const;
+  [[nodiscard]] size_t number_of(const Site& site) const;
   void number(const std::vector<ScheduleNode>& nodes, std::vector<Name>& loops);
   [[nodiscard]] const SiteList& sites_of(Name variable) const;
   [[nodiscard]] const Site& side_of(const Statement& copy, AddressSpace space) const;
@@ -65,6 +67,7 @@ class CopyChannels {
   [[nodiscard]] std::optional<Affine> stage_of(const Site& site) const;
   [[nodiscard]] int64_t count_stages(const SiteList& local) const;
   [[nodiscard]] bool stays_in_warps(const Statement& copy) const;
+  [[nodiscard]] bool follows_writes(const Site& local) const;
   void add_copy(const Statement& copy, bool has_warps);
   void await_before_overwriting_source(const Statement& copy, const Copy& added);
   void await(const Statement& statement, const ChannelStage& place);

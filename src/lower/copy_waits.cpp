@@ -41,17 +41,15 @@ class WaitPlacement {
   CopyProtocol run(ScheduleNode& launch) && {
     std::vector<ScheduleNode> nodes;
     for (size_t channel = 0; channel < channels_.channels.size(); ++channel) start(channel, nodes);
-    const auto has_barriers = [](const CopyChannel& each) {
-      return each.kind == ChannelKind::BulkLoads;
-    };
-    if (std::any_of(channels_.channels.begin(), channels_.channels.end(), has_barriers))
-      nodes.push_back({ScheduleNode::Kind::Barrier});
+    if (const auto scope = issuers())
+      nodes.push_back({ScheduleNode::Kind::Barrier, {}, {}, *scope});
     place(launch.body, {}, std::nullopt);
     nodes.insert(nodes.end(), launch.body.begin(), launch.body.end());
     // Local memory must outlast the copies that use it.
     for (size_t channel = 0; channel < channels_.channels.size(); ++channel) {
       const CopyChannel& each = channels_.channels[channel];
-      nodes.push_back(wait({channel}, has_barriers(each) ? barrier_for(each.scope) : NoBarrier));
+      nodes.push_back(wait(
+          {channel}, each.kind == ChannelKind::BulkLoads ? barrier_for(each.scope) : NoBarrier));
     }
     launch.body = std::move(nodes);
     for (const auto& [name, copy] : channels_.copies) protocol_.copies[name] = step_of(copy);
@@ -96,6 +94,26 @@ class WaitPlacement {
     return {ScheduleNode::Kind::Barrier, name, {}, scope};
   }
 
+  /// The first lane of a channel's scope readies it. These other lanes use it before any wait.
+  [[nodiscard]] std::optional<Scope> issuers() const {
+    std::optional<Scope> widest;
+    for (const auto& [name, copy] : channels_.copies) {
+      const CopyChannel& channel = channel_of(copy.place);
+      if (channel.kind != ChannelKind::BulkLoads || widest == Scope::Local) continue;
+      for (const GridAxis& axis : grid_.axes) {
+        const NameSet& loops = copy.local->inames;
+        const auto is_on_axis = [&](Name iname) {
+          return kernel_.inames.at(iname).tag == axis.tag;
+        };
+        if (axis.tag.is_local() && (channel.scope == Scope::Local || axis.tag.axis == 0) &&
+            std::any_of(loops.begin(), loops.end(), is_on_axis)) {
+          widest = channel.scope;
+        }
+      }
+    }
+    return widest;
+  }
+
   void start(size_t channel, std::vector<ScheduleNode>& nodes) {
     const auto add_counter = [&](Name name) {
       protocol_.state.push_back({.name = name, .type = uint32});
@@ -116,7 +134,9 @@ class WaitPlacement {
                                .type = uint64,
                                .space = AddressSpace::Local,
                                .size = Expr::integer(count, int64)});
-    nodes.push_back(node_for({"start_bulk_loads", {arrivals}, {count}}, Scope::Local));
+    nodes.push_back(node_for(
+        {"start_bulk_loads", {arrivals}, {described.stages, int64_t{barrier_for(described.scope)}}},
+        Scope::Local));
   }
 
   [[nodiscard]] CopyProtocol::Step step_of(const Copy& copy) const {

@@ -224,3 +224,10 @@ def test_python_numbers_and_self_fed_outputs_take_their_partners_type(run):
     doubling = lp.make_kernel("{[i]: 0<=i<3}", "y[i] = 2*y[i]")
     assert_array_equal(run(doubling, y=x.copy())[0], 2 * x, strict=True)
     assert "int *" in lp.generate_code_v2(doubling).device_code()
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int32, np.int64])
+def test_division_by_a_constant_rounds_down(run, dtype):
+    knl = lp.make_kernel("{[i]: 0<=i<n}", "q[i] = a[i] // 9\nr[i] = a[i] % 9")
+    a = np.array([np.iinfo(dtype).min, *range(-19, 20), np.iinfo(dtype).max], dtype)
+    assert np.array_equal(run(knl, a=a), np.divmod(a, 9))

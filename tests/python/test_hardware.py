@@ -170,6 +170,8 @@ def test_bulk_copies_take_any_alignment_and_length(run, width, dtype):
 def test_dense_loops_become_one_bulk_copy():
     knl = bulk_update(32, np.float64)
     assert [step for step in steps(knl) if step.endswith("_bulk")] == ["load_bulk", "store_bulk"]
+    assert steps(knl).count("publish") == 1
+    assert "__syncthreads" not in steps(knl)
     assert re.findall(r"for \(int (\w+)", cuda_body(knl)) == ["r"]
 
 
