@@ -50,11 +50,10 @@ class Exchange {
     const Set& points = builder_.spaces.points(inside.within);
     if (points.size() != 1 || !poly::implies(slots, points[0])) {
       const Name slot = builder_.add_counter("red_" + iname_.str(), range_.count, tag_);
-      terms.needs |=
-          builder_
-              .assign(id("init"), place_.inside({slot}), at(Affine(slot)).values,
-                      {ReductionOperation(reduction_).neutral(types_)}, Reads::Accumulators)
-              .needs;
+      terms.needs |= builder_
+                         .assign(id("init"), place_.inside({slot}), at(Affine(slot)).values,
+                                 builder_.late_neutral(reduction_, types_), Reads::Accumulators)
+                         .needs;
     }
     writers_ =
         builder_.assign(id("transfer"), inside, at(position).values, terms, Reads::Operands).needs;

@@ -255,11 +255,9 @@ class Realizer {
                                const Computed& terms) {
     const std::vector<Name> accumulators =
         builder_.add_temporaries("acc_" + join(inames, "_"), types, AddressSpace::Private);
-    // Starting late keeps the accumulator from living across a launch.
     const NameSet loops(inames);
-    const Computed neutral{
-        ReductionOperation(reduction).neutral(types),
-        has_groups_ ? builder_.dependencies_outside(reduction_inames(*builder_.host)) : NameSet{}};
+    const Computed neutral = has_groups_ ? builder_.late_neutral(reduction, types)
+                                         : Computed{ReductionOperation(reduction).neutral(types)};
     // A loop bound may have a value only where the conditions hold.
     const bool reads_bounds = !builder_.spaces.bounding_temporaries(place.within).empty();
     const Computed start = builder_.assign(builder_.id_for(inames, "init"),

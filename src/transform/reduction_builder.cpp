@@ -61,6 +61,12 @@ NameSet ReductionBuilder::dependencies_outside(const NameSet& loops) const {
   return outside;
 }
 
+Computed ReductionBuilder::late_neutral(const Expr& reduction,
+                                        const std::vector<DType>& of_types) const {
+  return {ReductionOperation(reduction).neutral(of_types),
+          dependencies_outside(reduction_inames(*host))};
+}
+
 Computed ReductionBuilder::assign(const std::string& id, const Place& place,
                                   const std::vector<Expr>& targets, const Computed& source,
                                   Reads reads) {

@@ -56,6 +56,11 @@ class ReductionBuilder {
   /// The statements that the host depends on, less those within any of `loops`.
   [[nodiscard]] NameSet dependencies_outside(const NameSet& loops) const;
 
+  /// The neutral element, once those statements have run: an accumulator that starts no earlier
+  /// does not live across a launch.
+  [[nodiscard]] Computed late_neutral(const Expr& reduction,
+                                      const std::vector<DType>& of_types) const;
+
   /// "S_j_step", for the host S and the inames j of a reduction.
   [[nodiscard]] std::string id_for(const std::vector<Name>& inames, std::string_view step) const;
 

@@ -45,7 +45,8 @@ class Butterfly {
         part_{scalars("acc_")} {}
 
   Computed run(Computed terms) && {
-    terms.needs |= assign("init", in_lanes_, part_.values, {neutral_}).needs;
+    terms.needs |=
+        assign("init", in_lanes_, part_.values, builder_.late_neutral(reduction_, types_)).needs;
     part_ = builder_.assign(id("transfer"), place_.inside({iname_}), part_.values, terms,
                             ReductionBuilder::Reads::Operands);
     combine_among(std::min(lanes_, warp_size));

@@ -59,16 +59,14 @@ void map_launches(Plan& plan, const GpuModel& model) {
 }
 
 /// A device has an instruction for the reciprocal root, and takes dozens to divide by a root.
-void cheapen_sums(Plan& plan) {
+void cheapen_roots(Plan& plan) {
   const auto divides_by_root = [](const Expr& node) {
     return node.is(ExprKind::Divide) && node[1].is(ExprKind::Call) && node[1]->name == Name("sqrt");
   };
-  const auto sums_such = [&](const Expr& node) {
-    return node.is(ExprKind::Reduction) && any_node(node, divides_by_root);
-  };
   NameSet statements;
   for (const Statement& statement : plan.kernel().statements) {
-    if (any_node(statement.value, sums_such)) statements.insert(statement.name);
+    const bool is_nested = (statement.within | reduction_inames(statement)).size() > 1;
+    if (is_nested && any_node(statement.value, divides_by_root)) statements.insert(statement.name);
   }
   if (!statements.empty()) plan.apply("use_reciprocal_roots", {matching(statements)});
 }
@@ -96,7 +94,7 @@ void schedule_for_gpu(Plan& plan) {
   prepare_nests(plan);
   plan.attempt("splitting the reductions", [&] {
     gpu::inline_lone_scalars(plan);
-    cheapen_sums(plan);
+    cheapen_roots(plan);
     gpu::split_long_reductions(plan, model);
   });
   map_launches(plan, model);

@@ -64,11 +64,16 @@ class Copy {
 
   void run() {
     if (loops_.empty()) return;
-    order_axes();
-    const bool is_padded = pad_rows();
+    std::vector<CopyLoop> layout = loops_;
+    std::stable_partition(layout.begin(), layout.end(),
+                          [&](const CopyLoop& loop) { return loop.stride == tile_.row_stride; });
+    const bool is_turned = layout[0].axis != loops_[0].axis;
+    order_axes(layout);
+    const bool is_padded = pad_rows(layout, is_turned || tile_.is_read_across);
     // Where both sides are contiguous, the divisions of a joined loop cancel.
     size_t joined = 1;
-    for (int64_t length = loops_[0].length; !is_padded && joined < loops_.size(); ++joined) {
+    for (int64_t length = loops_[0].length; !is_padded && !is_turned && joined < loops_.size();
+         ++joined) {
       if (loops_[joined].stride != loops_[0].stride * length ||
           !has_constant_stride(loops_[joined])) {
         break;
@@ -80,27 +85,27 @@ class Copy {
   }
 
  private:
-  void order_axes() {
-    std::vector<std::string> levels(loops_.size());
+  void order_axes(const std::vector<CopyLoop>& layout) {
+    std::vector<std::string> levels(layout.size());
     bool is_natural = true;
-    for (size_t level = 0; level < loops_.size(); ++level) {
-      levels[loops_[level].axis] = fmt::format("N{}", level);
-      is_natural = is_natural && loops_[level].axis + level + 1 == loops_.size();
+    for (size_t level = 0; level < layout.size(); ++level) {
+      levels[layout[level].axis] = fmt::format("N{}", level);
+      is_natural = is_natural && layout[level].axis + level + 1 == layout.size();
     }
     if (!is_natural) plan_.apply("tag_array_axes", {temporary_, join(levels, ",")});
   }
 
   /// Rows an odd number of accesses long start in different banks.
-  bool pad_rows() {
-    if (loops_.size() < 2) return false;
-    const int64_t row = loops_[0].length;
+  bool pad_rows(const std::vector<CopyLoop>& layout, bool is_crossed) {
+    if (layout.size() < 2) return false;
+    const int64_t row = layout[0].length;
     const int64_t widest = std::max<int64_t>(widest_access / size_, 1);
-    const bool is_by_words = tile_.is_read_across && (tile_.is_read_by_words || row % widest != 0);
+    const bool is_by_words = is_crossed && (tile_.is_read_by_words || row % widest != 0);
     int64_t padded = is_by_words ? row : ceil_ratio(row, widest) * widest;
     const int64_t access = is_by_words ? 1 : widest;
-    if (tile_.is_read_across && padded / access % 2 == 0) padded += access;
-    if (padded == row || (!tile_.is_read_across && tile_.is_read_by_words)) return false;
-    plan_.apply("add_padding", {temporary_, static_cast<int64_t>(loops_[1].axis), padded});
+    if (is_crossed && padded / access % 2 == 0) padded += access;
+    if (padded == row || (!is_crossed && tile_.is_read_by_words)) return false;
+    plan_.apply("add_padding", {temporary_, static_cast<int64_t>(layout[1].axis), padded});
     width_ = std::gcd(width_, padded);
     return true;
   }

@@ -13,6 +13,7 @@ struct LocalTile {
   int64_t lanes = 1;
   int64_t size = 1;               ///< Of an element, in bytes.
   int64_t width = 1;              ///< So many neighbours in the array make an aligned access.
+  int64_t row_stride = 1;         ///< In the array, of what are to be neighbours in local memory.
   bool is_read_across = false;    ///< The lanes of a warp read different rows.
   bool is_read_by_words = false;  ///< No lane reads neighbours in one access.
 };

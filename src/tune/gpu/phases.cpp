@@ -112,7 +112,21 @@ class PhaseFinder {
       const auto [lowest, highest] = std::minmax_element(offsets.begin(), offsets.end());
       if (*lowest < *highest) operand.halo.push_back({stride, *highest - *lowest + 1});
     }
+    operand.local_run = local_run_of(operand);
     return operand;
+  }
+
+  /// A copy that goes element by element anyway may as well put a lane's results side by side.
+  [[nodiscard]] std::optional<size_t> local_run_of(const Operand& operand) const {
+    const std::vector<int64_t>& strides = operand.strides;
+    const auto inner = strides.begin() + static_cast<std::ptrdiff_t>(parallel_.size());
+    const auto unit = std::find(strides.begin(), strides.end(), 1);
+    const auto varies = [](int64_t stride) { return stride != 0; };
+    if (unit >= inner && operand.width == 1 && std::count_if(strides.begin(), inner, varies) == 1 &&
+        parallel_.size() > 1) {
+      return std::find_if(strides.begin(), inner, varies) - strides.begin();
+    }
+    return unit == strides.end() ? std::nullopt : std::optional<size_t>(unit - strides.begin());
   }
 
   /// Whether the launch leaves the array as it is, and the phase's statements read it nowhere else.

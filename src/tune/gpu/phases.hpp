@@ -21,6 +21,8 @@ struct Operand {
   std::vector<Stretch> halo = {};  ///< How far the references spread on each axis.
   int64_t width = 1;               ///< So many neighbours make an aligned access, at the hints.
   bool can_be_staged = false;
+  /// The position in `strides` of the loop along which a copy in local memory is contiguous.
+  std::optional<size_t> local_run = {};
   double bytes = 0;  ///< That the launch touches.
 };
 

@@ -39,6 +39,7 @@ struct TileModel::Demand {
   double cache_bytes = 0;
   double memory_bytes = 0;  ///< Of the whole launch.
   double local_bytes = 0;
+  bool takes_turns = false;
 };
 
 TileModel::TileModel(const GpuModel& gpu, const Nests& nests, const SizeHints& hints,
@@ -48,6 +49,7 @@ TileModel::TileModel(const GpuModel& gpu, const Nests& nests, const SizeHints& h
       loops_(fastest_first(nests, launch)),
       phases_(find_phases(nests, hints, launch, loops_)),
       widths_(loops_.size(), 1),
+      local_widths_(widths_),
       overlaps_(loops_.size()) {
   Tiling whole;
   for (const Name loop : loops_) {
@@ -62,6 +64,11 @@ TileModel::TileModel(const GpuModel& gpu, const Nests& nests, const SizeHints& h
       for (size_t i = 0; i < loops_.size(); ++i) {
         const int64_t stride = operand.strides[i];
         if (stride == 1) widths_[i] = std::max(widths_[i], operand.width);
+        const bool is_reused = operand.can_be_staged && phase.trips >= 16;
+        if (is_reused && operand.local_run == i && operand.size >= 4 &&
+            nests.loop(loops_[i]).fixed.value_or(0) % 4 == 0) {
+          local_widths_[i] = std::max(local_widths_[i], widest_access / operand.size);
+        }
         const auto is_along = [&](const Stretch& halo) { return halo.stride == stride; };
         if (stride != 0 &&
             (std::count(operand.strides.begin(), operand.strides.end(), stride) > 1 ||
@@ -82,7 +89,8 @@ std::vector<int64_t> TileModel::lengths_of(const Phase& phase) const {
 int64_t TileModel::run_of(size_t loop, const Tiling& tiling) const {
   const int64_t each = tiling.cuts[loop].each;
   if (loop > 0 && overlaps_[loop]) return each;
-  const int64_t width = tiling.has_runs ? std::min(widths_[loop], each) : 1;
+  const int64_t widest = std::max(widths_[loop], tiling.depth > 0 ? local_widths_[loop] : 1);
+  const int64_t width = tiling.has_runs ? std::min(widest, each) : 1;
   return each % width == 0 ? width : 1;
 }
 
@@ -122,7 +130,7 @@ bool TileModel::is_read_across(const Operand& operand, const Tiling& tiling) con
   const std::vector<int64_t> lanes =
       warp_shape(tiling, tiling.has_runs ? warp_lanes / 2 : warp_lanes);
   for (size_t i = 0; i < lanes.size(); ++i) {
-    if (operand.strides[i] > 1 && lanes[i] > 1) return true;
+    if (operand.strides[i] != 0 && operand.local_run != i && lanes[i] > 1) return true;
   }
   return false;
 }
@@ -206,7 +214,8 @@ void TileModel::add_loads(Demand& demand, const Operand& operand, bool is_staged
     const int64_t run = run_of(i, tiling);
     stretches_.push_back({stride, run});
     stretches_.push_back({stride * run * tiling.cuts[i].lanes, tiling.cuts[i].each / run});
-    if (stride == 1 && (is_staged || i == 0) && run % std::min(run, widest) == 0) {
+    if ((is_staged ? operand.local_run == i : stride == 1 && i == 0) &&
+        run % std::min(run, widest) == 0) {
       width = std::min(run, widest);
     }
     for (const Stretch& halo : operand.halo) {
@@ -219,7 +228,8 @@ void TileModel::add_loads(Demand& demand, const Operand& operand, bool is_staged
     steps /= stride == 0 && i + 1 == phase.inner.size() ? nests_.loop(phase.inner[i]).length
                                                         : real(plan.unrolled[i]);
     stretches_.push_back({stride, plan.unrolled[i]});
-    if (stride == 1 && is_staged && plan.depths[i] % widest == 0 && plan.unrolled[i] >= widest) {
+    if (is_staged && operand.local_run == loops_.size() + i && plan.depths[i] % widest == 0 &&
+        plan.unrolled[i] >= widest) {
       width = widest;
     }
   }
@@ -271,7 +281,7 @@ void TileModel::add_demand(Demand& demand, const Phase& phase, const Tiling& til
     add_loads(demand, operand, plan.is_staged[i], phase, plan, tiling);
     const double sectors = touched(operand, tiling, plan.depths, sector_bytes);
     // Memory loses about a sector on each run.
-    const double runs = touched(operand, tiling, plan.depths, 4 * line_bytes);
+    const double runs = touched(operand, tiling, plan.depths, 16 * line_bytes);
     demand.memory_bytes += operand.bytes * (1 + runs / sectors + reread_share(operand, tiling));
     if (operand.is_write) continue;
     demand.cache_bytes += plan.chunks * sectors * sector_bytes;
@@ -281,9 +291,10 @@ void TileModel::add_demand(Demand& demand, const Phase& phase, const Tiling& til
     }
     const double bytes = touched(operand, tiling, plan.depths, 1) * real(operand.size);
     const double copies = plan.chunks * bytes / real(operand.size * operand.width * warp_lanes);
-    demand.local_bytes +=
-        bytes * (plan.is_pipelined ? 2 : 1) * (is_read_across(operand, tiling) ? 1.25 : 1);
+    demand.local_bytes += bytes * (plan.is_pipelined ? 2 : 1) *
+                          (is_read_across(operand, tiling) || operand.width == 1 ? 1.2 : 1);
     demand.instructions += (8 * copies) / warps + 50 * plan.chunks;
+    demand.takes_turns = demand.takes_turns || !plan.is_pipelined;
     demand.wavefronts += 2 * plan.chunks * bytes / line_bytes / warps;
     waits = std::max(waits, plan.is_pipelined ? 1 + plan.chunks / 8 : plan.chunks);
   }
@@ -325,13 +336,19 @@ double TileModel::cycles(const Tiling& tiling) const {
   // The instructions of a long formula wait for each other.
   const double pace = main.instructions > 8 ? 4 : 1.3;
   constexpr double cycles_to_start_a_group = 120;
-  return overlapped({rounds * warps * busy / gpu_.instructions, rounds * warps * demand.wavefronts,
-                     rounds * demand.cache_bytes / gpu_.cache_bytes,
-                     rounds * cycles_to_start_a_group,
-                     demand.memory_bytes / gpu_.multiprocessors / gpu_.memory_bytes,
-                     std::ceil(rounds / resident) *
-                         (pace * busy + (demand.waits + 0.5) * gpu_.memory_latency)}) *
-         (1 + 0.002 * std::log2(real(points)) + (tiling.depth > 0 ? 0.02 : 0));  // Simpler code.
+  const double computing =
+      rounds * warps * overlapped({busy / gpu_.instructions, demand.wavefronts});
+  const double moving = demand.memory_bytes / gpu_.multiprocessors / gpu_.memory_bytes;
+  const double waiting =
+      std::ceil(rounds / resident) * (pace * busy + (demand.waits + 0.5) * gpu_.memory_latency);
+  // A group that loads and then computes leaves one of the two to the other resident groups.
+  const double taking_turns = demand.takes_turns ? std::min(computing, moving) / resident : 0;
+  const double for_simpler_code =
+      1 + 0.002 * std::log2(real(points)) + (tiling.depth > 0 ? 0.02 : 0);
+  return for_simpler_code *
+         (taking_turns +
+          overlapped({computing, moving, waiting, rounds * demand.cache_bytes / gpu_.cache_bytes,
+                      rounds * cycles_to_start_a_group}));
 }
 
 }  // namespace polyloom::tune::gpu

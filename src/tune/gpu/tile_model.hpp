@@ -72,9 +72,10 @@ class TileModel {
   std::vector<Name> loops_;
   std::vector<Phase> phases_;
   std::vector<int64_t> spans_;
-  std::vector<int64_t> widths_;  ///< The widest run that some operand can use on each loop.
-  std::vector<bool> overlaps_;   ///< Neighbours on this loop share elements.
-  double filled_ = 1;            ///< The share of the grid that lies in the domain.
+  std::vector<int64_t> widths_;        ///< The widest run that some operand can use on each loop.
+  std::vector<int64_t> local_widths_;  ///< The same if operands are in local memory.
+  std::vector<bool> overlaps_;         ///< Neighbours on this loop share elements.
+  double filled_ = 1;                  ///< The share of the grid that lies in the domain.
   mutable std::vector<Stretch> stretches_;
 };
 

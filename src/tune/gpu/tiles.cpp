@@ -127,13 +127,13 @@ class TileMapper {
     tile.array = operand.array;
     tile.size = operand.size;
     tile.width = operand.width;
-    tile.is_read_by_words = true;
     tile.is_read_across = model_.is_read_across(operand, tiling_);
-    const size_t parallel = tiling_.cuts.size();
-    for (size_t i = 0; i < operand.strides.size(); ++i) {
-      if (operand.strides[i] != 1) continue;
-      const int64_t run = i < parallel ? model_.run_of(i, tiling_) : chosen.unrolled[i - parallel];
-      if (run > 1) tile.is_read_by_words = false;
+    tile.is_read_by_words = true;
+    if (const std::optional<size_t> loop = operand.local_run) {
+      const size_t parallel = tiling_.cuts.size();
+      tile.row_stride = operand.strides[*loop];
+      tile.is_read_by_words = (*loop < parallel ? model_.run_of(*loop, tiling_)
+                                                : chosen.unrolled[*loop - parallel]) == 1;
     }
     return tile;
   }
