@@ -113,7 +113,15 @@ std::vector<Set> Conflicts::select(const Instance& a, const Instance& b,
       known.push_back(equal_to(first, second));
     }
   }
-  return {{known}, any_differs(differing)};
+  Set apart = any_differs(differing);
+  // Two executions of one access can trade places, so one of the two orders is enough.
+  if (&a.site() == &b.site() && pairs.carried_by.empty()) {
+    apart.clear();
+    for (const auto& [first, second] : differing) {
+      if (first != second) apart.push_back({less_than(first, second)});
+    }
+  }
+  return {{known}, apart};
 }
 
 bool Conflicts::may_conflict(const Access& first, const Access& second,

@@ -44,6 +44,72 @@ std::vector<Case> split_by_distance(const std::vector<Case>& cases, const Affine
   return split;
 }
 
+/// A subscript as `rest` and the digits of a number, least significant first.
+struct Numeral {
+  std::vector<Affine> digits;
+  Affine rest;
+};
+
+/// Under the condition `row < 35`, `35*column + row + shift` has the digits `row` and `column`.
+Numeral numeral_of(const Affine& subscript, const Instance& instance) {
+  Numeral numeral{{subscript}, 0};
+  if (instance.site().condition.size() != 1) return numeral;
+  for (const auto& [room, is_equality] : instance.site().condition.front()) {
+    const int64_t count = room.constant() + 1;
+    const Affine digit = Affine(room.constant()) - room;
+    const Affine others = numeral.digits.back() - digit;
+    int64_t radix = 0;
+    for (const Affine::Term& term : others.terms()) {
+      const int64_t size = std::abs(term.coefficient);
+      if (size >= count && (radix == 0 || size < radix)) radix = size;
+    }
+    const auto keeps_in_range = [&](const Conjunction& part) {
+      return poly::implies(part, at_least(instance(digit), 0));
+    };
+    if (is_equality || count < 1 || radix == 0 ||
+        !numeral.digits.back().variables().includes(digit.variables()) ||
+        !std::all_of(instance.points().begin(), instance.points().end(), keeps_in_range)) {
+      continue;
+    }
+    Affine higher;
+    for (const Affine::Term& term : others.terms()) {
+      if (term.coefficient % radix == 0) higher.add(term);
+    }
+    if (numeral.digits.size() > 1 && !(others - higher).is_constant()) continue;
+    if (numeral.digits.size() == 1) numeral.rest = others - higher;
+    numeral.digits.back() = digit;
+    numeral.digits.push_back(higher.divided_by(radix));
+  }
+  return numeral;
+}
+
+/// Where the rests of two equal numerals agree, so do their digits. That follows anyway, but takes
+/// a solver long to find.
+std::vector<Case> split_by_digits(const std::vector<Case>& cases, const Affine& subscript,
+                                  const Instance& a, const Instance& b) {
+  using poly::operator&;
+  const Numeral numeral = numeral_of(subscript, a);
+  if (numeral.digits.size() == 1) return cases;
+  const ValuePairs rests = {{a(numeral.rest), b(numeral.rest)}};
+  ValuePairs parts = rests;
+  for (const Affine& digit : numeral.digits) parts.emplace_back(a(digit), b(digit));
+  const Constraint is_equal = equal_to(a(subscript), b(subscript));
+  const auto [first, second] = parts.back();
+  const bool has_small_rest = a.site().opaque_terms[0].modulus > 0;
+  std::vector<Case> split;
+  for (Case known : cases) {
+    split.push_back({all_equal(parts) & known.constraints, known.is_exact});
+    // Otherwise the leading digit makes up for the difference, which is often all that it takes.
+    if (has_small_rest) std::erase(known.constraints, is_equal);
+    for (const int64_t sign : {1, -1}) {
+      const Conjunction differing = {less_than(rests[0].first * sign, rests[0].second * sign),
+                                     at_least(first * sign, second * sign)};
+      split.push_back({known.constraints & differing, known.is_exact && !has_small_rest});
+    }
+  }
+  return split;
+}
+
 std::vector<const OpaqueTerm*> unknown_terms(const Site& site) {
   std::vector<const OpaqueTerm*> terms;
   for (const OpaqueTerm& term : site.opaque_terms) {
@@ -90,6 +156,11 @@ std::vector<Case> equal_subscripts(const Instance& a, const Instance& b, Copies 
     }
     cases = split_by_arguments(cases, arguments, {{a(first.variable), b(second.variable)}},
                                first.is_injective);
+  }
+  const bool is_same_access = x.statement == y.statement && x.expr.same_node(y.expr);
+  if (is_same_access && !x_terms.empty() && x.subscripts.back().radices.empty() &&
+      x.subscripts.back().digits[0].has_floor() && x.condition == y.condition) {
+    cases = split_by_digits(cases, x.subscripts.back().digits[0], a, b);
   }
   return cases;
 }

@@ -228,7 +228,8 @@ bool has_cooperation(const Kernel& kernel, const NameSet& inames) {
 }  // namespace
 
 Kernel guard_unproved(Kernel kernel) {
-  if (std::none_of(kernel.inames.begin(), kernel.inames.end(),
+  if (std::count(kernel.tags.begin(), kernel.tags.end(), Tag{as_written_tag}) > 0 ||
+      std::none_of(kernel.inames.begin(), kernel.inames.end(),
                    [](const Iname& iname) { return iname.tag.is_concurrent(); })) {
     return kernel;
   }

@@ -8,6 +8,10 @@ namespace polyloom {
 inline constexpr const char* made_atomic_tag = "made_atomic";
 inline constexpr const char* made_sequential_tag = "made_sequential";
 
+/// The tag of a kernel that runs as it is written or not at all: verification refuses what it
+/// cannot prove.
+inline constexpr const char* as_written_tag = "as_written";
+
 /// Keeps a kernel right where only its data can tell whether concurrent iterations collide.
 ///
 ///     x[idx[i]] += a[i]    ->    x[idx[i]] += a[i]  {atomic}

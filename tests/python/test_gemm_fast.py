@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from gemm_cases import Case, CudaMemory, HostMemory, Operand
 
+import polyloom as lp
 from polyloom import gemm
 
 BATCHED = ["strided", "pointer_based"]
@@ -111,6 +112,32 @@ def test_the_folded_plan_is_right(run, seed, architecture, addressing, is_plain)
     kinds = ["none", addressing, addressing]
     case = Product(seed, (7, 5, 9), "f4", kinds, is_plain=is_plain, batch=23, has_flags=seed % 2)
     check(run, case, architecture, "folded", folded=1)
+
+
+@pytest.mark.parametrize(
+    ("shift", "rows", "races"),
+    [
+        ("misalignment(x[0])", 7, False),
+        ("misalignment(x[0])", 8, True),
+        ("misalignment(x[l//8])", 7, True),
+        ("4*(l//8) + misalignment(x[l//8]) % 4", 7, False),
+        ("2*(l//8) + misalignment(x[l//8]) % 4", 7, True),
+    ],
+)
+def test_lanes_may_write_shifted_columns_that_do_not_overlap(shift, rows, races):
+    row = "4*h + l % 4"
+    kernel = lp.make_kernel(
+        ["{[l]: 0 <= l < 32}", "{[h]: 0 <= h < 2}"],
+        f"y[{shift} + 7*(l//4) + {row}] = l {{if={row} < {rows}}}",
+        [lp.GlobalArg("x, y", np.float32, shape=(100,))],
+        tags=["as_written"],
+    )
+    kernel = lp.tag_inames(kernel, "l:l.0")
+    if races:
+        with pytest.raises(lp.LoopyError, match="parallel"):
+            lp.generate_code_v2(kernel)
+    else:
+        assert "barrier" not in lp.generate_code_v2(kernel).device_code()
 
 
 if __name__ == "__main__":

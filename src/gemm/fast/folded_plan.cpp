@@ -6,6 +6,7 @@
 #include "gemm/fast/plans.hpp"
 #include "gemm/fast/strip.hpp"
 #include "gemm/fast/units.hpp"
+#include "transform/guard_unproved.hpp"
 
 namespace polyloom::gemm {
 namespace {
@@ -40,6 +41,7 @@ class FoldedPlan {
     kernel_.add("end\nend");
 
     Plan plan = kernel_.finish();
+    plan.kernel.tags.push_back({as_written_tag});
     plan.kernel.options.resident_groups = folding_.resident_groups;
     plan.threads_per_product = 32;
     plan.products_per_group = folding_.warps;

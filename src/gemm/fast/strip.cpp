@@ -94,13 +94,18 @@ void Strip::move_run(Builder& kernel, Direction direction, const std::string& co
 }
 
 /// The lane of a piece's first column in the strip moves it.
-void Strip::move_pieces(Builder& kernel, Direction direction, const std::string& condition) const {
+void Strip::move_pieces(Builder& kernel, Direction direction, int64_t columns,
+                        std::string condition) const {
   const std::string x = matrix_.name.str() + "_piece";
-  const std::string place = fmt::format("{} % {}", in_batch("l"), piece_columns_);
-  kernel.domain(fmt::format("{{[{0}]: 0 <= {0} < {1}*({2} - l) and {0} < {1}*({3} - ({4}))}}", x,
-                            rows_, strip_width, piece_columns_, place));
-  kernel.add("for l\nif {}{}l < {} and (l == 0 or {} == 0) and {}", condition,
-             condition.empty() ? "" : " and ", strip_width, place, has_column(kernel, "l"));
+  if (columns == 1) {
+    kernel.loop(x, rows_);
+  } else {
+    const std::string place = fmt::format("{} % {}", in_batch("l"), columns);
+    kernel.domain(fmt::format("{{[{0}]: 0 <= {0} < {1}*({2} - l) and {0} < {1}*({3} - ({4}))}}", x,
+                              rows_, strip_width, columns, place));
+    condition += fmt::format("(l == 0 or {} == 0) and ", place);
+  }
+  kernel.add("for l\nif {}l < {} and {}", condition, strip_width, has_column(kernel, "l"));
   kernel.add("<int32> {}_start = {}", x, start_of(kernel, "l"));
   move(kernel, direction, x + "_start + " + x, stored(kernel, x, "l"), "");
   kernel.add("end\nend");
@@ -121,14 +126,15 @@ void Strip::move_by_lanes(Builder& kernel, Direction direction) const {
 
 void Strip::load(Builder& kernel) const {
   if (copy_ == Copy::Run) move_run(kernel, Direction::In, "");
-  if (copy_ == Copy::Pieces) move_pieces(kernel, Direction::In, "");
+  if (copy_ == Copy::Pieces) move_pieces(kernel, Direction::In, piece_columns_, "");
   if (copy_ == Copy::Lanes) move_by_lanes(kernel, Direction::In);
 }
 
 void Strip::store(Builder& kernel) const {
   if (copy_ == Copy::Lanes) return move_by_lanes(kernel, Direction::Out);
-  if (copy_ == Copy::Run) move_run(kernel, Direction::Out, "flag_count <= 0");
-  move_pieces(kernel, Direction::Out, copy_ == Copy::Run ? "flag_count > 0" : "");
+  if (copy_ == Copy::Pieces) return move_pieces(kernel, Direction::Out, piece_columns_, "");
+  move_run(kernel, Direction::Out, "flag_count <= 0");
+  move_pieces(kernel, Direction::Out, 1, "flag_count > 0 and ");
 }
 
 }  // namespace polyloom::gemm

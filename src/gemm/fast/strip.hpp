@@ -38,7 +38,8 @@ class Strip {
   [[nodiscard]] Copy choose_copy(const Problem& problem) const;
   [[nodiscard]] std::string is_in_batch(const std::string& column) const;
   void move_run(Builder& kernel, Direction direction, const std::string& condition) const;
-  void move_pieces(Builder& kernel, Direction direction, const std::string& condition) const;
+  void move_pieces(Builder& kernel, Direction direction, int64_t columns,
+                   std::string condition) const;
   void move_by_lanes(Builder& kernel, Direction direction) const;
   void move(Builder& kernel, Direction direction, const std::string& position,
             const std::string& entry, const std::string& condition) const;

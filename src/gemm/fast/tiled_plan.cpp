@@ -4,6 +4,7 @@
 #include "gemm/fast/plans.hpp"
 #include "gemm/fast/tiling.hpp"
 #include "gemm/fast/units.hpp"
+#include "transform/guard_unproved.hpp"
 
 namespace polyloom::gemm {
 namespace {
@@ -40,6 +41,7 @@ class TiledPlan {
     kernel_.add("end");
 
     Plan plan = kernel_.finish();
+    plan.kernel.tags.push_back({as_written_tag});
     plan.threads_per_product = crew_.per_product();
     plan.products_per_group = crew_.products;
     return plan;

@@ -15,11 +15,11 @@ namespace {
 
 // Measured on an H100, which has the least arithmetic for each byte.
 constexpr double bytes_per_cycle = 13;
-constexpr double cycles_of_latency = 1000;  // Of loading and storing.
+constexpr double cycles_of_latency = 2000;  // Of loading and storing.
 constexpr double cycles_between_groups = 190;
 constexpr double cycles_per_matrix_step = 8;
 constexpr double cycles_per_conversion = 2;
-constexpr double instructions_to_start = 260;
+constexpr double instructions_to_start = 200;
 constexpr double schedulers = 4;
 
 constexpr int64_t most_products = 64;  // CUDA's limit on the third axis of a group.
@@ -205,7 +205,7 @@ std::optional<Tiling> choose_tiling(const Problem& problem, Settings& settings) 
   if (least == never) return std::nullopt;
   // This takes a second kernel, for the calls that are not aligned.
   const RatedTiling by_wide_reads = best_tiling(problem, false, true);
-  const bool is_aligned = settings.get("aligned", by_wide_reads.cycles < 0.98 * least) != 0;
+  const bool is_aligned = settings.get("aligned", by_wide_reads.cycles < 0.985 * least) != 0;
   const bool on_matrix_units =
       !is_aligned && settings.get("matrix_units", by_steps.cycles < by_fmas.cycles) != 0;
 
