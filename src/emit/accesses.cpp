@@ -29,6 +29,17 @@ bool is_same_in_all_lanes(const Expr& target, Symbols& symbols) {
   });
 }
 
+/// Whether it is built from the gang's loop variable and uniform values by sums and products alone.
+bool is_linear_in_lanes(const Expr& index, Symbols& symbols) {
+  if (is_same_in_all_lanes(index, symbols)) return true;
+  if (index.is(ExprKind::Variable)) return symbols.use(index->name).is_lane;
+  const bool widens = index.is(ExprKind::Cast) && index->type.bits > index[0]->type.bits;
+  return (widens || index.is(ExprKind::Sum) || index.is(ExprKind::Product) ||
+          index.is(ExprKind::Negate)) &&
+         std::all_of(index->operands.begin(), index->operands.end(),
+                     [&](const Expr& operand) { return is_linear_in_lanes(operand, symbols); });
+}
+
 Expr element_of(const Expr& access, const Expr& lane) {
   const Expr& first = access[0];
   const Expr offset =
@@ -41,6 +52,13 @@ Expr element_of(const Expr& access, const Expr& lane) {
 }
 
 }  // namespace
+
+// ISPC (1.17) takes an index such as `(i + 1) & 31` for consecutive, and loads past the wrap. It
+// cannot see through an operand that is 0 only at run time.
+std::string ExprPrinter::subscript(const Expr& offset) {
+  if (dialect_.uniform.empty() || is_linear_in_lanes(offset, symbols_)) return index(offset);
+  return index(offset, Binding::Unary) + " ^ (taskCount >> 31)";
+}
 
 Phrase ExprPrinter::place(const Expr& target) {
   if (is_verbatim(target)) return {target->name.str()};
@@ -63,9 +81,9 @@ Phrase ExprPrinter::place(const Expr& target) {
   std::string array = symbol.text;
   if (target->operands.size() == 2) {
     array = fmt::format(fmt::runtime(dialect_.table_entry), library_.type(symbol.type),
-                        array + "[" + index(target[1]) + "]");
+                        array + "[" + subscript(target[1]) + "]");
   }
-  return {array + "[" + (may_wrap ? value(target[0]) : index(target[0])) + "]"};
+  return {array + "[" + (may_wrap ? value(target[0]) : subscript(target[0])) + "]"};
 }
 
 std::string ExprPrinter::address(const Expr& target) {
@@ -152,7 +170,7 @@ Phrase ExprPrinter::lane(const Expr& expr, bool is_target) {
   };
   const bool is_native = is_native_vector(dialect_, vector->type);
   if (!is_native || dialect_.indexes_vectors) {
-    return {whole() + (is_native ? "[" : ".s[") + index(position) + "]"};
+    return {whole() + (is_native ? "[" : ".s[") + subscript(position) + "]"};
   }
   if (position.is(ExprKind::Integer)) return {fmt::format("{}.s{:x}", whole(), position->integer)};
   if (is_target || is_place(vector)) return {"*(" + address(expr) + ")", Binding::Unary};

@@ -16,6 +16,7 @@ const Dialect& hip_dialect() {
        "__hip_atomic_fetch_min($0, $1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT)", 64},
       {"atomic_max", Signed,
        "__hip_atomic_fetch_max($0, $1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT)", 64},
+      {"store_streaming", Integer | Real, "__builtin_nontemporal_store(($T)($1), $0)"},
       // A sub-group is half of a wavefront of 64 lanes, or all of one of 32.
       {"shuffle", Bool | Integer | Real,
        "$T $F($T x, int lane, int width) { return ($T)__shfl(x, lane & (width - 1), width); }"},

@@ -77,6 +77,7 @@ class ExprPrinter {
 
   // accesses.cpp
   [[nodiscard]] Phrase load(const Expr& access);
+  [[nodiscard]] std::string subscript(const Expr& offset);
   [[nodiscard]] Phrase place(const Expr& target);
   [[nodiscard]] Phrase lane(const Expr& expr, bool is_target);
   [[nodiscard]] Phrase image_access(const Expr& access, const Expr& written);

@@ -48,6 +48,7 @@ void Printer::print_gang(const Node& loop) {
                      loop.step));
   }
   declare_index(loop.name, loop.type, true);
+  symbols_.find(loop.name)->is_lane = true;
   is_in_gang_ = true;
   print_scope(loop);
   is_in_gang_ = false;

@@ -18,6 +18,7 @@ struct Symbol {
 
   bool is_aligned = false;  ///< It starts on a multiple of 16 bytes.
   bool is_varying = false;  ///< To ISPC: each lane has its own.
+  bool is_lane = false;     ///< The variable of the loop that a gang runs.
   bool is_used = false;
   bool is_written_on_device = false;
 };

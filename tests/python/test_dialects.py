@@ -61,6 +61,17 @@ def check_large_storage_of_each_lane(run):
     assert_array_equal(run(data_types.in_parallel(knl), a=a)[0], a[:, ::-1])
 
 
+def check_indices_that_wrap(run):
+    knl = lp.make_kernel(
+        "{[i]: 0<=i<32}",
+        "<> j = (i + 3) % 32\nout[(i + 1) % 32] = a[j] + 1000*a[uint8(i + 250)] + a[(i + 5) // 8]",
+        [lp.GlobalArg("a", shape=256), lp.GlobalArg("out", shape=32)],
+    )
+    i = np.arange(32)
+    expected = np.roll((i + 3) % 32 + 1000 * ((i + 250) % 256) + (i + 5) // 8, 1)
+    assert_array_equal(run(lp.tag_inames(knl, "i:l.0"), a=np.arange(256))[0], expected)
+
+
 def check_functions_of_extreme_values(run):
     values = [0, -0.0, 1e-30, 0.3, -2, 3, 90, -200, 1e6, 3e30, np.inf, -np.inf, np.nan]
     inputs = [arithmetic.all_pairs(*[np.array(values, dtype)] * 2) for dtype in arithmetic.REALS]
@@ -96,6 +107,7 @@ QUICK_CHECKS = [
     check_reductions_over_lanes,
     check_a_scalar_in_local_memory,
     check_large_storage_of_each_lane,
+    check_indices_that_wrap,
     check_functions_of_extreme_values,
     data_types.test_atomic_updates_of_every_type_and_operator,
     data_types.test_temporaries_of_two_types_share_their_bytes,

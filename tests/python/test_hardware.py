@@ -289,7 +289,7 @@ def test_tables_of_pointers_are_followed(run):
 
         a, c = cupy.asarray(a), cupy.asarray(c)
         starts = a.data.ptr, c.data.ptr
-    elif run.name == "c" or run.queue[0].device.host_unified_memory:
+    elif not run.queue or run.queue[0].device.host_unified_memory:
         starts = a.ctypes.data, c.ctypes.data
     else:
         pytest.skip("needs a device that reaches the host's memory")
