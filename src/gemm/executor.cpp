@@ -118,7 +118,9 @@ class Executor::State {
     Machine machine = machine_ ? *machine_ : machine_of(device);
     machine.language = device.language();
     Settings settings(choices_);
-    for (const Plan& plan : choose_plans(problem_of(operation, machine, "gemm"), settings)) {
+    for (Plan& plan : choose_plans(problem_of(operation, machine, "gemm"), settings)) {
+      // A GPU's plan runs on the CPU only to be checked, and its unrolled loops take long to optimize.
+      if (!machine.is_cpu() && machine.language == Target::Language::C) plan.kernel.target.flags = {"-O0"};
       runnables.push_back({plan, polyloom::Executor(plan.kernel)});
     }
     return runnables;

@@ -30,22 +30,31 @@ def rng():
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_a_random_operation_is_right_with_the_portable_plans(run, seed):
+def test_a_random_operation_is_right(run, seed):
     memory = CudaMemory() if run.name == "cuda" else HostMemory()
     where = {"queue": run.queue[0]} if run.queue else {}
-    Case(seed).check_direct(memory, "sm_70", **where)
+    Case(seed).check_direct(memory, **where)
 
 
-@pytest.mark.parametrize("architecture", ["host", "sm_90"])
-@pytest.mark.parametrize("seed", range(8, 12))
-def test_a_random_operation_is_right_with_the_fast_plans(seed, architecture):
+@pytest.mark.parametrize("architecture", ["sm_70", "sm_90"])
+@pytest.mark.parametrize("seed", range(8, 28))
+def test_the_plans_of_a_gpu_are_right_on_the_cpu(seed, architecture):
     Case(seed).check_direct(HostMemory(), architecture)
 
 
+@pytest.mark.parametrize("architecture", ["sm_70", "sm_80", "sm_90", "gfx906"])
+def test_the_first_plan_says_how_many_threads_it_launches(architecture):
+    for seed in range(12):
+        routine = gemm.generate(Case(seed).operation, architecture)
+        plan = routine.plans[0]
+        launched = int(re.search(r"__launch_bounds__\((\d+)", routine.kernel)[1])
+        assert plan.threads_per_product * plan.products_per_group == launched, (seed, plan)
+
+
 def test_launchers_for_the_cpu_share_a_file_and_are_right(tmp_path):
-    cases = [Case(seed) for seed in range(12, 32)]
+    cases = [Case(seed) for seed in range(28, 44)]
     routines = [gemm.generate(case.operation, "host") for case in cases]
-    launchers = build(routines, tmp_path, ["cc", "-fPIC", "-fopenmp", "-Wall", "-Werror"])
+    launchers = build(routines, tmp_path, ["cc", "-fPIC", "-fopenmp", "-march=native", "-Wall", "-Werror"])
     for case, launcher in zip(cases, launchers):
         case.check_launcher(HostMemory(), launcher)
 
