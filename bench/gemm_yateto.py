@@ -2,7 +2,8 @@
 
     PYTHONPATH=YATETO:$(python -m polyloom.dropin --path) python bench/gemm_yateto.py FOLDER
 
-`--build` then compiles what it wrote with nvcc, and `--check` compares that with NumPy on a GPU.
+`--build` then compiles what it wrote with nvcc. `--run` compares each kernel with NumPy on a GPU,
+and times it on 100,000 elements.
 """
 
 import argparse
@@ -116,23 +117,42 @@ def build(folder, kernels, architecture):
     subprocess.run(["nvcc", *flags, *paths, *sources, "-o", folder / "all.so"], check=True)
 
 
-def is_right(function, tensors, reference, rng, batch=1003):
-    import cupy
+class Call:
+    """A kernel with random arrays on the device."""
 
-    values, stored, pointers = [], [], []
-    for tensor in tensors:
-        is_shared = tensor.is_compute_constant()
-        value = rng.uniform(-1, 1, (batch, *tensor.shape())) * tensor.spp().as_ndarray()
-        values.append(tensor.values_as_ndarray() if is_shared else value)
-        rows, columns = (span.stop for span in tensor.memoryLayout().bbox())
-        stored.append(cupy.array(values[-1][..., :rows, :columns].swapaxes(-1, -2).copy()))
-        table = stored[-1].data.ptr + 8 * rows * columns * cupy.arange(batch)
-        pointers.append(stored[-1] if is_shared else table)
-    scratch = cupy.full(batch * 4096, np.nan)
-    addresses = (ctypes.c_void_p * len(pointers))(*(each.data.ptr for each in pointers))
-    function(addresses, ctypes.c_void_p(scratch.data.ptr), batch)
-    found = stored[0].get().swapaxes(1, 2)
-    return np.allclose(found, reference(*values)[:, : found.shape[1]], rtol=0, atol=1e-11)
+    def __init__(self, function, tensors, batch):
+        import cupy
+
+        self.function, self.batch = function, batch
+        self.values, self.stored, self.arrays = [], [], []
+        for tensor in tensors:
+            if tensor.is_compute_constant():
+                value = cupy.array(tensor.values_as_ndarray())
+            else:
+                value = cupy.random.rand(batch, *tensor.shape())
+                value *= cupy.array(tensor.spp().as_ndarray())
+            rows, columns = (int(span.stop) for span in tensor.memoryLayout().bbox())
+            stored = value[..., :rows, :columns].swapaxes(-1, -2).copy()
+            table = stored.data.ptr + 8 * rows * columns * cupy.arange(batch)
+            self.values.append(value)
+            self.stored.append(stored)
+            self.arrays.append(stored if tensor.is_compute_constant() else table)
+        self.scratch = cupy.full(batch * 2048, np.nan)
+
+    def run(self):
+        addresses = (ctypes.c_void_p * len(self.arrays))(*(each.data.ptr for each in self.arrays))
+        self.function(addresses, ctypes.c_void_p(self.scratch.data.ptr), self.batch)
+
+    def is_right(self, reference):
+        self.run()
+        found = self.stored[0].get().swapaxes(1, 2)
+        expected = reference(*(value.get() for value in self.values))
+        return np.allclose(found, expected[:, : found.shape[1]], rtol=1e-12, atol=1e-12)
+
+    def microseconds(self):
+        from cupyx.profiler import benchmark
+
+        return 1e6 * np.median(benchmark(self.run, n_repeat=9, n_warmup=2).gpu_times)
 
 
 def main():
@@ -140,7 +160,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--architecture", default="sm_90")
     parser.add_argument("--build", action="store_true")
-    parser.add_argument("--check", action="store_true")
+    parser.add_argument("--run", action="store_true")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
 
@@ -164,15 +184,13 @@ def main():
     )
     if options.build:
         build(options.folder, kernels, options.architecture)
-    if options.check:
-        library = ctypes.CDLL(str(options.folder.resolve() / "all.so"))
-        wrong = [
-            name
-            for name, (_, tensors, reference) in kernels.items()
-            if not is_right(library["call_" + name], tensors, reference, rng)
-        ]
-        print(f"{len(kernels) - len(wrong)} of {len(kernels)} kernels are right", *wrong)
-        raise SystemExit(bool(wrong))
+    if not options.run:
+        return
+    library = ctypes.CDLL(str(options.folder.resolve() / "all.so"))
+    for name, (_, tensors, reference) in kernels.items():
+        function = library["call_" + name]
+        verdict = "right" if Call(function, tensors, 1003).is_right(reference) else "WRONG"
+        print(f"{name:12} {verdict} {Call(function, tensors, 100_000).microseconds():8.0f} us")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ std::vector<Plan> choose_plans(const Problem& problem, Settings& settings) {
     plans.push_back(copy_plan(problem));
   } else if (operation.is_product()) {
     plans = fast_plans(problem, settings);
-    if (plans.empty()) plans.push_back(portable_plan(problem));
+    if (plans.empty() || !plans.back().always_applies()) plans.push_back(portable_plan(problem));
   } else {
     plans = chain_plans(problem, settings);
   }
