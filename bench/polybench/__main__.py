@@ -16,48 +16,21 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import geometric_mean
 
-import numpy as np
-from cases import CASES, Case
+
+from cases import CASES, Arrays, Case
 
 import polyloom as lp
 
 CORES = len(os.sched_getaffinity(0))
 GOALS = {"loops": 2.0, "halide": 1.0}
 
-Arrays = dict[str, np.ndarray]
+
 Run = Callable[[], Arrays | None]  # Returns the outputs that it does not write in place.
-
-
-def random_arrays(case: Case) -> Arrays:
-    rng = np.random.default_rng(0)
-    arrays = {
-        name: rng.random([case.sizes[extent] for extent in extents])
-        for name, extents in case.extents().items()
-    }
-    if case.dominant_diagonal:
-        np.fill_diagonal(arrays[case.dominant_diagonal], case.sizes["n"])
-    return arrays
-
-
-def plain_kernel(case: Case) -> lp.TranslationUnit:
-    declared = [
-        lp.TemporaryVariable(name, np.float64, shape=",".join(extents))
-        if name in case.scratch.split()
-        else lp.GlobalArg(name, np.float64, shape=",".join(extents))
-        for name, extents in case.extents().items()
-    ]
-    return lp.make_kernel(
-        case.domains.split(";"),
-        case.statements,
-        [*declared, ...],
-        target=lp.ExecutableCTarget(),
-        seq_dependencies=True,
-    )
 
 
 def with_polyloom(case: Case, knl: lp.TranslationUnit, arrays: Arrays) -> Run:
     call = knl.executor()
-    given = {name: array for name, array in arrays.items() if name not in case.scratch.split()}
+    given = case.arguments(arrays)
 
     def run() -> None:
         call(**given, **case.sizes)
@@ -118,12 +91,10 @@ def least_seconds(run: Run, arrays: Arrays, initial: Arrays, expected: Arrays) -
 
 def measure(name: str, peers: list[str]) -> dict[str, float]:
     case = CASES[name]
-    initial, arrays = random_arrays(case), random_arrays(case)
+    initial, arrays = case.random_arrays(), case.random_arrays()
     next(with_gcc(name, arrays))()
-    expected = {
-        key: array.copy() for key, array in arrays.items() if key not in case.scratch.split()
-    }
-    plain = plain_kernel(case)
+    expected = {key: array.copy() for key, array in case.arguments(arrays).items()}
+    plain = case.kernel()
     start = time.perf_counter()
     scheduled = lp.auto_schedule(plain, parameters=case.sizes)
     seconds = {"scheduling": time.perf_counter() - start}

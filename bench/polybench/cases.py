@@ -2,6 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+import polyloom as lp
+
+Arrays = dict[str, np.ndarray]
+
 
 @dataclass(frozen=True)
 class Case:
@@ -17,6 +23,34 @@ class Case:
     def extents(self) -> dict[str, list[str]]:
         entries = (entry.split(":") for entry in self.arrays.split())
         return {name: extents.split(",") for name, extents in entries}
+
+    def random_arrays(self) -> Arrays:
+        rng = np.random.default_rng(0)
+        arrays = {
+            name: rng.random([self.sizes[extent] for extent in extents])
+            for name, extents in self.extents().items()
+        }
+        if self.dominant_diagonal:
+            np.fill_diagonal(arrays[self.dominant_diagonal], self.sizes["n"])
+        return arrays
+
+    def arguments(self, arrays: Arrays) -> Arrays:
+        return {name: array for name, array in arrays.items() if name not in self.scratch.split()}
+
+    def kernel(self) -> lp.TranslationUnit:
+        declared = [
+            lp.TemporaryVariable(name, np.float64, shape=",".join(extents))
+            if name in self.scratch.split()
+            else lp.GlobalArg(name, np.float64, shape=",".join(extents))
+            for name, extents in self.extents().items()
+        ]
+        return lp.make_kernel(
+            self.domains.split(";"),
+            self.statements,
+            [*declared, ...],
+            target=lp.ExecutableCTarget(),
+            seq_dependencies=True,
+        )
 
 
 def _heat(new: str, old: str) -> str:

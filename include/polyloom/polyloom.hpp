@@ -5,6 +5,7 @@
 // IWYU pragma: begin_exports
 #include "polyloom/affine.hpp"
 #include "polyloom/array.hpp"
+#include "polyloom/auto_schedule.hpp"
 #include "polyloom/autotune.hpp"
 #include "polyloom/cache.hpp"
 #include "polyloom/code.hpp"
@@ -48,6 +49,7 @@
 #include "polyloom/transform/map_domain.hpp"
 #include "polyloom/transform/nesting.hpp"
 #include "polyloom/transform/parameters.hpp"
+#include "polyloom/transform/partition.hpp"
 #include "polyloom/transform/pipeline.hpp"
 #include "polyloom/transform/precompute.hpp"
 #include "polyloom/transform/privatize.hpp"
@@ -57,6 +59,7 @@
 #include "polyloom/transform/split.hpp"
 #include "polyloom/transform/statements.hpp"
 #include "polyloom/transform/to_batched.hpp"
+#include "polyloom/transform/updates.hpp"
 #include "polyloom/transform/variables.hpp"
 #include "polyloom/transformation.hpp"
 #include "polyloom/trial.hpp"

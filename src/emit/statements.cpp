@@ -242,8 +242,8 @@ void Printer::print_loop_hint(const Node& loop) {
   if (loop.style == Style::Shared) {
     std::string pragma = "#pragma omp for schedule(static)";
     if (loop.is_uneven) {
-      // Few enough pieces that handing them out costs nothing.
-      pragma = fmt::format("#pragma omp for schedule(dynamic, 1 + {} / 256)",
+      // In turns, so that each thread gets long and short ones, and the same ones each time.
+      pragma = fmt::format("#pragma omp for schedule(static, 1 + {} / 256)",
                            exprs_.index(one_past(loop.last), Binding::Unary));
     }
     if (loop.collapse > 1) pragma += fmt::format(" collapse({})", loop.collapse);

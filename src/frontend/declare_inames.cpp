@@ -5,6 +5,7 @@
 #include "polyloom/transform/loop_tags.hpp"
 #include "polyloom/transform/map_domain.hpp"
 #include "polyloom/transform/nesting.hpp"
+#include "polyloom/transform/partition.hpp"
 #include "polyloom/transform/rename_inames.hpp"
 #include "polyloom/transform/split.hpp"
 #include "support/text.hpp"
@@ -122,6 +123,16 @@ void declare_splitting(Registry& registry) {
         const Name iname = call["split_iname"].name();
         return map_loop_owners(call, {iname}, [&](const Kernel& kernel) {
           return chunk_iname(kernel, iname, call["num_chunks"].integer(), split_options(call));
+        });
+      });
+  registry.add(
+      "partition_iname(kernel, iname, pivot)",
+      "Runs a loop `j` as three, each with a copy of its body: `j_before` below `pivot`, `j` "
+      "at it, and `j_after` above. The pivot is affine in parameters and outer loops.",
+      [](const Arguments& call) {
+        const Name iname = call["iname"].name();
+        return map_loop_owners(call, {iname}, [&](const Kernel& kernel) {
+          return partition_iname(kernel, iname, call["pivot"].expr());
         });
       });
   registry.add(

@@ -72,7 +72,7 @@ struct Node {
   LoopStyle style = LoopStyle::Plain;
   int64_t unroll = 0;
   int collapse = 1;
-  bool is_uneven = false;  ///< Threads take the iterations of a shared loop as they get free.
+  bool is_uneven = false;  ///< Threads take the iterations of a shared loop in turns.
 
   LoopTag index = {};
   Scope scope = Scope::Local;

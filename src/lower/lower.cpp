@@ -121,8 +121,9 @@ class Lowering {
         copies,
         NameSet(inames),
         loop_type_,
-        has_grid_loops && !grid.axes.empty() ? is_worth_threads(kernel_, spaces_, statements)
-                                             : Expr(),
+        has_grid_loops && !grid.axes.empty()
+            ? is_worth_threads(kernel_, spaces_, statements, NameSet(inames))
+            : Expr(),
         has_grid_loops && !grid.axes.empty() && has_uneven_groups(kernel_, spaces_, statements)};
     Function function{
         launch.name, parameters_of(statements, storage, inames), grid.sizes(LoopTag::Kind::Local),

@@ -20,7 +20,7 @@ struct NestCost {
 }  // namespace
 
 Expr is_worth_threads(const Kernel& kernel, const IterationSpaces& spaces,
-                      const std::vector<const Statement*>& statements) {
+                      const std::vector<const Statement*>& statements, const NameSet& host_inames) {
   std::vector<NestCost> nests;
   for (const Statement* statement : statements) {
     if (statement->kind == Statement::Kind::Code) return {};
@@ -38,7 +38,7 @@ Expr is_worth_threads(const Kernel& kernel, const IterationSpaces& spaces,
   for (const NestCost& nest : nests) {
     double cost = nest.per_point;
     std::vector<Expr> lengths;
-    for (const Name iname : nest.inames) {
+    for (const Name iname : nest.inames - host_inames) {
       const auto range = spaces.range(iname);
       if (!range) return {};
       if (!range->count.is_constant()) {

@@ -55,7 +55,8 @@ bool is_worth_inlining(const Nests& nests, const ArrayUses& uses, double cache_b
 
 /// Takes the arrays whose costs do not depend on each other. Returns whether there was any.
 bool inline_some(Plan& plan, double cache_bytes, NameSet& tried) {
-  const Nests nests(plan.kernel(), plan.hints());
+  const auto analysis = plan.nests();
+  const Nests& nests = *analysis;
   std::vector<const Computation*> all;
   for (const Computation& each : nests.computations()) all.push_back(&each);
   NameMap<ArrayUses> uses = uses_by_array(all);
@@ -115,7 +116,8 @@ bool walk_in_step(const Nests& nests, Name first, Name second, double cache_byte
 
 /// Returns whether it fused a pair that is not in `tried`.
 bool fuse_next(Plan& plan, double cache_bytes, NameSet& tried, NameSet& fused) {
-  const Nests nests(plan.kernel(), plan.hints());
+  const auto analysis = plan.nests();
+  const Nests& nests = *analysis;
   std::vector<Name> parents = nests.loops();
   // Inside a parallel loop, what one iteration touches is in the cache already.
   std::erase_if(parents, [&](Name name) { return nests.loop(name).kind != Loop::Kind::Carried; });
@@ -133,7 +135,8 @@ bool fuse_next(Plan& plan, double cache_bytes, NameSet& tried, NameSet& fused) {
       bool stays_parallel = false;
       plan.unless_refused([&] {
         plan.apply("rename_iname", {second, first}, {{"existing_ok", true}});
-        const Nests after(plan.kernel(), plan.hints());
+        const auto new_analysis = plan.nests();
+        const Nests& after = *new_analysis;
         // A temporary that looks private now may have carried values from one loop to the other.
         const auto was_shared = [&](const Variable& temporary) {
           return after.private_to(temporary.name).contains(first) &&
@@ -195,7 +198,8 @@ void fuse_neighbours(Plan& plan, double cache_bytes) {
     for (int round = 0; round < most_fusion_rounds && fuse_next(plan, cache_bytes, tried, fused);)
       ++round;
     if (fused.empty()) return;
-    const Nests nests(plan.kernel(), plan.hints());
+    const auto analysis = plan.nests();
+    const Nests& nests = *analysis;
     for (const Name loop : fused) shrink_temporaries(plan, nests, loop);
   });
 }

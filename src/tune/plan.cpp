@@ -13,6 +13,7 @@
 #include "schedule/preprocess.hpp"
 #include "support/text.hpp"
 #include "transform/shared_loops.hpp"
+#include "tune/nests.hpp"
 #include "verify/check.hpp"
 #include "verify/typed_inputs.hpp"
 
@@ -87,6 +88,11 @@ Plan::Plan(Program program, const ScheduleOptions& options)
       hints_(completed_hints(kernel(), options.parameters)),
       was_proved_(is_order_proved(schedule_as_called(program_))) {}
 
+std::shared_ptr<const Nests> Plan::nests() {
+  if (!nests_) nests_ = std::make_shared<const Nests>(kernel(), hints_);
+  return nests_;
+}
+
 void Plan::apply(std::string_view transformation, Value::List positional, Keywords keywords) {
   std::vector<std::string> spelled;
   for (const Value& value : positional) spelled.push_back(to_string(value));
@@ -100,6 +106,7 @@ void Plan::apply(std::string_view transformation, Value::List positional, Keywor
                 fmt::format("'{}' is a query, so it cannot be a step", transformation));
   }
   program_ = *transformed;
+  nests_.reset();
   lines_.push_back(fmt::format("{}({})", transformation, join(spelled, ", ")));
 }
 

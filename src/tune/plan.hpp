@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,8 @@
 #include "polyloom/transformation.hpp"
 
 namespace polyloom::tune {
+
+class Nests;
 
 /// A schedule in the making: a program, and the public steps that led to it. Schedulers change the
 /// program through `apply` alone, so pasting the steps gives the same kernel.
@@ -25,6 +28,9 @@ class Plan {
   [[nodiscard]] bool is_hinted(Name parameter) const {
     return options_.parameters.contains(parameter);
   }
+
+  /// The analysis of `kernel()`, which is made once for each state.
+  [[nodiscard]] std::shared_ptr<const Nests> nests();
 
   /// Applies a declared transformation, whose first argument is left out. Throws what that throws.
   void apply(std::string_view transformation, Value::List positional, Keywords keywords = {});
@@ -53,6 +59,7 @@ class Plan {
   std::vector<std::string> lines_;  ///< Steps and comments.
   std::vector<Choice> choices_;
   bool was_proved_ = true;
+  std::shared_ptr<const Nests> nests_ = {};
 };
 
 /// What `Plan::finish` has left with a kernel, as a kernel file spells it; else empty.

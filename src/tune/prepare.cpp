@@ -51,7 +51,8 @@ std::vector<Name> loops_to_copy(const Nests& nests, Name loop, const NameSet& pa
 
 /// Returns whether it parted a loop that is not in `seen`.
 bool distribute_next(Plan& plan, const DistributionTest& wanted, NameSet& seen) {
-  const Nests nests(plan.kernel(), plan.hints());
+  const auto analysis = plan.nests();
+  const Nests& nests = *analysis;
   NameSet changed;
   for (auto name = nests.loops().rbegin(); name != nests.loops().rend(); ++name) {
     const Loop& loop = nests.loop(*name);
@@ -171,7 +172,8 @@ bool frees_a_nest(const Nests& nests, const Loop& loop, const std::vector<NameSe
 }
 
 void fold_updates(Plan& plan) {
-  const Nests nests(plan.kernel(), plan.hints());
+  const auto analysis = plan.nests();
+  const Nests& nests = *analysis;
   const NameSet scalars = scalar_definitions(nests);
   for (const Computation& update : nests.computations()) {
     if (update.reduction || !as_update(nests.kernel().statements.at(update.statement))) continue;

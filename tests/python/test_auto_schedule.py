@@ -16,6 +16,7 @@ import polyloom as lp
 
 sys.path.append(str(Path(__file__).parents[2] / "bench"))
 from auto_cpu_cases import CASES
+from polybench.cases import CASES as POLYBENCH
 
 # Optimizing the unrolled tiles would take most of the time.
 QUICK = lp.ExecutableCTarget(compiler=lp.CCompiler(cflags=["-O0"]))
@@ -68,6 +69,149 @@ def test_a_schedule_for_large_sizes_is_right_at_odd_and_tiny_ones(name):
         out = np.zeros(expected.shape, expected.dtype)
         run(**inputs, **sizes, out=out)
         assert case.agrees(out, expected), sizes
+
+
+@pytest.mark.parametrize("name", POLYBENCH)
+def test_nests_with_dependences_keep_their_values(name):
+    case = POLYBENCH[name]
+    plain = case.kernel()
+    knl = lp.auto_schedule(plain, case.sizes, choices=AVX2)
+    assert "dropped" not in lp.schedule_of(knl)
+    assert code_of(pasted(lp.schedule_of(knl), plain)) == code_of(knl) != code_of(plain)
+    for first in (3, 29):
+        sizes = {size: first + 2 * i for i, size in enumerate(case.sizes)}
+        arrays = replace(case, sizes=sizes).random_arrays()
+        assert_same_values(plain, knl, case.arguments(arrays), **sizes)
+
+
+def test_steps_can_be_pasted_into_a_kernel_file():
+    text = "target: c\ndomains: {[i,j,k]: 0<=i,j,k<n}\nstatements: c[i,j] = sum(k, a[i,k]*b[k,j])\n"
+    text += 'steps:\nadd_dtypes({"a,b": np.float64})\n'
+    automatic = lp.parse_kernel_file(text + 'auto_schedule({"n": 500})').transformed
+    steps = lp.schedule_of(automatic, "loom")
+    assert "precompute(" in steps
+    assert code_of(lp.parse_kernel_file(text + steps).transformed) == code_of(automatic)
+
+
+def test_the_steps_stay_with_copies_and_pickles():
+    knl = lp.auto_schedule(product(), {"n": 500})
+    for copy in (knl.copy(target=QUICK), pickle.loads(pickle.dumps(knl)), lp.auto_schedule(knl)):
+        assert lp.schedule_of(copy) == lp.schedule_of(knl)
+
+
+@pytest.mark.parametrize(("machine", "lanes"), [(AVX2, 4), (AVX512, 8)])
+def test_vectors_are_as_wide_as_the_machines(machine, lanes):
+    assert f"pl_float64x{lanes} acc_k[" in code_of(lp.auto_schedule(product(), choices=machine))
+
+
+def test_small_sizes_get_no_threads():
+    assert "omp parallel" not in code_of(lp.auto_schedule(product(), {"n": 24}, choices=AVX2))
+    assert "omp parallel if" in code_of(lp.auto_schedule(product(), {"n": 500}, choices=AVX2))
+
+
+@pytest.mark.parametrize(
+    ("knl", "reason"),
+    [
+        (typed("{[i]: 1<=i<n}", "s[i] = s[i-1] + 1", "s"), "loop 'i' carries a dependence"),
+        (typed("{[i]: 0<=i<3}", "y[i] = x[i]", "x"), "too short"),
+        (lp.tag_inames(product(), "i:g.0"), "has a schedule already"),
+    ],
+)
+def test_a_kernel_that_cannot_gain_comes_back_with_the_reason(knl, reason):
+    assert lp.auto_schedule(knl) == knl
+    assert reason in lp.schedule_of(lp.auto_schedule(knl))
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda knl: lp.split_iname(knl, "k", 4, inner_tag="unr"),
+        lambda knl: lp.split_iname(knl, "j", 4, inner_tag="vec"),
+        lambda knl: lp.split_iname(lp.split_iname(knl, "i", 32), "j", 10),
+        lambda knl: lp.prioritize_loops(knl, "j,i"),
+        lambda knl: lp.add_prefetch(knl, "a", "k"),
+        lambda knl: lp.realize_reduction(knl),
+        lambda knl: lp.fix_parameters(lp.assume(knl, "n > 2"), n=37),
+    ],
+)
+def test_a_kernel_may_have_been_transformed(step):
+    knl = lp.auto_schedule(step(product()), choices=AVX2 | {"thread_start": 1000})
+    assert ":g.0" in lp.schedule_of(knl)
+    a, b = np.random.default_rng(0).random((2, 37, 37))
+    np.testing.assert_allclose(knl.copy(target=QUICK)(a=a, b=b)[1][0], a @ b)
+
+
+def test_types_may_come_with_the_call():
+    knl = lp.auto_schedule(
+        lp.make_kernel("{[i,j,k]: 0<=i,j,k<n}", "c[i,j] = sum(k, a[i,k]*b[k,j])")
+    )
+    a = np.arange(19 * 19, dtype=np.int16).reshape(19, 19) % 7
+    np.testing.assert_array_equal(knl.copy(target=QUICK)(a=a, b=a)[1][0], a @ a)
+
+
+def test_nan_and_infinity_come_through():
+    case = CASES["min_plus"]
+    sizes = {"m": 13, "n": 21, "p": 9}
+    inputs = case.inputs(sizes)
+    inputs["a"][3, 4], inputs["a"][5], inputs["b"][2, 20] = np.nan, np.inf, -np.inf
+    _, (out,) = lp.auto_schedule(case.kernel(inputs), case.sizes)(**inputs)
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_array_equal(out, case.reference(**inputs))
+
+
+def test_bad_input_is_an_error():
+    with pytest.raises(lp.LoopyError, match="'m'"):
+        lp.auto_schedule(product(), {"m": 5})
+    with pytest.raises(lp.LoopyError, match="'a' is not a value argument"):
+        lp.auto_schedule(product(), {"a": 5})
+    with pytest.raises(lp.LoopyError, match="cannot run in parallel"):
+        lp.auto_schedule(lp.tag_inames(typed("{[i]: 1<=i<n}", "s[i] = s[i-1]", "s"), "i:g.0"))
+
+
+@pytest.mark.parametrize(
+    "update",
+    ["x[i] - a[i,k]*x[k]", "2*a[i,k] + x[i] + 1", "x[i]*(1 + a[i,k])", "max(x[i], 3*a[i,k])"],
+)
+def test_an_update_becomes_a_reduction(update):
+    plain = typed(
+        "{[i,k]: 0<=k<i<n}",
+        f"for i, k\nif a[i,k] > 0.2\nx[i] = {update}\nend\nend",
+        "a,x",
+        kernel_data=[lp.GlobalArg("x", shape="n"), lp.GlobalArg("a", shape="n,n"), ...],
+    )
+    knl = lp.update_to_reduction(plain, "k")
+    assert knl.default_entrypoint.instructions[0].within_inames == {"i"}
+    rng = np.random.default_rng(0)
+    assert_same_values(plain, knl, {"a": rng.random((9, 9)), "x": rng.random(9)})
+
+
+@pytest.mark.parametrize(
+    ("statements", "reason"),
+    [
+        ("x[i] = x[i] + x[k]", "may be an element that it updates"),
+        ("x[i] = 2*x[i] + k", "not an update"),
+        ("x[k] = x[k] + i", "its target varies"),
+        ("x[i] = x[i] + k\ny[i,k] = x[i]", "runs between its steps"),
+    ],
+)
+def test_an_update_whose_steps_matter_stays(statements, reason):
+    statements = f"for i, k\n{statements}\nend"
+    with pytest.raises(lp.LoopyError, match=reason):
+        lp.update_to_reduction(typed("{[i,k]: 0<=i,k<n}", statements, "x"), "k")
+
+
+@pytest.mark.parametrize("pivot", ["i", "i - 2", "n - 1", "40"])
+def test_a_partition_keeps_the_order_of_iterations(pivot):
+    plain = typed(
+        "{[i,j,k]: 0<=i,j<n and 0<=k<=j}",
+        "for i\nfor j\n<> t = sum(k, x[k])\nx[j] = t/n + i\nend\ny[i] = x[0] + x[n-1]\nend",
+        "x,y",
+    )
+    knl = lp.partition_iname(plain, "j", pivot)
+    assert {"j_before", "j", "j_after"} <= knl.default_entrypoint.all_inames()
+    assert_same_values(plain, knl, {"x": np.arange(7.0), "y": np.zeros(7)})
+    with pytest.raises(lp.LoopyError, match="not affine in the parameters and the loops around"):
+        lp.partition_iname(plain, "i", "j")
 
 
 def random_case(seed):

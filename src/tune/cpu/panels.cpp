@@ -32,8 +32,8 @@ class PanelShaper {
   }
 
   void run() {
+    if (is_read_once() && walks_down_columns()) return shape_strips();
     if (!reusing_.empty()) return shape_panels();
-    if (walks_down_columns()) return shape_strips();
     shaper_.tile(tile_);
     finish(region_.band, {}, region_.band);
   }
@@ -45,6 +45,15 @@ class PanelShaper {
   }
 
   [[nodiscard]] int64_t span(Name loop) const { return reach_of(nests_.loop(loop)); }
+
+  /// Whether the rows of one tile are all that share the operands with lanes.
+  [[nodiscard]] bool is_read_once() const {
+    if (reusing_.empty()) return true;
+    const Table<Iname>& inames = nests_.kernel().inames;
+    // The accumulators are laid out in the order of their loops.
+    return reusing_ == NameSet{tile_.row_loop} && span(tile_.row_loop) <= tile_.rows &&
+           inames.position(tile_.row_loop) < inames.position(tile_.lane_loop);
+  }
 
   /// Whether a narrow tile would take a line or two from each of many rows, and never return.
   [[nodiscard]] bool walks_down_columns() const {
@@ -64,9 +73,12 @@ class PanelShaper {
   /// Keeps a long row of accumulators in the first cache instead.
   void shape_strips() {
     const Name lane = tile_.lane_loop;
-    const auto most = static_cast<int64_t>(cpu_.first_cache) / 2 * tile_.lanes / cpu_.vector_bytes;
+    const int64_t rows = reusing_.empty() ? 1 : tile_.rows;
+    const auto most =
+        static_cast<int64_t>(cpu_.first_cache) / 2 * tile_.lanes / cpu_.vector_bytes / rows;
+    shaper_.tile({.row_loop = tile_.row_loop, .rows = rows});
     int64_t others = 1;
-    for (const Name loop : region_.free - NameSet{lane}) others *= span(loop);
+    for (const Name loop : region_.free - reusing_ - NameSet{lane}) others *= span(loop);
     const int64_t parts = others >= ample_groups(cpu_) ? 1 : threads_;
     shaper_.interleave(lane,
                        choose(".strip", even_length(span(lane), most, 2 * tile_.lanes, parts)));
@@ -75,7 +87,7 @@ class PanelShaper {
     tile_.packed.clear();
     if (down.kind == Loop::Kind::Reduction && !down.bounded_by.contains(lane) &&
         region_.heaviest->reduction->inames.size() == 1) {
-      shaper_.unroll(down.name, choose(".rows", 8));
+      shaper_.unroll(down.name, choose(".depth", rows > 2 ? 4 : 8));
     }
     tile_.lane_loop = {};
     finish(region_.band, {}, region_.band);
@@ -258,10 +270,8 @@ class PanelShaper {
 
 }  // namespace
 
-Tile shape_tiles(const CpuContext& context, const Region& region) {
-  Tile tile = choose_tile(context, region);
+void shape_tiles(const CpuContext& context, const Region& region, const Tile& tile) {
   PanelShaper(context, region, tile).run();
-  return tile;
 }
 
 void shape_reduction(const CpuContext& context, Name reduced, const Tile& around) {

@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "support/lists.hpp"
 #include "support/text.hpp"
 #include "tune/cpu/launches.hpp"
+#include "tune/cpu/recurrences.hpp"
 #include "tune/cpu/shaping.hpp"
 #include "tune/cpu/stages.hpp"
 #include "tune/fusion.hpp"
@@ -17,7 +19,7 @@ constexpr double least_share_for_steps = 1.0 / 1500;
 class CpuScheduler {
  public:
   CpuScheduler(Plan& plan, const CpuModel& cpu)
-      : plan_(plan), nests_(plan.kernel(), plan.hints()), context_{plan, nests_, cpu} {
+      : plan_(plan), analysis_(plan.nests()), nests_(*analysis_), context_{plan, nests_, cpu} {
     for (const Iname& iname : plan.kernel().inames) {
       if (iname.tag != LoopTag{} && nests_.has_loop(iname.name) &&
           iname.tag.kind != LoopTag::Kind::Sequential) {
@@ -43,7 +45,7 @@ class CpuScheduler {
  private:
   enum class Effort : uint8_t { Full, Threads };
 
-  /// A loop that no other task holds: the root of a region, or else that of a reduction.
+  /// A loop that no other task holds: the root of a region, a reduction or a wavefront.
   struct Task {
     Name loop;
     std::optional<Region> region;
@@ -60,7 +62,7 @@ class CpuScheduler {
       }
       std::optional<Region> region = loop.is_reduced ? std::nullopt : region_at(nests_, loop.name);
       if (region) region->has_threads = may_thread && is_worth_threads(*region, work);
-      if (region || loop.is_reduced) {
+      if (region || loop.is_reduced || is_wavefront(nests_, loop.name)) {
         tasks_.push_back({loop.name, std::move(region)});
         continue;
       }
@@ -72,7 +74,9 @@ class CpuScheduler {
   }
 
   bool is_worth_threads(const Region& region, double work) {
-    const double starts = work / context_.cpu.thread_start;
+    // A start that is repeated often meets a thread that is asleep or has lost its core.
+    const double caution = nests_.executions(region.root) > 64 ? 4 : 1;
+    const double starts = work / context_.cpu.thread_start / caution;
     const bool is_worth = starts >= 1 && context_.cpu.threads > 1;
     const bool is_close = starts >= 1.0 / 16 && starts < 16;
     return plan_.choose(region.root.str() + ".threaded", is_worth ? 1 : 0,
@@ -104,14 +108,14 @@ class CpuScheduler {
       if (task.region && task.region->has_threads) share_untagged(*task.region);
     } else if (task.region) {
       shape_region(*task.region);
-    } else {
+    } else if (nests_.loop(task.loop).is_reduced) {
       shape_reduction(context_, task.loop, {});
+    } else {
+      shape_wavefront(context_, task.loop);
     }
     if (plan_.step_count() > before || effort == Effort::Threads) return;
-    plan_.note(fmt::format(is_tagged
-                               ? fmt::runtime("loop '{}' is left as it was tagged")
-                               : fmt::runtime("loop '{}' is in order, and too short for threads"),
-                           task.loop));
+    plan_.note(fmt::format("loop '{}' {}", task.loop,
+                           is_tagged ? "is left as it was tagged" : "is best left as it is"));
   }
 
   void share_untagged(const Region& region) {
@@ -124,9 +128,30 @@ class CpuScheduler {
 
   void shape_region(const Region& region) {
     if (region.inner.empty() && region.tail.empty()) return shape_stream(context_, region);
-    const Tile tile = shape_tiles(context_, region);
+    const Tile tile = choose_tile(context_, region);
+    if (const std::vector<Name> loops = few_inner_steps(region);
+        tile.lane_loop.empty() && !loops.empty()) {
+      plan_.apply("tag_inames", {join(loops, ":unr, ") + ":unr"});
+      return shape_stream(context_, region);
+    }
+    shape_tiles(context_, region, tile);
     if (!tile.lane_loop.empty()) return;
     for (const Name loop : region.inner) shape_inner(loop, tile);
+  }
+
+  /// The loops inside the band, if they are so short that the body can be written out.
+  [[nodiscard]] std::vector<Name> few_inner_steps(const Region& region) const {
+    constexpr double most_steps = 16;
+    std::vector<Name> loops;
+    const size_t depth = nests_.path_to(nests_.band(region.root).back()).size();
+    for (const Computation* each : region.computations) {
+      double steps = 1;
+      for (size_t i = depth; i < each->loops.size(); ++i)
+        steps *= static_cast<double>(nests_.loop(each->loops[i]).fixed.value_or(INT32_MAX));
+      if (steps > most_steps || !region.tail.empty()) return {};
+      append_missing(loops, {each->loops.begin() + std::ptrdiff_t(depth), each->loops.end()});
+    }
+    return loops;
   }
 
   void shape_inner(Name loop, const Tile& around) {
@@ -139,7 +164,8 @@ class CpuScheduler {
   }
 
   Plan& plan_;
-  Nests nests_;
+  std::shared_ptr<const Nests> analysis_;
+  const Nests& nests_;
   CpuContext context_;
   NameSet tagged_;  ///< The statements in loops that the user has tagged.
   std::vector<Task> tasks_;
@@ -152,6 +178,7 @@ void schedule_for_cpu(Plan& plan) {
   const CpuModel cpu = cpu_model(plan);
   inline_producers(plan, cpu.second_cache);
   prepare_nests(plan);
+  isolate_pivots(plan, cpu);
   widen_private_results(plan, cpu);
   split_long_reductions(plan, cpu);
   copy_operands(plan, cpu);

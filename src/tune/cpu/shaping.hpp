@@ -67,9 +67,8 @@ class Shaper {
 
 /// Schedules a region whose band holds no loop.
 void shape_stream(const CpuContext& context, const Region& region);
-/// Schedules the band of any other. Returns its tile, which leaves the inner loops to the caller
-/// if it has no lanes.
-Tile shape_tiles(const CpuContext& context, const Region& region);
+/// Schedules the band of any other. A tile without lanes leaves the inner loops to the caller.
+void shape_tiles(const CpuContext& context, const Region& region, const Tile& tile);
 /// Orders the loops of the innermost reductions in `reduced`, and gives one of them lanes.
 void shape_reduction(const CpuContext& context, Name reduced, const Tile& around);
 

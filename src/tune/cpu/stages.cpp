@@ -63,7 +63,8 @@ class ReductionSplitter {
       return !NameSet(each->reduction->inames).contains(outermost);
     });
     const std::vector<Name>& inames = all.front()->reduction->inames;
-    const Name loop = by_strides(nests_, inside, inames).front();
+    const Name slowest = by_strides(nests_, inside, inames).front();
+    const Name loop = is_coupled(nests_, slowest, root_) ? outermost : slowest;
     const int64_t length = chunk_length(inside, outermost, loop);
     const auto is_plain = [&](const Computation* each) {
       return each->reduction->operands.size() == 1 && each->reduction->inames == inames &&
@@ -105,7 +106,7 @@ class ReductionSplitter {
     const double work = nests_.work_in(outermost) / nests_.executions(root_);
     if (cut.kind != Loop::Kind::Reduction || cut.is_bounded_by_data || results > most_results ||
         terms < least_terms_per_result * results || work < 8 * cpu_.thread_start ||
-        is_coupled(nests_, loop, root_)) {
+        cut.bounded_by.intersects(NameSet(results_))) {
       return 0;
     }
     const double chunks =
@@ -210,7 +211,8 @@ bool has_reduction(const Kernel& kernel) {
 
 void widen_private_results(Plan& plan, const CpuModel& cpu) {
   if (plan.kernel().temporaries.empty() || !has_reduction(plan.kernel())) return;
-  const Nests nests(plan.kernel(), plan.hints());
+  const auto analysis = plan.nests();
+  const Nests& nests = *analysis;
   for_each_outermost(nests, {}, [&](Name root, const std::optional<Region>& region) {
     const Loop& loop = nests.loop(nests.band(root).back());
     constexpr int64_t least_rows = 12;
@@ -252,7 +254,8 @@ void widen_private_results(Plan& plan, const CpuModel& cpu) {
 
 void split_long_reductions(Plan& plan, const CpuModel& cpu) {
   if (!has_reduction(plan.kernel())) return;
-  const Nests nests(plan.kernel(), plan.hints());
+  const auto analysis = plan.nests();
+  const Nests& nests = *analysis;
   const CpuContext context{plan, nests, cpu};
   plan.attempt("partial reductions", [&] {
     for_each_outermost(nests, {}, [&](Name root, const std::optional<Region>& region) {
@@ -268,11 +271,8 @@ void split_long_reductions(Plan& plan, const CpuModel& cpu) {
 void copy_operands(Plan& plan, const CpuModel& cpu) {
   if (!has_reduction(plan.kernel())) return;
   plan.attempt("copies of operands", [&] {
-    std::optional<Nests> nests;
-    size_t analysed_at = SIZE_MAX;
     for (const auto copy : {copy_overwritten, copy_rows}) {
-      if (std::exchange(analysed_at, plan.step_count()) != plan.step_count())
-        nests.emplace(plan.kernel(), plan.hints());
+      const auto nests = plan.nests();
       for_each_outermost(*nests, {}, [&](Name /*root*/, const std::optional<Region>& region) {
         if (region && region->heaviest->reduction) copy({plan, *nests, cpu}, *region);
       });

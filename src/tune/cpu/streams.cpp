@@ -68,7 +68,7 @@ class StreamShaper {
     } else {
       block_layers();
       if (region_.has_threads) find_groups();
-      stream_results();
+      if (!stream_results()) promise_independence();
     }
     if (region_.has_threads) shaper_.share(groups_);
     shaper_.nest(blocked_, order_);
@@ -144,14 +144,14 @@ class StreamShaper {
   }
 
   /// Results that will have left the caches before anything reads them need not pass through.
-  void stream_results() {
+  bool stream_results() {
     const Name innermost = order_.back();
     NameMap<double> bytes;
     NameSet read;
     for (const Computation* each : region_.computations) {
       for (const Reference& reference : each->references) {
         const auto stride = reference.stride(innermost);
-        if (stride != 0 && stride != 1) return;
+        if (stride != 0 && stride != 1) return false;
         bytes[reference.array()] = bytes_touched(nests_, *each, reference, region_.root);
         if (!reference.is_write) read.insert(reference.array());
       }
@@ -169,10 +169,33 @@ class StreamShaper {
     constexpr int64_t least_vectors = 32;
     if (stores.empty() || lanes == 1 || nests_.loop(innermost).span < least_vectors * lanes ||
         context_.plan.choose(region_.root.str() + ".streaming", 1, {0}) == 0) {
-      return;
+      return false;
     }
     shaper_.tile({.lane_loop = innermost, .lanes = lanes});
     context_.plan.apply("set_transfer", {matching(stores), "streaming"});
+    return true;
+  }
+
+  /// Where one array is read and written at different places, the C compiler cannot see that the
+  /// iterations are independent.
+  void promise_independence() {
+    const Name innermost = order_.back();
+    bool is_in_place = false;
+    for (const Computation* each : region_.computations) {
+      for (const Reference& written : each->references) {
+        if (!written.is_write) continue;
+        if (!written.varies_with(innermost)) return;
+        for (const Reference& read : each->references)
+          is_in_place =
+              is_in_place || (read.array() == written.array() && read.expr != written.expr);
+      }
+    }
+    const Name part = shaper_.parts(innermost).middle;
+    const bool is_group =
+        shaper_.parts(innermost).block.empty() && NameSet(groups_).contains(innermost);
+    constexpr double least_length = 8;
+    if (is_in_place && !is_group && nests_.loop(innermost).length >= least_length)
+      context_.plan.apply("tag_inames", {part.str() + ":ilp.seq"});
   }
 
   const CpuContext& context_;

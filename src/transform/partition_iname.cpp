@@ -1,0 +1,110 @@
+#include <algorithm>
+
+#include "analysis/iteration.hpp"
+#include "analysis/nesting.hpp"
+#include "analysis/rules.hpp"
+#include "ir/diagnostics.hpp"
+#include "ir/walk.hpp"
+#include "polyloom/transform/partition.hpp"
+#include "polyloom/transform/rename_inames.hpp"
+#include "support/text.hpp"
+#include "transform/dependencies.hpp"
+#include "transform/selection.hpp"
+
+namespace polyloom {
+namespace {
+
+class Partitioner {
+ public:
+  Partitioner(const Kernel& kernel, Name iname) : kernel_(expand_rules(kernel)), iname_(iname) {
+    const NestingOrder nesting(kernel_);
+    for (const Statement& statement : kernel_.statements) {
+      const NameSet loops = loops_of(kernel_, statement);
+      if (!loops.contains(iname)) continue;
+      if (!statement.within.contains(iname) || statement.kind == Statement::Kind::Code) {
+        refuse(fmt::format("cannot partition '{}': statement '{}' cannot be copied with it", iname,
+                           statement.name),
+               {.span = statement.span});
+      }
+      const std::vector<Name> order = nesting.sorted(statement.within);
+      around_ = NameSet(std::vector(order.begin(), std::find(order.begin(), order.end(), iname)));
+      inside_ |= loops - around_;
+      body_.insert(statement.name);
+    }
+    if (body_.empty()) refuse(fmt::format("cannot partition '{}': it holds no statement", iname));
+  }
+
+  Kernel run(const Expr& pivot) && {
+    const auto value = to_affine(pivot, [&](Name name) {
+      const Variable* argument = kernel_.arguments.find(name);
+      return around_.contains(name) ||
+             (argument != nullptr && argument->role == Variable::Role::Value &&
+              !argument->type.is_float());
+    });
+    if (!value) {
+      refuse(fmt::format("'{}' is not affine in the parameters and the loops around '{}'",
+                         to_string(pivot), iname_));
+    }
+    const NameSet followers = all_dependents(kernel_, body_) - body_;
+    const auto [first, before] = copy_body("_before");
+    const auto [last, after] = copy_body("_after");
+    constrain(first, less_than(Affine(first), *value));
+    constrain(last, less_than(*value, Affine(last)));
+    constrain(iname_, equal_to(Affine(iname_), *value));
+    add_dependencies(kernel_, body_, before);
+    add_dependencies(kernel_, after, body_);
+    add_dependencies(kernel_, followers, after);
+    return std::move(kernel_);
+  }
+
+ private:
+  /// The copy of the loop, and the ids of the statements in it.
+  std::pair<Name, NameSet> copy_body(const std::string& suffix) {
+    NameMap<Name> ids;
+    for (const Name id : body_) ids[id] = kernel_.fresh_statement_id(id.str() + suffix);
+    Match copies{Match::Kind::Or};
+    NameSet added;
+    for (Statement statement : Table<Statement>(kernel_.statements)) {
+      if (!body_.contains(statement.name)) continue;
+      statement.name = ids.at(statement.name);
+      for (const Name id : statement.depends_on& body_) {
+        statement.depends_on.erase(id);
+        statement.depends_on.insert(ids.at(id));
+      }
+      copies.operands.push_back({Match::Kind::Id, {statement.name.str()}});
+      added.insert(statement.name);
+      kernel_.statements.put(std::move(statement));
+    }
+    const Name copy = kernel_.fresh_name(iname_.str() + suffix);
+    std::vector<Name> loops = (inside_ - NameSet{iname_}).list();
+    loops.insert(loops.begin(), iname_);
+    DuplicateOptions options{.new_inames = std::vector<Name>(loops.size())};
+    options.new_inames[0] = copy;
+    for (const Name loop : loops) {
+      const LoopTag& tag = kernel_.inames.at(loop).tag;
+      if (tag != LoopTag{}) options.tags.emplace_back(loop, Tag{to_string(tag)});
+    }
+    kernel_ = duplicate_inames(kernel_, loops, {{copies}}, options);
+    return {copy, added};
+  }
+
+  void constrain(Name loop, const Constraint& constraint) {
+    kernel_.domains.edit(kernel_.inames.at(loop).domain,
+                         [&](Domain& domain) { domain.constraints.push_back(constraint); });
+  }
+
+  Kernel kernel_;
+  Name iname_;
+  NameSet body_;
+  NameSet around_;
+  NameSet inside_;  ///< With the loop itself.
+};
+
+}  // namespace
+
+Kernel partition_iname(const Kernel& kernel, Name iname, const Expr& pivot) {
+  require_iname(kernel, iname);
+  return Partitioner(kernel, iname).run(pivot);
+}
+
+}  // namespace polyloom
