@@ -9,6 +9,7 @@
 #include "lower/idle_lanes.hpp"
 #include "lower/operations.hpp"
 #include "lower/vectorize.hpp"
+#include "schedule/barriers.hpp"
 #include "support/text.hpp"
 
 namespace polyloom {
@@ -364,7 +365,12 @@ class BodyWriter {
     if (tag.kind == LoopTag::Kind::Group && has_gangs_)
       return out.push_back({.body = std::move(loop.body)});
     if (tag.kind == LoopTag::Kind::Group) return out.push_back(as_group_loop(std::move(loop)));
-    if (tag.kind == LoopTag::Kind::UnrollHint) {
+    // PoCL's time to compile explodes with the number of barriers in a loop.
+    const auto must_stay_rolled = [&] {
+      return kernel_.target.language == Target::Language::OpenCL && nest.source != nullptr &&
+             has_barrier(*nest.source);
+    };
+    if (tag.kind == LoopTag::Kind::UnrollHint && !must_stay_rolled()) {
       loop.style = Node::LoopStyle::Unrolled;
       loop.unroll = tag.axis;
     } else if (has_gangs_ && tag.is_local() && nest.iname == plan_.grid.axes.back().variable) {

@@ -132,9 +132,9 @@ class NestBuilder {
         const Iname& iname = kernel_.inames.at(name);
         if (iname.tag.kind == LoopTag::Kind::Group && iname.first_slab + iname.last_slab > 0)
           slabbed.insert(name);
-        if (iname.tag.is_local()) note_lane_bounds(*statement);
       }
     }
+    note_lane_bounds(statements);
     for (const Name name : slabbed) {
       const IterationSpaces::Range range = spaces_.range(name).value_or(IterationSpaces::Range{});
       const Affine value = Affine(name).substitute(grid_.values);
@@ -522,12 +522,18 @@ class NestBuilder {
                        [&](Name name) { return kernel_.temporaries.contains(name); });
   }
 
-  void note_lane_bounds(const Statement& statement) {
-    for (const Expr& target : statement.targets) {
-      const Variable* temporary = kernel_.temporaries.find(accessed(target)->name);
-      if (temporary != nullptr && temporary->space == AddressSpace::Private &&
-          spaces_.affine_names()(temporary->name)) {
-        lane_bounds_.insert(temporary->name);
+  /// An earlier launch may have assigned them.
+  void note_lane_bounds(const std::vector<const Statement*>& statements) {
+    NameSet bounds;
+    for (const Statement* statement : statements) {
+      if (!kernel_.temporaries.empty()) bounds |= spaces_.bounding_temporaries(statement->within);
+    }
+    if (bounds.empty()) return;
+    const auto is_lane = [&](Name name) { return kernel_.inames.at(name).tag.is_local(); };
+    for (const Statement& writer : kernel_.statements) {
+      if (std::none_of(writer.within.begin(), writer.within.end(), is_lane)) continue;
+      for (const Name name : written_names(writer) & bounds) {
+        if (kernel_.temporaries.at(name).space == AddressSpace::Private) lane_bounds_.insert(name);
       }
     }
   }

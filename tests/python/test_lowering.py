@@ -153,6 +153,25 @@ def test_a_fetch_across_an_outer_loop_reads_before_any_lane_writes(run):
     np.testing.assert_array_equal(got[:-1, 1:], y[1:, :-1])
 
 
+def test_a_bound_from_an_earlier_launch_still_differs_between_lanes(run_c):
+    knl = lp.make_kernel(
+        ["{[i,q]: 0<=i,q<4}", "{[k]: 0<=k<length}"],
+        """
+        for i
+            <> length = lengths[i] {id=bound}
+            ... gbarrier {id=cut, dep=bound}
+            y[i,k] = sum(q, k + q) {dep=cut}
+        end
+        """,
+        [lp.GlobalArg("y", np.int32, shape=(4, 3)), ...],
+    )
+    arrays = {"lengths": np.array([1, 3, 0, 2], np.int32), "y": np.zeros((4, 3), np.int32)}
+    with pytest.raises(lp.LoopyError, match="differs between lanes"):
+        run_c(lp.tag_inames(knl, "i:l.0, q:l.1"), **arrays)
+    y = run_c(lp.tag_inames(knl, "i:l.0"), **arrays)[0]
+    assert y.tolist() == [[6, 0, 0], [6, 10, 14], [0, 0, 0], [6, 10, 0]]
+
+
 def test_lanes_exchange_values_in_each_round(run):
     knl = lp.make_kernel(
         "{[t,i]: 0<=t<steps and 0<=i<16}",
