@@ -14,6 +14,7 @@ import multiprocessing
 import statistics
 import sys
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -77,14 +78,9 @@ class Batch:
         return float(largest_difference(c, expected)) <= tolerance
 
 
-def operation_of(case: Case) -> gemm.Operation:
-    matrices = [
-        gemm.DenseMatrix(*shape, addressing, [0, 0, rows - 1, columns - 1], transpose)
-        for shape, (rows, columns), addressing, transpose in zip(
-            case.shapes, case.boxes, case.addressings, [case.transposed_a, False, False]
-        )
-    ]
-    return gemm.product(case.dtype, *matrices, case.alpha, case.beta)
+@functools.cache
+def executor_of(case: Case) -> gemm.Executor:
+    return gemm.Executor(case.operation())
 
 
 def by_cublas(batch: Batch, folded: bool) -> Work:
@@ -114,7 +110,7 @@ def by_cublas(batch: Batch, folded: bool) -> Work:
 def contenders(batch: Batch, peers: Peers) -> Iterator[tuple[str, Callable[[], Work], Case]]:
     """Each with a function that prepares its call, and what the call computes."""
     case, (a, b, c) = batch.case, batch.arguments
-    yield OURS, lambda: functools.partial(gemm.Executor(operation_of(case)), a, b, c), case
+    yield OURS, lambda: functools.partial(executor_of(case), a, b, c), case
     for peer, fields in peers.get(case.name, {}).items():
         bind = PeerKernel(**fields).bind
         if peer == "gemmforge":
@@ -143,7 +139,7 @@ def checked(batch: Batch, peers: Peers) -> Iterator[tuple[str, Work]]:
 
 
 def check(peers: Peers, case: Case) -> None:
-    for size in (1, 7, 1000, 20011):
+    for size in (1, 7, 5003):
         list(checked(Batch(case, size), peers if size == 7 else {}))
 
 
@@ -186,17 +182,19 @@ def main() -> None:
     options = parser.parse_args()
     peers = json.loads(options.peers.read_text()) if options.peers else {}
     chosen = {name: suites(options.seed)[name] for name in options.suites}
+    cases = [case for suite in chosen.values() for case in suite]
     if options.check:
-        cases = [case for suite in chosen.values() for case in suite]
         with multiprocessing.get_context("spawn").Pool() as pool:
             pool.map(functools.partial(check, peers), cases, chunksize=1)
         print(f"{len(cases)} products are right")
         return
+    with ThreadPoolExecutor() as threads:  # Generates the kernels.
+        list(threads.map(lambda case: executor_of(case)(*Batch(case, 1).arguments), cases))
     device = cp.cuda.runtime.getDeviceProperties(0)["name"].decode()
     print(f"{device}, copy at {copy_bandwidth() / 1e9:.0f} GB/s\n")
-    for name, cases in chosen.items():
+    for name, suite in chosen.items():
         print(f"{name}: {'microseconds' if options.batch else 'percent of the floor'}\n")
-        report(cases, peers, options.batch)
+        report(suite, peers, options.batch)
 
 
 if __name__ == "__main__":

@@ -67,8 +67,8 @@ class PeerKernel:
         import cupy as cp
 
         name = self._find(r"(\w+)<<<")[0]
-        module = cp.RawModule(code=self.source, name_expressions=[name], options=("-std=c++17",))
-        return module.get_function(name)
+        source = self.source.replace("__global__", 'extern "C" __global__')
+        return cp.RawModule(code=source, options=("-std=c++17",)).get_function(name)
 
     def bind(self, arrays: list[Any], batch: int) -> Callable[[], object]:
         """A launch on `arrays`, in the order of the kernel's arguments, with no offsets or flags."""

@@ -140,6 +140,24 @@ def test_lanes_may_write_shifted_columns_that_do_not_overlap(shift, rows, races)
         assert "barrier" not in lp.generate_code_v2(kernel).device_code()
 
 
+@pytest.mark.usefixtures("run_cuda")
+@pytest.mark.parametrize("shape_of_a", [(9, 35), (20011, 9, 35)])
+def test_launches_on_several_streams_leave_each_other_alone(shape_of_a):
+    import cupy as cp
+
+    draw = cp.random.default_rng(0).standard_normal
+    pairs = [(draw(shape_of_a), draw((20011, 9, 9))) for _ in range(8)]
+    streams = [cp.cuda.Stream(non_blocking=True) for _ in pairs]
+    results = []
+    cp.cuda.Device().synchronize()
+    for (a, b), stream in zip(pairs, streams):
+        with stream:
+            results.append(gemm.matmul(a.swapaxes(-1, -2), b.swapaxes(1, 2)))
+    cp.cuda.Device().synchronize()
+    for (a, b), c in zip(pairs, results):
+        np.testing.assert_allclose(c.get(), (b.get() @ a.get()).swapaxes(1, 2), atol=1e-12)
+
+
 if __name__ == "__main__":
     first, end = map(int, sys.argv[1:3])
     for seed, architecture in zip(range(first, end), itertools.cycle(["sm_90"] * 3 + ["sm_80"])):

@@ -16,7 +16,7 @@ namespace {
 // Measured on an H100, which has the least arithmetic for each byte.
 constexpr double bytes_per_cycle = 13;
 constexpr double cycles_of_latency = 2000;  // Of loading and storing.
-constexpr double cycles_between_groups = 190;
+constexpr double cycles_between_groups = 200;
 constexpr double cycles_per_matrix_step = 8;
 constexpr double cycles_per_conversion = 2;
 constexpr double instructions_to_start = 200;
@@ -71,7 +71,7 @@ class TilingModel {
     const double alone = std::max({busiest, 2 * load.instructions, 4 * load.arithmetic_cycles});
     const double in_turn = (cycles_of_latency + alone) / resident;
     // The sooner a result follows its operands, the better memory likes it.
-    const double delay = 1 + load.instructions / 30000;
+    const double delay = 1 + (load.instructions + memory) / 40000;
     return delay * soft_maximum({memory, busiest, in_turn, cycles_between_groups}) / crew_.products;
   }
 
