@@ -2,8 +2,8 @@
 
     PYTHONPATH=YATETO:$(python -m polyloom.dropin --path) python bench/gemm_yateto.py FOLDER
 
-`--build` then compiles what it wrote with nvcc. `--run` compares each kernel with NumPy on a GPU,
-and times it on 100,000 elements.
+`--build` then compiles what it wrote with nvcc. `--run` compares each compiled kernel with NumPy on
+a GPU, and times it on 100,000 elements.
 """
 
 import argparse
@@ -111,7 +111,7 @@ def build(folder, kernels, architecture):
     parts = ["kernel.cpp", "tensor.cpp", "gpulike_subroutine.cpp"]
     (folder / "all.cu").write_text("".join(f'#include "{part}"\n' for part in parts) + callers)
     includes = [Path(gemmforge.__file__).parent, Path(yateto.__file__).parents[1]]
-    flags = [f"-arch={architecture}", "-std=c++17", "--shared", "-Xcompiler=-fPIC"]
+    flags = [f"-arch={architecture}", "--split-compile=0", "--shared", "-Xcompiler=-fPIC"]
     sources = [folder / "all.cu", includes[0] / "include" / "gemmforge_aux.cu"]
     paths = [f"-I{path}/include" for path in includes]
     subprocess.run(["nvcc", *flags, *paths, *sources, "-o", folder / "all.so"], check=True)
@@ -155,6 +155,29 @@ class Call:
         return 1e6 * np.median(benchmark(self.run, n_repeat=9, n_warmup=2).gpu_times)
 
 
+def generate(folder, kernels, machine):
+    stopwatch = Stopwatch()
+    start = time.perf_counter()
+    generator = yateto.Generator(machine)
+    for name, (equation, _, _) in kernels.items():
+        generator.add(name, equation, target="gpu")
+    folder.mkdir(parents=True, exist_ok=True)
+    with contextlib.redirect_stdout(io.StringIO()):
+        generator.generate(str(folder), gemm_cfg=GeneratorCollection([GemmForge(machine)]))
+    print(
+        f"{gemmforge.__name__}: {len(kernels)} kernels, {stopwatch.routines} routines, "
+        f"{time.perf_counter() - start:.3f} s in all, {stopwatch.seconds:.3f} s inside"
+    )
+
+
+def run(folder, kernels):
+    library = ctypes.CDLL(str(folder.resolve() / "all.so"))
+    for name, (_, tensors, reference) in kernels.items():
+        function = library["call_" + name]
+        verdict = "right" if Call(function, tensors, 1003).is_right(reference) else "WRONG"
+        print(f"{name:12} {verdict} {Call(function, tensors, 100_000).microseconds():8.0f} us")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -162,35 +185,20 @@ def main():
     parser.add_argument("--build", action="store_true")
     parser.add_argument("--run", action="store_true")
     options = parser.parse_args()
-    options.folder.mkdir(parents=True, exist_ok=True)
 
     rng = np.random.default_rng(0)
-    stopwatch = Stopwatch()
-    start = time.perf_counter()
     machine = yateto.useArchitectureIdentifiedBy("dhsw", "d" + options.architecture, "cuda")
-    generator = yateto.Generator(machine)
     kernels = {
         f"{name}{order}": kernel
         for order in ORDERS
         for name, kernel in kernels_of(order, rng).items()
     }
-    for name, (equation, _, _) in kernels.items():
-        generator.add(name, equation, target="gpu")
-    with contextlib.redirect_stdout(io.StringIO()):
-        generator.generate(str(options.folder), gemm_cfg=GeneratorCollection([GemmForge(machine)]))
-    print(
-        f"{gemmforge.__name__}: {len(kernels)} kernels, {stopwatch.routines} routines, "
-        f"{time.perf_counter() - start:.3f} s in all, {stopwatch.seconds:.3f} s inside"
-    )
+    if options.build or not options.run:
+        generate(options.folder, kernels, machine)
     if options.build:
         build(options.folder, kernels, options.architecture)
-    if not options.run:
-        return
-    library = ctypes.CDLL(str(options.folder.resolve() / "all.so"))
-    for name, (_, tensors, reference) in kernels.items():
-        function = library["call_" + name]
-        verdict = "right" if Call(function, tensors, 1003).is_right(reference) else "WRONG"
-        print(f"{name:12} {verdict} {Call(function, tensors, 100_000).microseconds():8.0f} us")
+    if options.run:
+        run(options.folder, kernels)
 
 
 if __name__ == "__main__":
