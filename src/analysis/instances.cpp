@@ -93,18 +93,15 @@ std::vector<Case> split_by_digits(const std::vector<Case>& cases, const Affine& 
   const ValuePairs rests = {{a(numeral.rest), b(numeral.rest)}};
   ValuePairs parts = rests;
   for (const Affine& digit : numeral.digits) parts.emplace_back(a(digit), b(digit));
-  const Constraint is_equal = equal_to(a(subscript), b(subscript));
   const auto [first, second] = parts.back();
-  const bool has_small_rest = a.site().opaque_terms[0].modulus > 0;
   std::vector<Case> split;
-  for (Case known : cases) {
+  for (const Case& known : cases) {
     split.push_back({all_equal(parts) & known.constraints, known.is_exact});
-    // Otherwise the leading digit makes up for the difference, which is often all that it takes.
-    if (has_small_rest) std::erase(known.constraints, is_equal);
+    // Otherwise the leading digit makes up for the difference.
     for (const int64_t sign : {1, -1}) {
       const Conjunction differing = {less_than(rests[0].first * sign, rests[0].second * sign),
                                      at_least(first * sign, second * sign)};
-      split.push_back({known.constraints & differing, known.is_exact && !has_small_rest});
+      split.push_back({known.constraints & differing, known.is_exact});
     }
   }
   return split;

@@ -140,6 +140,13 @@ def test_lanes_may_write_shifted_columns_that_do_not_overlap(shift, rows, races)
         assert "barrier" not in lp.generate_code_v2(kernel).device_code()
 
 
+@pytest.mark.parametrize("size", [(40, 1, 33), (21, 4, 25), (4, 9, 64)])
+def test_pieces_of_any_width_are_proved_apart(size):
+    kinds = ["none", "pointer_based", "pointer_based"]
+    case = Product(0, size, "f4", kinds, is_plain=True, batch=1)
+    assert gemm.generate(case.operation, "sm_90").plans[0].name == "folded"
+
+
 @pytest.mark.usefixtures("run_cuda")
 @pytest.mark.parametrize("shape_of_a", [(9, 35), (20011, 9, 35)])
 def test_launches_on_several_streams_leave_each_other_alone(shape_of_a):
