@@ -1,5 +1,6 @@
 """pymbolic's mappers, taught the kernel language's own nodes."""
 
+from types import GenericAlias
 from typing import Any
 
 from pymbolic.mapper import CachedCombineMapper, CachedIdentityMapper, CachedWalkMapper
@@ -32,7 +33,14 @@ def _children(expr: Any) -> tuple[Any, ...]:
     return expr.swept_inames, expr.subscript
 
 
-class IdentityMapperMixin:
+class _TakesTypeArguments:
+    """Clients derive from ``IdentityMapper[[]]`` and the like."""
+
+    def __class_getitem__(cls, arguments: Any) -> GenericAlias:
+        return GenericAlias(cls, arguments)
+
+
+class IdentityMapperMixin(_TakesTypeArguments):
     rec: Any
 
     def map_tagged_variable(self, expr: TaggedVariable, *args: Any, **kwargs: Any) -> Any:
@@ -70,7 +78,7 @@ class SubstitutionMapper(_CachingByIdentity, CachedSubstitutionMapper):
     """Replaces each variable or subscript for which its function returns an expression."""
 
 
-class WalkMapperMixin:
+class WalkMapperMixin(_TakesTypeArguments):
     rec: Any
     visit: Any
     post_visit: Any
@@ -100,7 +108,7 @@ class _FlattenMapper(IdentityMapperMixin, _Flatten):
     pass
 
 
-class _CombineMapperMixin:
+class _CombineMapperMixin(_TakesTypeArguments):
     rec: Any
     combine: Any
     map_variable: Any
@@ -131,7 +139,7 @@ class DependencyMapper(_CombineMapperMixin, CachedDependencyMapper):
         return self.rec(expr.subscript, *args, **kwargs) - set(expr.swept_inames)
 
 
-class StringifyMapper(_Stringify):
+class StringifyMapper(_TakesTypeArguments, _Stringify):
     def map_reduction(self, expr: Any, *args: Any, **kwargs: Any) -> str:
         return str(_core.expr(expr))
 

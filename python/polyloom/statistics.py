@@ -109,7 +109,7 @@ class _Key(Record):
         if dtype := shown.get("dtype"):
             shown["dtype"] = getattr(dtype, "dtype", dtype)
         shown["variable_tags"] = ", ".join(sorted(t.value for t in shown.get("variable_tags", ())))
-        return {name: value for name, value in shown.items() if value not in (None, "")}
+        return {name: value for name, value in shown.items() if str(value) not in ("None", "")}
 
     def __repr__(self) -> str:
         attributes = ", ".join(f"{name}={value}" for name, value in self._shown().items())

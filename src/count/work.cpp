@@ -50,6 +50,7 @@ Name operation_name(const Expr& node) {
     case Maximum:
       return "func:max";
     case Call:
+      if (node->name == Name("fabs")) return "func:abs";
       return node->name == Name("make_tuple") ? Name() : Name("func:" + node->name.str());
     default:
       return {};

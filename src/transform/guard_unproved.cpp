@@ -215,7 +215,9 @@ bool fetches_in_step(const Kernel& kernel, const NameSet& inames) {
 /// Lanes that meet at a barrier or in a shared temporary mean something else as a plain loop.
 bool has_cooperation(const Kernel& kernel, const NameSet& inames) {
   const auto cooperates = [&](const Statement& statement) {
-    if (statement.kind == Statement::Kind::Barrier) return true;
+    if (statement.kind == Statement::Kind::Barrier) {
+      return statement.barrier_scope != Scope::Global || statement.within.intersects(inames);
+    }
     return std::any_of(statement.targets.begin(), statement.targets.end(), [&](const Expr& target) {
       const Variable* temporary = kernel.temporaries.find(accessed(target)->name);
       return temporary != nullptr && temporary->space != AddressSpace::Private &&

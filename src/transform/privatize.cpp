@@ -201,6 +201,14 @@ void require_no_carried_value(const Kernel& kernel, const NestingOrder& nesting,
                                                 quoted_list(outside.list()))});
 }
 
+/// Rules that do not can stay, for later transformations to use.
+template <class Value>
+bool rules_name_any(const Kernel& kernel, const NameMap<Value>& temporaries) {
+  return std::any_of(kernel.rules.begin(), kernel.rules.end(), [&](const Rule& rule) {
+    return any_node(rule.body, [&](const Expr& node) { return temporaries.contains(node->name); });
+  });
+}
+
 }  // namespace
 
 void append_axis(Variable& temporary, const Affine& extent, LoopTag tag, const Target& target) {
@@ -259,7 +267,7 @@ Kernel privatize_temporaries_with_inames(const Kernel& kernel, const NameSet& in
     }
     wanted[temporary.name] = use.written_within;
   }
-  Kernel result = add_private_axes(expanded, wanted);
+  Kernel result = add_private_axes(rules_name_any(kernel, wanted) ? expanded : kernel, wanted);
   // Where no value can pass between iterations, verification need not tell the new axes from
   // others.
   const Reachability order(expanded);
@@ -313,7 +321,7 @@ Kernel unprivatize_temporaries_with_inames(const Kernel& kernel, const NameSet& 
   };
   const NestingOrder nesting(expanded);
   const Reachability reachability(expanded);
-  Kernel result = expanded;
+  Kernel result = rules_name_any(kernel, dropped) ? expanded : kernel;
   for (const auto& entry : dropped) {
     NameSet merged;
     for (const Affine& index : entry.second) merged |= index.variables();

@@ -36,6 +36,16 @@ def test_making_reduction_inames_unique_keeps_rules(run_c):
     assert_allclose(run_c(knl, x=X)[0], sum(2 * X) + np.prod(2 * X))
 
 
+def test_privatizing_keeps_the_rules_that_it_does_not_touch(run_c):
+    knl = lp.make_kernel(
+        "{[i]: 0<=i<5}", "f(k) := 2*x[k]\n for i\n <> t = f(i)\n y[i] = t + f(i)\n end"
+    )
+    for step in (lp.privatize_temporaries_with_inames, lp.unprivatize_temporaries_with_inames):
+        knl = step(knl, "i")
+        assert list(knl.default_entrypoint.substitutions) == ["f"]
+        assert_array_equal(run_c(knl, x=X)[0], 4 * X)
+
+
 def test_a_kernel_without_a_target_has_one_that_equals_loopys_default():
     target = lp.make_kernel(LINE, "y[i] = 0").target
     assert target == lp.PyOpenCLTarget() == target != lp.CTarget()
@@ -89,6 +99,14 @@ def test_a_callee_may_take_an_index_whose_bounds_are_data(run_c):
     assert_array_equal(picked, X * [0, 1, 1, 0, 0])
 
 
+def test_a_scatter_behind_a_global_barrier_runs_in_order(run):
+    text = "y[k] = 0 {id=clear}\n ... gbarrier {id=wait, dep=clear}\n y[to[i]] = x[i] {dep=wait}"
+    knl = lp.make_kernel([LINE, "{[k]: 0<=k<4}"], text, [lp.GlobalArg("y", shape=4), ...])
+    with pytest.warns(lp.LoopyWarning, match="unproved_race"):
+        (scattered,) = run(lp.tag_inames(knl, "i:g.0"), x=X, to=np.array([2, 0, 2, 0, 3]))
+    assert_array_equal(scattered, [X[3], 0, X[2], X[4]])
+
+
 def test_separate_axes_ignore_the_rest_of_a_longer_list(run_c):
     knl = lp.make_kernel(LINE, "y[i] = x[0,i]", [lp.GlobalArg("x", None, "1, n", "sep,c"), ...])
     assert_array_equal(run_c(knl, x=[X, 2 * X])[0], X)
@@ -101,6 +119,20 @@ def test_a_subclass_of_a_node_stands_for_that_node(run_c):
 
     knl = lp.make_kernel(LINE, [lp.Assignment(y[i], Constant("k") * x[i])])
     assert_array_equal(run_c(knl, x=X, k=3.0)[0], 3 * X)
+
+
+def test_mappers_take_type_arguments():
+    class Renamer(symbolic.IdentityMapper[[]]):
+        def map_variable(self, expr):
+            return y
+
+    class Counter(symbolic.CombineMapper[int, []]):
+        combine = staticmethod(sum)
+
+        def map_variable(self, expr):
+            return 1
+
+    assert (Renamer()(x * i), Counter()(x * i)) == (y * y, 2)
 
 
 def test_a_recurrence_of_common_subexpressions_stays_small(run_c):
@@ -125,6 +157,13 @@ def test_a_callable_may_use_pyopencls_headers_and_complex_types(queue):
     knl = lp.make_kernel(LINE, "y[i] = turn(x[i] + 2j) + 1")
     _, (turned,) = lp.register_callable(knl, "turn", Turn("turn"))(queue, x=X + 1j)
     assert_allclose(turned, 1j * (X + 3j) + 1)
+
+
+def test_an_absolute_value_is_counted_by_the_name_abs():
+    knl = lp.add_dtypes(lp.make_kernel(LINE, "y[i] = abs(x[i])"), {"x": np.float64})
+    counted = lp.get_op_map(knl, subgroup_size=1).filter_by(name=["func:abs"], dtype=[float])
+    assert counted.eval_and_sum({"n": 7}) == 7
+    assert "float64" in str(counted)
 
 
 def test_make_assignment_chooses_the_kind_of_statement():

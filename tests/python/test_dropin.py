@@ -45,6 +45,16 @@ for name in "symbolic diagnostic types match kernel.data isl_helpers target.c.co
     python("-c", script, path=[folder])
 
 
+def test_gemmforge_is_the_view_of_batched_products(folder):
+    script = """
+import importlib, pkgutil, gemmforge, polyloom.gemmforge as ours
+assert gemmforge is ours
+for each in pkgutil.walk_packages(ours.__path__, "gemmforge."):
+    assert importlib.import_module(each.name) is importlib.import_module("polyloom." + each.name)
+"""
+    python("-c", script, path=[folder])
+
+
 def test_pickles_pass_between_the_names(folder, tmp_path):
     file = tmp_path / "kernel.pickle"
     file.write_bytes(pickle.dumps(lp.make_kernel("{[i]: 0<=i<n}", "y[i] = 2*x[i]")))

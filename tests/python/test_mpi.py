@@ -1,4 +1,4 @@
-"""Several ranks under Open MPI, which share a cache that starts empty."""
+"""Several ranks under Open MPI, with caches that start empty."""
 
 import os
 import subprocess
@@ -46,3 +46,28 @@ def test_two_ranks_solve_the_wave_equation_as_one_does(mpirun, tmp_path):
 
     np.testing.assert_array_equal(two, one)
     np.testing.assert_allclose(two, leapfrog(21, 30), rtol=0, atol=1e-12)
+
+
+TUNING = """
+import os, sys, tempfile
+import numpy as np
+from mpi4py.futures import MPICommExecutor
+
+own_cache = os.environ["XDG_CACHE_HOME"] = tempfile.mkdtemp(dir=sys.argv[1])
+import polyloom as lp
+
+with MPICommExecutor() as executor:
+    if executor is None:
+        assert os.listdir(own_cache), "the worker compiled nothing"
+    else:
+        target = lp.ExecutableCTarget(lp.CCompiler(cflags=["-O0"]))
+        knl = lp.make_kernel("{[i,j]: 0<=i,j<n}", "y[i] = sum(j, a[i,j])", target=target)
+        knl = lp.autotune(lp.add_dtypes(knl, {"a": np.float64}), {"n": 200}, 1, executor=executor)
+        a = np.random.default_rng(0).random((37, 37))
+        np.testing.assert_allclose(knl(a=a)[1][0], a.sum(1))
+        print(lp.schedule_of(knl))
+"""
+
+
+def test_autotune_times_its_candidates_on_another_rank(mpirun, tmp_path):
+    assert "the best of" in mpirun(2, "-c", TUNING, tmp_path)
