@@ -11,6 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,14 +19,15 @@ from auto_gpu_kernels import MAIN, MORE, Case
 
 import polyloom as lp
 
-CASES = MAIN | MORE
-Work = Callable[[], object]
-
 torch.backends.cuda.matmul.allow_tf32 = False
 torch.backends.cudnn.allow_tf32 = False
 
+# Each kernel has a process. They compile side by side, and then take turns on the device.
+PROCESSES = get_context("fork")
+turns: dict[str, Any] = {}
 
-def seconds(work: Work) -> float:
+
+def seconds(work: Callable[[], object]) -> float:
     """The median of calls that are queued one behind another."""
     work()
     marks = [torch.cuda.Event(enable_timing=True) for _ in range(10)]
@@ -36,70 +38,71 @@ def seconds(work: Work) -> float:
     return statistics.median(map(torch.cuda.Event.elapsed_time, marks, marks[1:])) / 1e3
 
 
-def contenders(case: Case) -> tuple[Work, Work, Work, int]:
-    """Calls of Polyloom, `torch.compile` and eager PyTorch, and the bytes of the arguments."""
-    plain = case.kernel(lp.CudaTarget())
-    kind = getattr(torch, np.dtype(case.dtype).name)
-    arrays = {
-        name: torch.rand(shape, dtype=kind, device="cuda")
-        for name, shape in case.shapes(plain).items()
-    }
-    ours = partial(lp.auto_schedule(plain, case.sizes).executor(), **arrays, **case.sizes)
-    inputs = {name: array for name, array in arrays.items() if name != "out"}
-    torch.compiler.reset()
-    compiled = partial(torch.compile(partial(case.in_torch, torch)), **inputs)
-    arrays["out"].fill_(torch.nan)
-    ours()
-    expected = compiled()
-    error = float(torch.linalg.norm((arrays["out"] - expected).ravel()) / expected.ravel().norm())
-    if not error < 1000 * np.finfo(case.dtype).eps:
-        raise ValueError(f"wrong result, relative error {error:.2g}")
-    moved = sum(array.nbytes for array in arrays.values())
-    return ours, compiled, partial(case.in_torch, torch, **inputs), moved
-
-
-def compile_only(name: str) -> None:
-    contenders(CASES[name])
-
-
-def peak_rate(dtype: type) -> float:
+def floor_of(case: Case, moved_bytes: int) -> float:
+    source = torch.rand(2**28, device="cuda")
+    bandwidth = 2 * source.nbytes / seconds(partial(torch.empty_like(source).copy_, source))
     device = torch.cuda.get_device_properties(0)
-    lanes = 128 * 4 // np.dtype(dtype).itemsize
-    return float(2 * lanes * device.multi_processor_count * device.clock_rate * 1e3)
+    lanes = 128 * 4 // np.dtype(case.dtype).itemsize
+    rate = 2 * lanes * device.multi_processor_count * device.clock_rate * 1e3
+    operations = case.operations(**case.sizes) if case.operations else 0
+    return float(max(moved_bytes / bandwidth, operations / rate))
+
+
+def measure(name: str) -> tuple[str, float]:
+    """A row of the table, and the time of `torch.compile` over Polyloom's."""
+    case = (MAIN | MORE)[name]
+    try:
+        plain = case.kernel(lp.CudaTarget())
+        kind = getattr(torch, np.dtype(case.dtype).name)
+        shapes = case.shapes(plain)
+        inputs = {
+            key: torch.rand(shape, dtype=kind, device="cuda") for key, shape in shapes.items()
+        }
+        out = inputs.pop("out").fill_(torch.nan)
+        scheduled = lp.auto_schedule(plain, case.sizes).executor()
+        ours = partial(scheduled, **inputs, **case.sizes, out=out)
+        eager = partial(case.in_torch, torch, **inputs)
+        compiled = partial(torch.compile(partial(case.in_torch, torch)), **inputs)
+        ours()
+        compiled()
+        torch.cuda.synchronize()
+        torch.cuda.empty_cache()
+    finally:
+        turns["all_compiled"].wait()
+    with turns["device"]:
+        error = float((out - compiled()).ravel().norm() / out.ravel().norm())
+        if not error < 1000 * np.finfo(case.dtype).eps:
+            raise ValueError(f"wrong result, relative error {error:.2g}")
+        our_time, their_time = seconds(ours), seconds(compiled)
+        eager_time = f"{seconds(eager) * 1e6:.0f}" if case.fits_eagerly else ""
+        floor = floor_of(case, sum(array.nbytes for array in [out, *inputs.values()]))
+        torch.cuda.empty_cache()
+    cells = f"{our_time * 1e6:.0f} | {floor / our_time:.0%} | {eager_time} | {their_time * 1e6:.0f}"
+    return f"| `{name}` | {cells} | {their_time / our_time:.2f} |", their_time / our_time
 
 
 def report(names: list[str]) -> None:
-    source = torch.rand(2**28, device="cuda")
-    bandwidth = 2 * source.nbytes / seconds(partial(torch.empty_like(source).copy_, source))
-    print(f"{torch.cuda.get_device_name()}, copy at {bandwidth / 1e9:.0f} GB/s")
+    turns.update(all_compiled=PROCESSES.Barrier(len(names)), device=PROCESSES.Lock())
+    pool = ProcessPoolExecutor(len(names), PROCESSES)
+    results = {name: pool.submit(measure, name) for name in names}
     print("| kernel | µs | of the floor | PyTorch, µs | `torch.compile`, µs | ratio |")
     ratios = []
-    for name in names:
-        case = CASES[name]
-        ours, compiled, eager, moved = contenders(case)
-        operations = case.operations(**case.sizes) if case.operations else 0
-        floor = max(moved / bandwidth, operations / peak_rate(case.dtype))
-        our_time, their_time = seconds(ours), seconds(compiled)
-        eager_time = f"{seconds(eager) * 1e6:.0f}" if case.fits_eagerly else ""
-        ratios.append(their_time / our_time)
-        print(
-            f"| `{name}` | {our_time * 1e6:.0f} | {floor / our_time:.0%} | {eager_time} "
-            f"| {their_time * 1e6:.0f} | {ratios[-1]:.2f} |"
-        )
-    print(f"| geometric mean | | | | | {statistics.geometric_mean(ratios):.2f} |")
+    for name, result in results.items():
+        if error := result.exception():
+            print(f"| `{name}` | {error} |")
+        else:
+            row, ratio = result.result()
+            ratios.append(ratio)
+            print(row)
+    print(f"| geometric mean | | | | | {statistics.geometric_mean(ratios):.2f} |", flush=True)
+    pool.shutdown()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kernels", nargs="*", help="by default, the nine main ones")
-    parser.add_argument("--more", action="store_true", help="the other kernels instead")
-    parser.add_argument("--compile", action="store_true", help="only fill the caches, in parallel")
-    options = parser.parse_args()
-    names = options.kernels or list(MORE if options.more else MAIN)
-    if options.compile:
-        with ProcessPoolExecutor(len(names), get_context("fork")) as pool:
-            list(pool.map(compile_only, names))
-    else:
+    parser.add_argument("kernels", nargs="*", help="by default all, in two tables")
+    chosen = parser.parse_args().kernels
+    for names in [chosen] if chosen else [list(MAIN), list(MORE)]:
         report(names)
 
 

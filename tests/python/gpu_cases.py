@@ -10,7 +10,7 @@ import polyloom as lp
 
 ROWS = "{[i,j]: 0<=i<m and 0<=j<n}"
 PRODUCT = "{[i,j,k]: 0<=i<m and 0<=j<n and 0<=k<p}"
-CUBE = dict(m=400, n=400, p=400)
+CUBE = {"m": 400, "n": 400, "p": 400}
 
 
 @dataclass
@@ -71,13 +71,13 @@ def substitute(a, out):
 # fmt: off
 CASES = {
     "axpy": Case(
-        "{[i]: 0<=i<n}", "out[i] = out[i] + 2*x[i]", dict(n=10**8), lambda x, out: out + 2 * x,
+        "{[i]: 0<=i<n}", "out[i] = out[i] + 2*x[i]", {"n": 10**8}, lambda x, out: out + 2 * x,
         ("vec",), (2051,)),
     "stencil": Case(
-        ROWS, "out[i,j] = u[i,j+1] + u[i+2,j+1] + u[i+1,j] + u[i+1,j+2]", dict(m=9000, n=9000),
+        ROWS, "out[i,j] = u[i,j+1] + u[i+2,j+1] + u[i+1,j] + u[i+1,j+2]", {"m": 9000, "n": 9000},
         lambda u, out: u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:], ("ilp",)),
     "transpose": Case(
-        ROWS, "out[i,j] = a[j,i]", dict(m=9000, n=9000), lambda a, out: a.T,
+        ROWS, "out[i,j] = a[j,i]", {"m": 9000, "n": 9000}, lambda a, out: a.T,
         ("add_prefetch", "add_padding"), (67, 130)),
     "product": Case(
         PRODUCT, "out[i,j] = sum(k, a[i,k]*b[k,j])", CUBE, lambda a, b, out: a @ b,
@@ -86,22 +86,22 @@ CASES = {
         PRODUCT, "out[i,j] = reduce(min, k, a[k,i] + b[j,k])", CUBE,
         lambda a, b, out: (a.T[:, None] + b).min(2), ("pipeline_fetch",), dtype=np.float64),
     "triangle": Case(
-        "{[i,j,k]: 0<=k<=i<m and 0<=j<n}", "out[i,j] = sum(k, a[i,k]*b[k,j])", dict(m=400, n=400),
+        "{[i,j,k]: 0<=k<=i<m and 0<=j<n}", "out[i,j] = sum(k, a[i,k]*b[k,j])", {"m": 400, "n": 400},
         lambda a, b, out: np.tril(a) @ b, ("add_prefetch", "slabs")),
     "updates_of_a_triangle": Case(
         "{[i,j,k]: 0<=j<=i<m and 0<=k<n}", "out[i,j] = out[i,j] + a[i,k]*a[j,k]",
-        dict(m=400, n=400), lambda a, out: out + np.tril(a @ a.T), ("add_prefetch",)),
+        {"m": 400, "n": 400}, lambda a, out: out + np.tril(a @ a.T), ("add_prefetch",)),
     "convolution": Case(
         "{[f,y,x,c,r,s]: 0<=f,c<8 and 0<=y,x<n and 0<=r,s<3}",
-        "out[f,y,x] = sum((c,r,s), image[c,y+r,x+s]*w[f,c,r,s])", dict(n=100), convolve),
+        "out[f,y,x] = sum((c,r,s), image[c,y+r,x+s]*w[f,c,r,s])", {"n": 100}, convolve),
     "tiny_matrices": Case(
         "{[e,i,j,k]: 0<=e<n and 0<=i,j,k<3}", "out[e,i,j] = sum(k, a[e,i,k]*b[e,k,j])",
-        dict(n=10**7), lambda a, b, out: a @ b, ("join_inames",), (301,)),
+        {"n": 10**7}, lambda a, b, out: a @ b, ("join_inames",), (301,)),
     "dot": Case(
-        "{[i]: 0<=i<n}", "out[0] = sum(i, x[i]*y[i])", dict(n=10**6), lambda x, y, out: [x @ y],
+        "{[i]: 0<=i<n}", "out[0] = sum(i, x[i]*y[i])", {"n": 10**6}, lambda x, y, out: [x @ y],
         ("precompute", "vec"), (20_001,)),
     "column_sums": Case(
-        ROWS, "out[j] = sum(i, a[i,j])", dict(m=10**5, n=100), lambda a, out: a.sum(0),
+        ROWS, "out[j] = sum(i, a[i,j])", {"m": 10**5, "n": 100}, lambda a, out: a.sum(0),
         ("precompute", "l.1"), (777, 35)),
     "row_softmax": Case(
         "{[i,j]: 0<=i<m and 0<=j<n}", """
@@ -109,25 +109,25 @@ CASES = {
             <> top = reduce(max, j, a[i,j])
             <> total = sum(j, exp(a[i,j] - top))
             out[i,j] = exp(a[i,j] - top)/total
-        end""", dict(m=10**5, n=128), lambda a, out: softmax(a, 1), ("l.1", "vec"), (9, 300)),
+        end""", {"m": 10**5, "n": 128}, lambda a, out: softmax(a, 1), ("l.1", "vec"), (9, 300)),
     "normalized": Case(
-        "{[i,j]: 0<=i,j<n}", "<> total = sum(i, x[i])\nout[j] = x[j]/total", dict(n=10**5),
+        "{[i,j]: 0<=i,j<n}", "<> total = sum(i, x[i])\nout[j] = x[j]/total", {"n": 10**5},
         lambda x, out: x / x.sum(), ("add_barrier",), (5000,)),
     "two_products": Case(
         "{[i,j,p,q]: 0<=i,q<m and 0<=j,p<n}",
-        "<> t[i] = sum(j, a[i,j]*x[j])\nout[p] = sum(q, a[q,p]*t[q])", dict(m=3000, n=3000),
+        "<> t[i] = sum(j, a[i,j]*x[j])\nout[p] = sum(q, a[q,p]*t[q])", {"m": 3000, "n": 3000},
         lambda a, x, out: a.T @ (a @ x), ("add_barrier",)),
     "time_steps": Case(
         "{[t,i,j]: 0<=t<3 and 1<=i,j<=n}", """
         for t
             <> next[i] = (out[i-1] + out[i+1])/2
             out[j] = next[j]
-        end""", dict(n=10**6), diffuse, ('within_inames="t"', "g.0"), (1500,)),
+        end""", {"n": 10**6}, diffuse, ('within_inames="t"', "g.0"), (1500,)),
     "column_scan": Case(
-        ROWS, "out[i+1,j] = out[i,j] + out[i+1,j]", dict(m=1000, n=10**5),
+        ROWS, "out[i+1,j] = out[i,j] + out[i+1,j]", {"m": 1000, "n": 10**5},
         lambda out: out.cumsum(0), ("g.0",)),
     "substitution": Case(
-        "{[i,j]: 0<=j<i<n}", "out[i] = out[i] - sum(j, a[i,j]*out[j])/64", dict(n=500),
+        "{[i,j]: 0<=j<i<n}", "out[i] = out[i] - sum(j, a[i,j]*out[j])/64", {"n": 500},
         substitute, ("l.0",), (70,)),
 }
 # fmt: on

@@ -2,6 +2,7 @@
 
 #include "ir/walk.hpp"
 #include "support/text.hpp"
+#include "tune/fusion.hpp"
 #include "tune/gpu/strategies.hpp"
 #include "tune/prepare.hpp"
 #include "tune/schedulers.hpp"
@@ -12,26 +13,33 @@ namespace {
 using gpu::GpuModel;
 using gpu::Launch;
 
-enum class Strategy : uint8_t { Tiles, Rows, Points };
+using Strategy = std::function<void()>;
 
 /// The most promising first.
 std::vector<Strategy> strategies_for(Plan& plan, const GpuModel& model, const Nests& nests,
                                      const Launch& launch) {
-  if (launch.parallel.empty()) return {Strategy::Rows};
-  if (launch.inner_loops(*launch.computations.front()).empty()) {
-    return {Strategy::Tiles, Strategy::Points};
+  const Strategy rows = [&] { gpu::map_rows(plan, model, nests, launch); };
+  if (launch.parallel.empty()) return {rows};
+  std::vector<Strategy> strategies;
+  if (!launch.inner_loops(*launch.computations.front()).empty() &&
+      plan.choose(launch.name() + ".rows", gpu::prefers_rows(model, nests, launch) ? 1 : 0,
+                  {0, 1}) != 0) {
+    strategies.push_back(rows);
   }
-  const int64_t preferred = gpu::prefers_rows(model, nests, launch) ? 1 : 0;
-  if (plan.choose(launch.name() + ".rows", preferred, {0, 1}) == 0) {
-    return {Strategy::Tiles, Strategy::Points};
+  for (const gpu::Tiles kind : {gpu::Tiles::Staged, gpu::Tiles::Direct, gpu::Tiles::Points}) {
+    strategies.emplace_back([&, kind] { gpu::map_tiles(plan, model, nests, launch, kind); });
   }
-  return {Strategy::Rows, Strategy::Tiles, Strategy::Points};
+  return strategies;
 }
 
-void map_launch(Plan& plan, const GpuModel& model, const Nests& nests, const Launch& launch,
-                Strategy strategy) {
-  if (strategy == Strategy::Rows) return gpu::map_rows(plan, model, nests, launch);
-  gpu::map_tiles(plan, model, nests, launch, strategy == Strategy::Points);
+/// Tags that say how to run a loop in one lane would keep it from being split.
+void free_loops(Plan& plan) {
+  for (const Iname& iname : Table<Iname>(plan.kernel().inames)) {
+    if (iname.tag.is_interleaved() || iname.tag.kind == LoopTag::Kind::Unroll ||
+        iname.tag.kind == LoopTag::Kind::UnrollHint) {
+      plan.apply("untag_inames", {iname.name, to_string(iname.tag)});
+    }
+  }
 }
 
 void map_launches(Plan& plan, const GpuModel& model) {
@@ -40,7 +48,7 @@ void map_launches(Plan& plan, const GpuModel& model) {
   const auto map_all = [&] {
     gpu::separate_launches(plan, nests, launches);
     for (const Launch& launch : launches) {
-      map_launch(plan, model, nests, launch, strategies_for(plan, model, nests, launch).front());
+      strategies_for(plan, model, nests, launch).front()();
     }
   };
   // One proof for the whole kernel is quicker than one for each launch.
@@ -49,9 +57,8 @@ void map_launches(Plan& plan, const GpuModel& model) {
     return;
   }
   for (const Launch& launch : launches) {
-    for (const Strategy strategy : strategies_for(plan, model, nests, launch)) {
-      if (plan.attempt(fmt::format("a mapping of '{}'", launch.name()),
-                       [&] { map_launch(plan, model, nests, launch, strategy); })) {
+    for (const Strategy& strategy : strategies_for(plan, model, nests, launch)) {
+      if (plan.attempt(fmt::format("a mapping of '{}'", launch.name()), strategy)) {
         break;
       }
     }
@@ -91,6 +98,8 @@ std::string why_sequential(const Plan& plan) {
 void schedule_for_gpu(Plan& plan) {
   const GpuModel model(plan.kernel().target);
   const Plan untouched = plan;
+  plan.attempt("removing the tags", [&] { free_loops(plan); });
+  inline_producers(plan, model.shared_cache_bytes);
   prepare_nests(plan);
   plan.attempt("splitting the reductions", [&] {
     gpu::inline_lone_scalars(plan);

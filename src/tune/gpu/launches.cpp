@@ -173,6 +173,18 @@ void inline_lone_scalars(Plan& plan) {
   }
 }
 
+std::vector<Name> private_arrays(const Nests& nests, const Launch& launch) {
+  NameSet arrays;
+  for (const Computation* each : launch.computations) {
+    for (const Reference& reference : each->references) {
+      if (!reference.expr->operands.empty() && !nests.private_to(reference.array()).empty()) {
+        arrays.insert(reference.array());
+      }
+    }
+  }
+  return arrays.list();
+}
+
 double points_of(const Nests& nests, const std::vector<Name>& loops) {
   double points = 1;
   for (const Name loop : loops) points *= nests.loop(loop).length;

@@ -28,6 +28,9 @@ void separate_launches(Plan& plan, const Nests& nests, const std::vector<Launch>
 /// Computes scalars where they are used if they would else take a launch of their own.
 void inline_lone_scalars(Plan& plan);
 
+/// The temporary arrays that each iteration of the parallel loops has to itself.
+[[nodiscard]] std::vector<Name> private_arrays(const Nests& nests, const Launch& launch);
+
 /// The product of the loops' lengths.
 [[nodiscard]] double points_of(const Nests& nests, const std::vector<Name>& loops);
 

@@ -82,6 +82,13 @@ bool can_be_split(const Nests& nests, const Launch& launch, const Computation& t
       terms.reduction->inames.size() != loops.size()) {
     return false;
   }
+  // A condition may be all that keeps the terms inside their arrays.
+  const Statement& statement = nests.kernel().statements.at(terms.statement);
+  const auto is_guard = [&](const Expr& node) {
+    return (node.is(ExprKind::Conditional) || node.is(ExprKind::And) || node.is(ExprKind::Or)) &&
+           any_node(node, [&](const Expr& inner) { return inner == terms.reduction; });
+  };
+  if (!statement.predicates.empty() || any_node(statement.value, is_guard)) return false;
   const auto is_plain = [&](Name name) {
     const Loop& loop = nests.loop(name);
     return loop.kind == Loop::Kind::Reduction && !loop.is_bounded_by_data &&

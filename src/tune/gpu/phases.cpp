@@ -14,9 +14,11 @@ namespace {
 
 /// Stands for a stride that only data tells. It is odd, so that nothing counts as aligned.
 constexpr int64_t scattered = 1021;
+/// Longer strides change no choice, and their multiples could overflow.
+constexpr int64_t farthest = int64_t{1} << 40U;
 
 int64_t distance_along(const Reference& reference, Name loop) {
-  return std::abs(reference.stride(loop).value_or(scattered));
+  return std::min(std::abs(reference.stride(loop).value_or(scattered)), farthest);
 }
 
 bool is_in_memory(const Nests& nests, const Reference& reference) {
@@ -107,7 +109,7 @@ class PhaseFinder {
       std::vector<int64_t> offsets;
       for (const Reference* reference : family) {
         offsets.push_back(to_affine(reference->expr[axis]).value_or(0).constant());
-        operand.width = std::gcd(operand.width, offsets.back() * stride);
+        operand.width = std::gcd(operand.width, offsets.back() % widest_access * stride);
       }
       const auto [lowest, highest] = std::minmax_element(offsets.begin(), offsets.end());
       if (*lowest < *highest) operand.halo.push_back({stride, *highest - *lowest + 1});
@@ -207,7 +209,7 @@ int64_t axis_stride(const Variable& array, size_t axis, const SizeHints& hints) 
   const std::vector<Expr> strides = strides_of(array);
   const int64_t unknown = axis + 1 >= strides.size() ? 1 : scattered;
   if (axis >= strides.size() || !strides[axis]) return unknown;
-  return std::abs(evaluate(strides[axis], hints).value_or(unknown));
+  return std::min(std::abs(evaluate(strides[axis], hints).value_or(unknown)), farthest);
 }
 
 double granules(std::vector<Stretch>& stretches, int64_t granule) {

@@ -56,19 +56,6 @@ std::vector<SharedLoop> find_shared_loops(const Nests& nests, const Launch& laun
   return shared;
 }
 
-/// Whether each row has arrays of its own, which its lanes then share.
-std::vector<Name> arrays_of_a_row(const Nests& nests, const Launch& launch) {
-  NameSet arrays;
-  for (const Computation* each : launch.computations) {
-    for (const Reference& reference : each->references) {
-      if (!reference.expr->operands.empty() && !nests.private_to(reference.array()).empty()) {
-        arrays.insert(reference.array());
-      }
-    }
-  }
-  return arrays.list();
-}
-
 class RowMapper {
  public:
   RowMapper(Plan& plan, const GpuModel& gpu, const Nests& nests, const Launch& launch)
@@ -157,7 +144,7 @@ class RowMapper {
   void place_rows(int64_t per_group, const char* tag) {
     std::vector<GroupLoop> groups;
     std::vector<Name> lanes;
-    const std::vector<Name> arrays = arrays_of_a_row(nests_, launch_);
+    const std::vector<Name> arrays = private_arrays(nests_, launch_);
     // A barrier needs all lanes of a group, so rows of different lengths keep apart.
     const auto is_ragged = [&](const Computation* each) {
       const std::vector<Name> inner = launch_.inner_loops(*each);

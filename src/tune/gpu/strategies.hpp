@@ -6,10 +6,15 @@
 /// The ways to run a launch. `nests` are those in which it was found.
 namespace polyloom::tune::gpu {
 
-/// Each lane takes a tile of the parallel loops, and runs the inner loops for it. With `is_plain`,
-/// that tile is one point and no local memory is used.
+enum class Tiles : uint8_t {
+  Staged,  ///< Operands may pass through local memory.
+  Direct,
+  Points,  ///< Each lane has one iteration.
+};
+
+/// Each lane takes a tile of the parallel loops, and runs the inner loops for it.
 void map_tiles(Plan& plan, const GpuModel& gpu, const Nests& nests, const Launch& launch,
-               bool is_plain);
+               Tiles kind);
 
 /// Several lanes share each iteration of the parallel loops, and divide the inner loops among them.
 void map_rows(Plan& plan, const GpuModel& gpu, const Nests& nests, const Launch& launch);

@@ -39,7 +39,7 @@ struct TileModel::Demand {
   double cache_bytes = 0;
   double memory_bytes = 0;  ///< Of the whole launch.
   double local_bytes = 0;
-  bool takes_turns = false;
+  double unoverlapped = 0;  ///< The share of its loads during which it does not compute.
 };
 
 TileModel::TileModel(const GpuModel& gpu, const Nests& nests, const SizeHints& hints,
@@ -50,7 +50,8 @@ TileModel::TileModel(const GpuModel& gpu, const Nests& nests, const SizeHints& h
       phases_(find_phases(nests, hints, launch, loops_)),
       widths_(loops_.size(), 1),
       local_widths_(widths_),
-      overlaps_(loops_.size()) {
+      overlaps_(loops_.size()),
+      most_points_(private_arrays(nests, launch).empty() ? 128 : 1) {
   Tiling whole;
   for (const Name loop : loops_) {
     spans_.push_back(nests.loop(loop).span);
@@ -173,8 +174,11 @@ PhasePlan TileModel::plan_of(const Phase& phase, const Tiling& tiling) const {
     std::sort(order.rbegin(), order.rend());
     double room = real(tiling.depth);
     for (const auto& [is_first, i] : order) {
-      const bool fits = real(lengths[i]) <= std::max(1.25 * room, real(shortest_chunk));
       const Loop& loop = nests_.loop(phase.inner[i]);
+      // A short loop would spend much of its time on a ragged last chunk.
+      const bool is_indivisible = loop.fixed && *loop.fixed < 64 && *loop.fixed % 8 != 0;
+      const bool fits =
+          is_indivisible || real(lengths[i]) <= std::max(1.25 * room, real(shortest_chunk));
       plan.depths[i] = fits ? loop.fixed.value_or(lengths[i]) : power_of_two_below(room);
       room /= real(plan.depths[i]);
       plan.chunks *= real(ceil_ratio(lengths[i], plan.depths[i]));
@@ -187,7 +191,7 @@ PhasePlan TileModel::plan_of(const Phase& phase, const Tiling& tiling) const {
   for (size_t i = lengths.size(); i-- > 0;) {
     const Loop& loop = nests_.loop(phase.inner[i]);
     const bool is_innermost = i + 1 == lengths.size();
-    if (loop.fixed == plan.depths[i] && *loop.fixed <= std::min(room, 2 * most_unrolled_trips)) {
+    if (loop.fixed == plan.depths[i] && *loop.fixed <= std::min(room, 8 * most_unrolled_trips)) {
       plan.unrolled[i] = *loop.fixed;
       room = std::min(room, 4 * most_unrolled_trips) / *loop.fixed;
       continue;
@@ -276,13 +280,18 @@ void TileModel::add_demand(Demand& demand, const Phase& phase, const Tiling& til
   const double other_registers = std::exchange(demand.registers, 0);
   if (!phase.inner.empty()) demand.registers = points * real(phase.result_bytes) / 4;
   double waits = 0;
+  double passes = 0;
   for (size_t i = 0; i < phase.operands.size(); ++i) {
     const Operand& operand = phase.operands[i];
     add_loads(demand, operand, plan.is_staged[i], phase, plan, tiling);
     const double sectors = touched(operand, tiling, plan.depths, sector_bytes);
     // Memory loses about a sector on each run.
     const double runs = touched(operand, tiling, plan.depths, 16 * line_bytes);
-    demand.memory_bytes += operand.bytes * (1 + runs / sectors + reread_share(operand, tiling));
+    // Warps that take turns at a line find some of it gone from the first cache.
+    const bool is_split =
+        !plan.is_staged[i] && phase.inner.empty() && gains_from_staging(operand, phase, tiling);
+    demand.memory_bytes +=
+        operand.bytes * (1 + runs / sectors + reread_share(operand, tiling) + (is_split ? 0.2 : 0));
     if (operand.is_write) continue;
     demand.cache_bytes += plan.chunks * sectors * sector_bytes;
     if (!plan.is_staged[i]) {
@@ -294,9 +303,12 @@ void TileModel::add_demand(Demand& demand, const Phase& phase, const Tiling& til
     demand.local_bytes += bytes * (plan.is_pipelined ? 2 : 1) *
                           (is_read_across(operand, tiling) || operand.width == 1 ? 1.2 : 1);
     demand.instructions += (8 * copies) / warps + 50 * plan.chunks;
-    demand.takes_turns = demand.takes_turns || !plan.is_pipelined;
+    demand.unoverlapped = std::max(demand.unoverlapped, plan.is_pipelined ? 2 / plan.chunks : 1);
     demand.wavefronts += 2 * plan.chunks * bytes / line_bytes / warps;
-    waits = std::max(waits, plan.is_pipelined ? 1 + plan.chunks / 8 : plan.chunks);
+    // Other copies pass through registers, of which a lane spares about 32.
+    passes += plan.is_pipelined ? 0 : bytes / (warps * warp_lanes * 32 * 4);
+    waits = std::max(waits,
+                     plan.is_pipelined ? 1 + plan.chunks / 8 : plan.chunks * std::max(passes, 1.0));
   }
   demand.waits += waits;
   demand.registers = std::max(demand.registers, other_registers);
@@ -304,10 +316,9 @@ void TileModel::add_demand(Demand& demand, const Phase& phase, const Tiling& til
 
 double TileModel::cycles(const Tiling& tiling) const {
   constexpr int64_t most_lanes = 256;
-  constexpr int64_t most_points = 128;
   const int64_t lanes = product_of(tiling.cuts, &Cut::lanes);
   const int64_t points = product_of(tiling.cuts, &Cut::each);
-  if (lanes > most_lanes || points > most_points) return INFINITY;
+  if (lanes > most_lanes || points > most_points_) return INFINITY;
   // Without a long loop to reuse them in, more results in a lane only crowd out other warps.
   const Phase& main = phases_.front();
   const int64_t most_bytes = widest_access * (main.inner.empty() && tiling.depth == 0 ? 2 : 4);
@@ -342,10 +353,13 @@ double TileModel::cycles(const Tiling& tiling) const {
   const double waiting =
       std::ceil(rounds / resident) * (pace * busy + (demand.waits + 0.5) * gpu_.memory_latency);
   // A group that loads and then computes leaves one of the two to the other resident groups.
-  const double taking_turns = demand.takes_turns ? std::min(computing, moving) / resident : 0;
+  const double taking_turns =
+      demand.unoverlapped * std::min(computing, moving) * 8 / (resident * (resident + 1));
+  // Fewer than two warps keep too few copies under way.
+  const double for_copying = demand.local_bytes > 0 && lanes < 2 * warp_lanes ? 1.1 : 1;
   const double for_simpler_code =
       1 + 0.002 * std::log2(real(points)) + (tiling.depth > 0 ? 0.02 : 0);
-  return for_simpler_code *
+  return for_copying * for_simpler_code *
          (taking_turns +
           overlapped({computing, moving, waiting, rounds * demand.cache_bytes / gpu_.cache_bytes,
                       rounds * cycles_to_start_a_group}));

@@ -41,7 +41,7 @@ class TileModel {
   [[nodiscard]] const std::vector<Phase>& phases() const { return phases_; }
 
   /// The best that a search finds, best first.
-  [[nodiscard]] std::vector<Tiling> best_tilings(size_t count) const;
+  [[nodiscard]] std::vector<Tiling> best_tilings(size_t count, bool may_stage) const;
   /// Infinite if the device cannot hold a group.
   [[nodiscard]] double cycles(const Tiling& tiling) const;
 
@@ -75,6 +75,7 @@ class TileModel {
   std::vector<int64_t> widths_;        ///< The widest run that some operand can use on each loop.
   std::vector<int64_t> local_widths_;  ///< The same if operands are in local memory.
   std::vector<bool> overlaps_;         ///< Neighbours on this loop share elements.
+  int64_t most_points_;                ///< Of a lane.
   double filled_ = 1;                  ///< The share of the grid that lies in the domain.
   mutable std::vector<Stretch> stretches_;
 };

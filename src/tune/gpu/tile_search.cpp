@@ -108,7 +108,7 @@ class TileSearch {
 
 }  // namespace
 
-std::vector<Tiling> TileModel::best_tilings(size_t count) const {
+std::vector<Tiling> TileModel::best_tilings(size_t count, bool may_stage) const {
   TileSearch search(*this, spans_);
   Tiling start{std::vector<Cut>(loops_.size()), true};
   int64_t lanes = 4 * warp_lanes;
@@ -123,7 +123,7 @@ std::vector<Tiling> TileModel::best_tilings(size_t count) const {
       const std::vector<bool> is_staged = plan_of(phase, start).is_staged;
       return std::count(is_staged.begin(), is_staged.end(), true) > 0;
     };
-    if (std::any_of(phases_.begin(), phases_.end(), stages)) search.descend(start);
+    if (may_stage && std::any_of(phases_.begin(), phases_.end(), stages)) search.descend(start);
   }
   return search.best(count);
 }

@@ -1,11 +1,14 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analysis/types.hpp"
+#include "ir/evaluate.hpp"
 #include "support/text.hpp"
 #include "tune/gpu/local_tiles.hpp"
 #include "tune/gpu/mapping.hpp"
 #include "tune/gpu/strategies.hpp"
 #include "tune/gpu/tile_model.hpp"
+#include "verify/typed_inputs.hpp"
 
 namespace polyloom::tune::gpu {
 namespace {
@@ -171,6 +174,16 @@ class TileMapper {
   std::vector<std::pair<Name, Name>> pipelines_;  ///< Fetches, and the loops that repeat them.
 };
 
+int64_t local_bytes_of(const Kernel& kernel) {
+  const Kernel typed = complete_types(with_typed_inputs(kernel));
+  int64_t bytes = 0;
+  for (const Variable& temporary : typed.temporaries) {
+    if (temporary.space != AddressSpace::Local) continue;
+    bytes += evaluate(storage_size(temporary)).value_or(0) * temporary.type.size();
+  }
+  return bytes;
+}
+
 Tiling plain_tiling(const Nests& nests, const std::vector<Name>& loops) {
   Tiling tiling;
   int64_t lanes = 4 * warp_lanes;
@@ -184,11 +197,11 @@ Tiling plain_tiling(const Nests& nests, const std::vector<Name>& loops) {
 }  // namespace
 
 void map_tiles(Plan& plan, const GpuModel& gpu, const Nests& nests, const Launch& launch,
-               bool is_plain) {
+               Tiles kind) {
   const TileModel model(gpu, nests, plan.hints(), launch);
   constexpr size_t runners_up = 16;
-  const std::vector<Tiling> best =
-      is_plain ? std::vector<Tiling>{} : model.best_tilings(runners_up);
+  std::vector<Tiling> best;
+  if (kind != Tiles::Points) best = model.best_tilings(runners_up, kind == Tiles::Staged);
   Tiling tiling = plain_tiling(nests, model.loops());
   if (!best.empty()) {
     std::vector<int64_t> ranks(best.size());
@@ -200,7 +213,12 @@ void map_tiles(Plan& plan, const GpuModel& gpu, const Nests& nests, const Launch
       tiling.depth = plan.choose(launch.name() + ".depth", depth, {depth / 2, depth * 2});
     }
   }
+  const int64_t before = local_bytes_of(plan.kernel());
   TileMapper(plan, nests, launch, model, tiling).run();
+  // The model only estimates the tiles.
+  if (local_bytes_of(plan.kernel()) - before > gpu.most_local_bytes) {
+    throw Error(ErrorKind::Limit, "its tiles do not fit in local memory");
+  }
 }
 
 }  // namespace polyloom::tune::gpu

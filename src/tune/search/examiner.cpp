@@ -24,7 +24,6 @@ bool meets_requirements(const std::vector<Requirement>& requirements, const Size
 /// The call, at sizes that the plain kernel gets through in about a second. Given arrays fix them.
 NamedArguments arguments_to_check(const tune::Workload& workload) {
   constexpr double most_work = 4e8;
-  constexpr int64_t kept_remainder = 32;  // So that the same tiles are ragged.
   NamedArguments arguments = workload.arguments;
   const auto is_array = [](const auto& entry) {
     const auto* array = std::get_if<ArrayView>(&entry.second);
@@ -42,7 +41,9 @@ NamedArguments arguments_to_check(const tune::Workload& workload) {
     const Name largest = *std::max_element(open.begin(), open.end(),
                                            [&](Name a, Name b) { return sizes[a] < sizes[b]; });
     const int64_t size = sizes[largest];
-    const int64_t smaller = size - size / (2 * kept_remainder) * kept_remainder;
+    // About half, with the same remainder, so that the same tiles are ragged.
+    const int64_t unit = size >= 128 ? 32 : 4;
+    const int64_t smaller = size - size / (2 * unit) * unit;
     sizes[largest] = smaller;
     if (smaller == size || !meets_requirements(requirements, sizes)) {
       sizes[largest] = size;
