@@ -1,14 +1,16 @@
 """Batched products: values against NumPy, the portable plan's model, and what is refused."""
 
+import ctypes
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from gemm_cases import Case, CudaMemory, HostMemory, build
-from toolchains import run_tool
+from gemm_cases import Case, CudaMemory, HostMemory
+from toolchains import TOOLCHAINS, run_tool
 
 import polyloom as lp
 from polyloom import gemm
@@ -51,34 +53,46 @@ def test_the_first_plan_says_how_many_threads_it_launches(architecture):
         assert plan.threads_per_product * plan.products_per_group == launched, (seed, plan)
 
 
-def test_launchers_for_the_cpu_share_a_file_and_are_right(tmp_path):
-    cases = [Case(seed) for seed in range(28, 44)]
-    routines = [gemm.generate(case.operation, "host") for case in cases]
-    launchers = build(routines, tmp_path, ["cc", "-fPIC", "-fopenmp", "-march=native", "-Wall", "-Werror"])
-    for case, launcher in zip(cases, launchers):
-        case.check_launcher(HostMemory(), launcher)
+class BuiltMemory:
+    """The device memory and the stream of a library that was built with a toolchain."""
+
+    def __init__(self, path):
+        self.library = ctypes.CDLL(str(path))
+        self.library.upload.restype = self.library.stream.restype = ctypes.c_void_p
+
+    def upload(self, array):
+        held = array.copy() if array.size else np.zeros(1, array.dtype)
+        address = self.library.upload(held.ctypes, ctypes.c_size_t(held.nbytes))
+        return SimpleNamespace(held=held, address=address, itemsize=held.itemsize)
+
+    def download(self, copy):
+        size = ctypes.c_size_t(copy.held.nbytes)
+        self.library.download(ctypes.c_void_p(copy.address), copy.held.ctypes, size)
+        return copy.held
+
+    def address(self, copy):
+        return copy.address
 
 
-def test_launchers_for_opencl_share_a_file_and_are_right(tmp_path, queue):
-    import pyopencl.array
+@pytest.mark.parametrize(
+    ("language", "architecture", "seeds"),
+    [("c", "sse2", range(28, 44)), ("opencl", "generic", range(32, 48))],
+)
+def test_launchers_share_a_file_and_are_right(tmp_path, language, architecture, seeds):
+    cases = [Case(seed) for seed in seeds]
+    if language == "opencl":  # Its buffers have no addresses to put in a table.
+        cases = [c for c in cases if all(o.addressing != "pointer_based" for o in c.operands)]
+    routines = [gemm.generate(case.operation, architecture) for case in cases]
+    toolchain = TOOLCHAINS[language]
+    source = tmp_path / f"routines{routines[0].suffix}"
+    source.write_text("".join(each.kernel + each.launcher for each in routines) + toolchain.memory)
+    flags = [*toolchain.flags.split(), "-shared", "-o", "routines.so"]
+    run_tool(toolchain.compiler, source, *flags, folder=tmp_path)
 
-    class Buffers:
-        def upload(self, array):
-            return pyopencl.array.to_device(queue, array)
-
-        def download(self, array):
-            return array.get()
-
-        def address(self, array):
-            return array.data.int_ptr if array.size else None
-
-    def has_no_pointers(case):
-        return all(each.addressing != "pointer_based" for each in case.operands)
-
-    cases = list(filter(has_no_pointers, map(Case, range(32, 60))))[:3]
-    routines = [gemm.generate(case.operation, "generic") for case in cases]
-    for case, launcher in zip(cases, build(routines, tmp_path, ["cc", "-fPIC", "-lOpenCL"])):
-        case.check_launcher(Buffers(), launcher, queue.int_ptr)
+    memory = BuiltMemory(tmp_path / "routines.so")
+    assert len(cases) > 1
+    for case, routine in zip(cases, routines):
+        case.check_launcher(memory, memory.library["try_" + routine.name], memory.library.stream())
 
 
 @pytest.mark.parametrize(
