@@ -31,7 +31,7 @@ Name find_hardware_loop(const Program& program) {
 void schedule_for_target(tune::Plan& plan) {
   const Target::Language language = plan.kernel().target.language;
   if (language == Target::Language::C || language == Target::Language::Default)
-    return tune::schedule_for_cpu(plan);
+    return plan.run_optimistically(tune::schedule_for_cpu);
   if (language != Target::Language::Ispc) return tune::schedule_for_gpu(plan);
   plan.note(fmt::format("there is no scheduler for the target '{}'", to_string(language)));
 }

@@ -144,7 +144,7 @@ bool Plan::attempt(std::string_view what, const std::function<void()>& steps) {
     if (step_count() == before.step_count()) return true;
     const Schedule schedule = schedule_as_called(program_);
     if (is_order_proved(schedule) || !was_proved_) {
-      std::ignore = lower(schedule, {});
+      if (lowers_attempts_) std::ignore = lower(schedule, {});
       return true;
     }
   } catch (const Error& error) {
@@ -153,6 +153,17 @@ bool Plan::attempt(std::string_view what, const std::function<void()>& steps) {
   *this = before;
   note(fmt::format("dropped {}: {}", what, reason));
   return false;
+}
+
+void Plan::run_optimistically(void (*scheduler)(Plan&)) {
+  const size_t before = step_count();
+  const bool is_done = unless_refused([&] {
+    lowers_attempts_ = false;
+    scheduler(*this);
+    lowers_attempts_ = true;
+    if (step_count() > before) std::ignore = lower(schedule_as_called(program_), {});
+  });
+  if (!is_done) scheduler(*this);
 }
 
 bool Plan::unless_refused(const std::function<void()>& steps) {

@@ -46,6 +46,9 @@ class Plan {
   /// Runs `steps`, and keeps them if code can be generated and verification proves as much as it
   /// did before. Otherwise undoes them, and notes that `what` was dropped and why.
   bool attempt(std::string_view what, const std::function<void()>& steps);
+  /// Runs `scheduler` with attempts that only verify, which is most of the time saved, and again
+  /// with full ones if no code can be generated from the result.
+  void run_optimistically(void (*scheduler)(Plan&));
   /// Runs `steps` and undoes them if one is refused. A later `attempt` has to verify the result.
   bool unless_refused(const std::function<void()>& steps);
 
@@ -59,6 +62,7 @@ class Plan {
   std::vector<std::string> lines_;  ///< Steps and comments.
   std::vector<Choice> choices_;
   bool was_proved_ = true;
+  bool lowers_attempts_ = true;
   std::shared_ptr<const Nests> nests_ = {};
 };
 

@@ -133,7 +133,7 @@ class PanelShaper {
     // ones, more panels only save trips to the last cache.
     const bool is_short = panel <= cpu_.first_cache / 2;
     const int64_t spare = is_short ? tiles : std::min(tiles * batches / (8 * threads_), tiles);
-    const double room = cpu_.second_cache / (is_short ? 4 : 2);
+    const double room = cpu_.second_cache / 4;
     const int64_t most =
         std::max<int64_t>(std::min(static_cast<int64_t>(room / std::max(panel, 1.0)), spare), 1);
     const int64_t per_block = choose(".panels", even_length(tiles, most, 1, 1));

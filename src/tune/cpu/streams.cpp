@@ -68,7 +68,7 @@ class StreamShaper {
     } else {
       block_layers();
       if (region_.has_threads) find_groups();
-      if (!stream_results()) promise_independence();
+      if (!stream_results()) give_lanes_in_place();
     }
     if (region_.has_threads) shaper_.share(groups_);
     shaper_.nest(blocked_, order_);
@@ -178,24 +178,21 @@ class StreamShaper {
 
   /// Where one array is read and written at different places, the C compiler cannot see that the
   /// iterations are independent.
-  void promise_independence() {
+  void give_lanes_in_place() {
     const Name innermost = order_.back();
     bool is_in_place = false;
     for (const Computation* each : region_.computations) {
       for (const Reference& written : each->references) {
         if (!written.is_write) continue;
-        if (!written.varies_with(innermost)) return;
+        if (written.stride(innermost) != 1) return;
         for (const Reference& read : each->references)
           is_in_place =
               is_in_place || (read.array() == written.array() && read.expr != written.expr);
       }
     }
-    const Name part = shaper_.parts(innermost).middle;
-    const bool is_group =
-        shaper_.parts(innermost).block.empty() && NameSet(groups_).contains(innermost);
-    constexpr double least_length = 8;
-    if (is_in_place && !is_group && nests_.loop(innermost).length >= least_length)
-      context_.plan.apply("tag_inames", {part.str() + ":ilp.seq"});
+    const int64_t lanes = full_lanes(context_, region_.computations, innermost);
+    if (is_in_place && lanes > 1 && nests_.loop(innermost).length >= static_cast<double>(4 * lanes))
+      shaper_.tile({.lane_loop = innermost, .lanes = lanes});
   }
 
   const CpuContext& context_;

@@ -132,6 +132,11 @@ class TileModel {
     const double vectors = loops.contains(tile.lane_loop) ? real(tile.vectors) : 1;
     const double lanes = loops.contains(tile.lane_loop) ? real(tile.lanes) : 1;
     double operations = computation.operations - (is_multiply_add(computation) ? 1 : 0);
+    // One lane compares by a branch, which only a long run of terms makes predictable.
+    const bool compares = computation.reduction && computation.type.is_float() &&
+                          NameSet{"min", "max"}.contains(computation.reduction->name);
+    if (compares && lanes == 1)
+      operations += nests_.loop(computation.loops.back()).length < 32 ? 12 : 3;
     double accesses = 0;
     double streamed = 0;
     for (const Reference& reference : computation.references) {
