@@ -41,7 +41,7 @@ endforeach()
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(polyloom_cli ${cli_sources})
 add_executable(polyloom::cli ALIAS polyloom_cli)
-set_target_properties(polyloom_cli PROPERTIES OUTPUT_NAME polyloom EXPORT_NAME cli)
+set_target_properties(polyloom_cli PROPERTIES OUTPUT_NAME polyloom)
 target_include_directories(polyloom_cli PRIVATE src)
 target_compile_definitions(polyloom_cli PRIVATE POLYLOOM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(polyloom_cli PRIVATE

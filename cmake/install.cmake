@@ -1,20 +1,24 @@
-if(SKBUILD)
-  # The wheel: the extension and the command.
-  install(TARGETS _core DESTINATION polyloom)
-  install(TARGETS polyloom_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
-  return()
-endif()
-
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
-set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/polyloom)
-set(version_file ${PROJECT_BINARY_DIR}/polyloom-config-version.cmake)
-write_basic_package_version_file(${version_file} COMPATIBILITY SameMinorVersion)
 
-install(TARGETS polyloom EXPORT polyloom-targets)
-install(TARGETS polyloom_cli EXPORT polyloom-cli)
-install(DIRECTORY include/ DESTINATION include)
-install(EXPORT polyloom-targets NAMESPACE polyloom:: DESTINATION ${package_folder})
-install(EXPORT polyloom-cli NAMESPACE polyloom:: DESTINATION ${package_folder})
-install(FILES cmake/polyloom-config.cmake cmake/polyloom-kernels.cmake cmake/dependencies.cmake
-  ${version_file} DESTINATION ${package_folder})
+if(SKBUILD)
+  # A wheel's data and scripts land in the prefix of its Python environment.
+  set(package_folder ${SKBUILD_DATA_DIR}/share/cmake/polyloom)
+  set(command_from_package ../../../bin)
+  include(cmake/wheel.cmake)
+else()
+  set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/polyloom)
+  file(RELATIVE_PATH command_from_package
+    "${CMAKE_INSTALL_FULL_LIBDIR}/cmake/polyloom" "${CMAKE_INSTALL_FULL_BINDIR}")
+  install(TARGETS polyloom EXPORT polyloom-targets)
+  install(TARGETS polyloom_cli)
+  install(DIRECTORY include/ DESTINATION include)
+  install(EXPORT polyloom-targets NAMESPACE polyloom:: DESTINATION ${package_folder})
+  install(FILES cmake/dependencies.cmake DESTINATION ${package_folder})
+endif()
+
+set(config ${PROJECT_BINARY_DIR}/polyloom-config)
+configure_file(cmake/polyloom-config.cmake ${config}.cmake @ONLY)
+write_basic_package_version_file(${config}-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${config}.cmake ${config}-version.cmake cmake/polyloom-kernels.cmake
+  DESTINATION ${package_folder})

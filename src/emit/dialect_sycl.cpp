@@ -41,7 +41,10 @@ const Dialect& sycl_dialect() {
   };
   static const Dialect dialect = {
       .name = "SYCL",
-      .file_needs = "#include <sycl/sycl.hpp>",
+      .file_needs = R"(#include <sycl/sycl.hpp>
+#ifdef __INTEL_LLVM_COMPILER
+#pragma clang fp reassociate(off) reciprocal(off)  // Its default is to allow both.
+#endif)",
       .signed_types = c_dialect().signed_types,
       .unsigned_types = c_dialect().unsigned_types,
       .long_suffix = "LL",

@@ -33,7 +33,8 @@ constexpr std::string_view keywords =
     // ISPC
     "varying task launch sync foreach foreach_active foreach_tiled foreach_unique in soa print "
     "unmasked noinline cif cdo cfor cwhile programIndex programCount taskIndex taskIndex0 "
-    "taskIndex1 taskIndex2 taskCount threadIndex threadCount";
+    "taskIndex1 taskIndex2 taskCount taskCount0 taskCount1 taskCount2 threadIndex threadCount "
+    "any PI ISPC TARGET_WIDTH";
 
 /// Each may be followed by digits, as in "float4".
 constexpr std::string_view numbered_keywords =
@@ -63,7 +64,8 @@ constexpr std::string_view library_names =
     "mix step smoothstep cross distance length normalize bitselect shuffle shuffle2 prefetch "
     "mem_fence fast_distance fast_length fast_normalize half_cos half_sin half_tan half_exp "
     "half_log "
-    "half_sqrt half_rsqrt half_divide half_recip lgamma_r";
+    "half_sqrt half_rsqrt half_divide half_recip lgamma_r "
+    "shift broadcast insert extract rcp none lanemask reduce_add reduce_min reduce_max";
 
 Words words_of(std::string_view text) {
   const std::vector<std::string> words = split(text, ' ');

@@ -158,27 +158,28 @@ class HostWriter {
   /// Where an executor would generate code with wider indices.
   void check_sizes() {
     const NameSet sizes = runtime::size_names(kernel_);
-    const bool is_narrow = kernel_.index_type.bits < 64 || code_.promises.small_arrays;
+    const NameSet narrowed = code_.promises.small_arrays    ? sizes
+                             : kernel_.index_type.bits < 64 ? sizes_without_offsets()
+                                                            : NameSet();
     for (const Variable& argument : kernel_.arguments) {
       if (!sizes.contains(argument.name) || !integers_.contains(argument.name)) continue;
       const std::string& size = integers_.at(argument.name);
       if (argument.type == uint64) {
         line(fmt::format("pl_require(&pl_this, {} >= 0, POLYLOOM_TOO_LARGE);", size));
       }
-      if (argument.type.bits < 64 || (is_narrow && !is_only_offset(argument.name))) {
+      if (argument.type.bits < 64 || narrowed.contains(argument.name)) {
         line(fmt::format("pl_require_small(&pl_this, {});", size));
       }
     }
   }
 
-  /// Such a value never meets a loop variable.
-  [[nodiscard]] bool is_only_offset(Name name) const {
+  /// A value that is only an offset never meets a loop variable.
+  [[nodiscard]] NameSet sizes_without_offsets() const {
     Kernel rest = kernel_;
     for (const Variable& array : kernel_.arguments) {
-      if (array.offset)
-        rest.arguments.edit(array.name, [](Variable& edited) { edited.offset = {}; });
+      rest.arguments.edit(array.name, [](Variable& edited) { edited.offset = {}; });
     }
-    return !code_.promises.small_arrays && !runtime::size_names(rest).contains(name);
+    return runtime::size_names(rest);
   }
 
   /// A `pl_array`. What has no known size counts as its first element.

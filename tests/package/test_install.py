@@ -1,6 +1,8 @@
 """Installs the release build as users do, and uses it from outside the checkout."""
 
+import ast
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -41,6 +43,17 @@ print(lp.read_kernel_file("squares.loom").transformed()[1][0].tolist())
     assert (site / f"polyloom-{version}.dist-info").is_dir()
     assert squares == "[0, 1, 4]"
     assert "squares[" in output_of(site / "bin/polyloom", "emit", "squares.loom")
+
+    for program in (site / "bin/polyloom", *site.glob("polyloom/_core*.so")):
+        found = re.findall(r"lib(?:isl|gmp|fmt)\S* => (\S+)", output_of("ldd", program))
+        assert len(found) == 3
+        assert all(path.startswith(str(site)) for path in found)
+    stub = ast.parse((site / "polyloom/__init__.pyi").read_text())
+    assert "split_iname" in [getattr(node, "name", "") for node in stub.body]
+    assert (site / "polyloom/py.typed").exists()
+    example = CHECKOUT / "examples/ahead_of_time"
+    output_of("cmake", "-S", example, "-B", "plate", f"-DCMAKE_PREFIX_PATH={site}")
+    output_of("cmake", "--build", "plate", "--target", "plate_kernels")
 
     dropin = output_of(sys.executable, "-m", "polyloom.dropin", "--path", PYTHONPATH=site).strip()
     script = "import loopy; print(loopy.__file__)"

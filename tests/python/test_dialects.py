@@ -9,6 +9,7 @@ import pytest
 import test_arithmetic as arithmetic
 import test_data_types as data_types
 import test_hardware as hardware
+import test_targets as targets
 from differential.cases import draw_case
 from numpy.testing import assert_allclose, assert_array_equal
 from replay import Replay
@@ -72,6 +73,11 @@ def check_indices_that_wrap(run):
     assert_array_equal(run(lp.tag_inames(knl, "i:l.0"), a=np.arange(256))[0], expected)
 
 
+def check_sums_keep_their_order(run):
+    knl = lp.make_kernel("{[i]: 0<=i<4}", "out[i] = (a[i] + 1e8) - 1e8")
+    assert_array_equal(run(knl, a=np.ones(4, np.float32))[0], 0)
+
+
 def check_functions_of_extreme_values(run):
     values = [0, -0.0, 1e-30, 0.3, -2, 3, 90, -200, 1e6, 3e30, np.inf, -np.inf, np.nan]
     inputs = [arithmetic.all_pairs(*[np.array(values, dtype)] * 2) for dtype in arithmetic.REALS]
@@ -109,6 +115,7 @@ QUICK_CHECKS = [
     check_large_storage_of_each_lane,
     check_indices_that_wrap,
     check_functions_of_extreme_values,
+    partial(targets.test_names_that_targets_reserve, name="shift"),
     data_types.test_atomic_updates_of_every_type_and_operator,
     data_types.test_temporaries_of_two_types_share_their_bytes,
     data_types.test_constant_tables_and_arguments,
@@ -154,6 +161,13 @@ def test_sycl_runs(tmp_path):
     with run.build(tmp_path):
         for check in QUICK_CHECKS + MORE_CHECKS:
             check(run)
+
+
+def test_sycl_sums_keep_their_order_with_intels_default(tmp_path):
+    run = Replay("sycl")
+    check_sums_keep_their_order(run)
+    with run.build(tmp_path, "-fp-model=fast"):
+        check_sums_keep_their_order(run)
 
 
 def test_hip_compiles_for_wavefronts_of_64(tmp_path):

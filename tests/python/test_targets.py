@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import polyloom as lp
 
 AWKWARD_NAMES = """kernel local half double M_PI float4 restrict class new linux threadIdx sqrtf
-barrier get_local_id uniform pl_status __x NULL size_t half_""".split()
+barrier get_local_id uniform pl_status __x NULL size_t half_ PI any sycl hipSuccess""".split()
 
 
 def awkward_kernel(name):

@@ -1,0 +1,27 @@
+# The wheel: the extension, its type stub, the command, and the libraries that a system may lack.
+install(TARGETS _core DESTINATION polyloom)
+install(TARGETS polyloom_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
+
+# The way from the scripts to the package differs between installations, so each has its own copy.
+set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN/libraries)
+set_target_properties(polyloom_cli PROPERTIES INSTALL_RPATH $ORIGIN/../libexec/polyloom)
+install(CODE "set(folders \"\${CMAKE_INSTALL_PREFIX}/polyloom/libraries;${SKBUILD_DATA_DIR}/libexec/polyloom\")")
+# A wheel has no links, so each library is copied under the one name that the loader asks for.
+install(CODE [[
+  file(GET_RUNTIME_DEPENDENCIES MODULES "$<TARGET_FILE:_core>" RESOLVED_DEPENDENCIES_VAR libraries
+    PRE_INCLUDE_REGEXES "^lib(isl|gmp|fmt)" PRE_EXCLUDE_REGEXES ".")
+  foreach(folder IN LISTS folders)
+    file(MAKE_DIRECTORY "${folder}")
+    foreach(library IN LISTS libraries)
+      cmake_path(GET library FILENAME name)
+      file(COPY_FILE "${library}" "${folder}/${name}")
+    endforeach()
+  endforeach()]])
+install(FILES cmake/bundled-libraries.txt DESTINATION polyloom/libraries RENAME NOTICE.txt)
+
+set(stub ${PROJECT_BINARY_DIR}/__init__.pyi)
+install(CODE "execute_process(
+  COMMAND \"${Python_EXECUTABLE}\" - INPUT_FILE \"${PROJECT_SOURCE_DIR}/python/write_stub.py\"
+  WORKING_DIRECTORY \"${PROJECT_BINARY_DIR}/python\"
+  OUTPUT_FILE \"${stub}\" COMMAND_ERROR_IS_FATAL ANY)")
+install(FILES ${stub} DESTINATION polyloom)
