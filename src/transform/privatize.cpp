@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "analysis/elements.hpp"
 #include "analysis/iteration.hpp"
 #include "analysis/nesting.hpp"
 #include "analysis/reachability.hpp"
@@ -76,14 +77,19 @@ Expr with_indices(const Expr& access, std::vector<Expr> indices) {
   return Expr(std::move(node));
 }
 
-/// Whether each iteration sets the scalar `name` before anything else uses it.
-bool starts_anew(Name name, const TemporaryUse& use, const Reachability& order) {
+/// Whether each iteration sets the scalar, or fills the fetched array, before anything else uses
+/// it.
+bool starts_anew(const Variable& temporary, const TemporaryUse& use, const Reachability& order) {
+  const Name name = temporary.name;
   const Statement& first = *use.users.front();
+  const bool is_fetch = is_staged(temporary) && written_names(first).contains(name) &&
+                        first.within.includes(use.written_within);
   const auto follows = [&](const Statement* user) {
-    return order.leads_to(first, *user) && user->within.includes(first.within);
+    return order.leads_to(first, *user) &&
+           user->within.includes(is_fetch ? use.written_within : first.within);
   };
-  return first.targets == std::vector{Expr::variable(name)} && first.predicates.empty() &&
-         !read_names(first).contains(name) &&
+  return (is_fetch || first.targets == std::vector{Expr::variable(name)}) &&
+         first.predicates.empty() && !read_names(first).contains(name) &&
          std::all_of(use.users.begin() + 1, use.users.end(), follows);
 }
 
@@ -272,7 +278,7 @@ Kernel privatize_temporaries_with_inames(const Kernel& kernel, const NameSet& in
   // others.
   const Reachability order(expanded);
   for (const auto& entry : wanted) {
-    if (!starts_anew(entry.first, uses.at(entry.first), order)) continue;
+    if (!starts_anew(kernel.temporaries.at(entry.first), uses.at(entry.first), order)) continue;
     result.temporaries.edit(entry.first, [](Variable& temporary) {
       for (Axis& axis : temporary.axes) axis.privatized = false;
     });

@@ -9,13 +9,13 @@ import numpy as np
 import pymbolic.primitives as p
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from polyloom.kernel.instruction import make_assignment
+from polyloom.tools import LoopyKeyBuilder
+from polyloom.type_inference import TypeReader
 from pymbolic import evaluate, parse
 
 import polyloom as lp
 from polyloom import isl_helpers, symbolic
-from polyloom.kernel.instruction import make_assignment
-from polyloom.tools import LoopyKeyBuilder
-from polyloom.type_inference import TypeReader
 
 LINE = "{[i]: 0<=i<n}"
 X = np.linspace(1, 2, 5)
@@ -44,6 +44,13 @@ def test_privatizing_keeps_the_rules_that_it_does_not_touch(run_c):
         knl = step(knl, "i")
         assert list(knl.default_entrypoint.substitutions) == ["f"]
         assert_array_equal(run_c(knl, x=X)[0], 4 * X)
+
+
+def test_a_privatized_fetch_can_move_to_a_loop_of_its_own(run_c):
+    knl = lp.make_kernel("{[i,j]: 0<=i<3 and 0<=j<2}", "f(k) := 2*x[k]\n y[i,j] = f(i + j)")
+    knl = lp.precompute(knl, "f", "j", temporary_name="t", compute_insn_id="fill", default_tag=None)
+    knl = lp.duplicate_inames(lp.privatize_temporaries_with_inames(knl, "i"), "i", "id:fill")
+    assert_array_equal(run_c(knl, x=X[:4])[0], [2 * X[k : k + 2] for k in range(3)])
 
 
 def test_a_kernel_without_a_target_has_one_that_equals_loopys_default():
