@@ -48,6 +48,9 @@ struct Registration {
 
 [[nodiscard]] Target::Language language_named(const std::string& name);
 
+/// The last part of the path `stem`, with '_' for what an identifier cannot have.
+[[nodiscard]] std::string name_of_files(const std::string& stem);
+
 /// Throws if it cannot.
 void write_output(const std::string& path, std::string_view text);
 

@@ -1,8 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <filesystem>
-
 #include "command.hpp"
 #include "polyloom/launcher.hpp"
 #include "polyloom/transform/callees.hpp"
@@ -35,11 +32,7 @@ class Emit final : public Command {
   [[nodiscard]] Program named(const Program& program) const {
     const Name own = program.entrypoint().name;
     std::string name = name_;
-    if (name.empty() && own == Kernel().name) {
-      name = std::filesystem::path(stem_).filename();
-      const auto is_foreign = [](unsigned char byte) { return std::isalnum(byte) == 0; };
-      std::replace_if(name.begin(), name.end(), is_foreign, '_');
-    }
+    if (name.empty() && own == Kernel().name) name = name_of_files(stem_);
     return name.empty() || name == own.str() ? program : rename_callable(program, own, name);
   }
 

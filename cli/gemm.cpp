@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <filesystem>
 #include <fstream>
 #include <sstream>
 
@@ -119,7 +118,7 @@ class Gemm final : public Tool {
     const gemm::Routine routine = gemm::generate(
         gemm::parse_operation(words_[0], type_ == "float" ? float32 : float64, matrices),
         gemm::machine_named(architecture_, language_named(target_)),
-        name_.empty() ? std::filesystem::path(output_).filename().string() : name_);
+        name_.empty() ? name_of_files(output_) : name_);
     if (output_.empty()) {
       fmt::print("{}{}", routine.kernel, routine.launcher);
       return true;

@@ -3,7 +3,9 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <cstdio>
+#include <filesystem>
 #include <map>
 
 #include "command.hpp"
@@ -85,6 +87,13 @@ Target::Language language_named(const std::string& name) {
   if (const std::optional<Target::Language> language = find_language(name)) return *language;
   throw Error(ErrorKind::General, fmt::format("there is no target '{}'", name),
               {.fix = "use c, opencl, cuda, hip, sycl or ispc"});
+}
+
+std::string name_of_files(const std::string& stem) {
+  std::string name = std::filesystem::path(stem).filename();
+  const auto is_foreign = [](unsigned char byte) { return std::isalnum(byte) == 0; };
+  std::replace_if(name.begin(), name.end(), is_foreign, '_');
+  return name;
 }
 
 void write_output(const std::string& path, std::string_view text) {

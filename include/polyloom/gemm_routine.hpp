@@ -11,18 +11,12 @@ namespace polyloom::gemm {
 
 /// One way to carry out an operation: a kernel of one launch.
 ///
-/// A call takes the first plan that applies, for as many elements as it can, and then chooses again
-/// for the rest. A plan applies if
-///  - each argument with an `alignment` has it, with its offset,
-///  - the call has no flags, or the kernel has the argument `flags`, and
-///  - at least `least_batch` and `batch_multiple` elements are left.
-///
-/// A launch covers so few elements that 32-bit indices do.
+/// A call takes the first plan that applies: each argument with an `alignment` has it, and the call
+/// has no flags unless the kernel takes them. A batch that is too large for 32-bit indices takes
+/// several launches.
 struct Plan {
   Name name;  ///< Such as "portable". It ends the name of the kernel.
   Kernel kernel;
-  int64_t batch_multiple = 1;  ///< `batch` is always a multiple of this.
-  int64_t least_batch = 1;
   int64_t threads_per_product = 1;
   int64_t products_per_group = 1;
 

@@ -209,8 +209,7 @@ int64_t largest_launch(const Parameters& parameters, const Plan& plan) {
     volume = std::max(volume, operand.matrix.volume());
   }
   // A power of two, so that the next launch is aligned like this one.
-  const int64_t most = std::bit_floor(static_cast<uint64_t>(((int64_t{1} << 30) - 1) / volume));
-  return std::max(most - most % plan.batch_multiple, plan.batch_multiple);
+  return std::bit_floor(static_cast<uint64_t>(((int64_t{1} << 30) - 1) / volume));
 }
 
 Arguments check_arguments(const Parameters& parameters, const NamedArguments& given) {

@@ -57,8 +57,6 @@ void Builder::require_alignment(const Matrix& matrix, int64_t bytes) {
   alignments_[matrix.name] = bytes;
 }
 
-void Builder::require_batch_multiple(int64_t multiple) { batch_multiple_ = multiple; }
-
 void Builder::loop(Name iname, const std::string& extent, std::string_view tag) {
   domain(fmt::format("{{[{0}]: 0 <= {0} < {1}}}", iname, extent),
          tag.empty() ? "" : fmt::format("{}:{}", iname, tag));
@@ -121,15 +119,11 @@ std::string Builder::element(const Matrix& matrix, std::string_view element, std
 
 std::string Builder::stored(const Matrix& matrix, std::string_view element, std::string_view row,
                             std::string_view column) const {
-  const View view = view_of(matrix);
-  if (view == View::Flat) {
+  if (view_of(matrix) == View::Flat) {
     return at(matrix, element, fmt::format("{} + {}", times(matrix.rows, column), row));
   }
   if (matrix.addressing == Addressing::None) {
     return fmt::format("{}[{}, {}]", matrix.name, column, row);
-  }
-  if (matrix.addressing == Addressing::Strided && view == View::Columns) {
-    return fmt::format("{}[{} + {}, {}]", matrix.name, times(matrix.columns, element), column, row);
   }
   return fmt::format("{}[{}, {}, {}]", matrix.name, element, column, row);
 }
@@ -180,8 +174,7 @@ Variable Builder::argument_for(const Matrix& matrix) const {
   const Expr batch = Expr::variable("batch");
   std::vector<Expr> extents = {Expr::integer(matrix.columns), Expr::integer(matrix.rows)};
   if (matrix.is_packed() || view == View::Flat) extents = {Expr::integer(matrix.volume())};
-  const bool is_folded = view == View::Flat || (view == View::Columns && !matrix.is_packed());
-  if (matrix.addressing == Addressing::Strided && is_folded) {
+  if (matrix.addressing == Addressing::Strided && view == View::Flat) {
     extents[0] = extents[0] * batch;
   } else if (matrix.addressing != Addressing::None) {
     extents.insert(extents.begin(), batch);
@@ -225,20 +218,18 @@ DataPieces Builder::variables() const {
   return data;
 }
 
-Plan Builder::finish(bool in_order) const {
-  const std::string whole_tiles =
-      batch_multiple_ == 1 ? "" : fmt::format(" and batch mod {} = 0", batch_multiple_);
+Plan Builder::finish() const {
   Kernel kernel = make_kernel(domains_, statements_, variables(),
                               {.name = fmt::format("{}_{}", problem_.name, plan_),
-                               .assumptions = "batch >= 1" + whole_tiles,
-                               .seq_dependencies = in_order,
+                               .assumptions = "batch >= 1",
+                               .seq_dependencies = true,
                                .target = {.language = problem_.machine.language}});
   kernel = tag_inames(kernel, join(tags_, ", "));
   // The loops were written as they run, so there is no earlier order to hold them to.
   for (const Statement& statement : Table<Statement>(kernel.statements)) {
     kernel.statements.edit(statement.name, [](Statement& edited) { edited.origin.clear(); });
   }
-  return {.name = plan_, .kernel = std::move(kernel), .batch_multiple = batch_multiple_};
+  return {.name = plan_, .kernel = std::move(kernel)};
 }
 
 }  // namespace polyloom::gemm

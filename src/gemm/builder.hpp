@@ -24,18 +24,16 @@ struct Nonzero {
 ///     kernel.loop("e", "batch", "g.0");
 ///     kernel.loop("i", c.height(), "l.0");
 ///     ...
-///     kernel.add("{} = {} {{if={}}}", kernel.element(c, "e", "i", "j"), value,
-///     kernel.wanted("e")); return kernel.finish();
+///     kernel.add("{} = {}", kernel.element(c, "e", "i", "j"), value);
+///     return kernel.finish();
 ///
 /// It declares the arguments: the matrices, the coefficients and `batch`, the number of elements.
 class Builder {
  public:
-  /// The axes of an argument. A packed matrix has one axis of entries for its columns and rows.
-  /// Unless the addressing is strided, all three are `[column, row]` or `[position]`, after the
-  /// element for a table of pointers.
+  /// The axes of an argument. A packed matrix has one axis of entries for its columns and rows. A
+  /// shared one has no element, and a table of pointers always has an axis for it.
   enum class View : uint8_t {
     Matrices,  ///< `[element, column, row]`
-    Columns,   ///< `[element*columns + column, row]`
     Flat,      ///< `[element*volume + column*rows + row]`
   };
 
@@ -46,7 +44,6 @@ class Builder {
   /// The plan applies only where the matrix starts on a multiple of `bytes`. Not for a table of
   /// pointers, which the host cannot read.
   void require_alignment(const Matrix& matrix, int64_t bytes);
-  void require_batch_multiple(int64_t multiple);
 
   /// `0 <= iname < extent`. Loops nest in the order of their declaration.
   void loop(Name iname, const std::string& extent, std::string_view tag = {});
@@ -71,7 +68,6 @@ class Builder {
     statements_.items.emplace_back(
         Text(fmt::format(format, std::forward<Arguments>(arguments)...)));
   }
-  void add(Statement statement) { statements_.items.emplace_back(std::move(statement)); }
 
   /// Entry (`row`, `column`) of the box after any transposition. Not for a packed matrix.
   [[nodiscard]] std::string element(const Matrix& matrix, std::string_view element,
@@ -98,8 +94,7 @@ class Builder {
   /// `sum + beta*old`, which does not evaluate `old` where beta is 0.
   [[nodiscard]] std::string updated(std::string_view sum, std::string_view old) const;
 
-  /// With `in_order` false, only `dep=` and the sole writer of a variable order the statements.
-  [[nodiscard]] Plan finish(bool in_order = true) const;
+  [[nodiscard]] Plan finish() const;
 
  private:
   [[nodiscard]] View view_of(const Matrix& matrix) const;
@@ -110,7 +105,6 @@ class Builder {
   Name plan_;
   NameMap<View> views_;
   NameMap<int64_t> alignments_;
-  int64_t batch_multiple_ = 1;
   bool has_flags_ = false;
   int64_t new_names_ = 0;
   DomainPieces domains_;

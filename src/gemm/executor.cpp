@@ -40,7 +40,6 @@ Device device_of(const Arguments& arguments) {
 }
 
 bool applies(const Plan& plan, const Arguments& arguments, int64_t done) {
-  if (arguments.batch - done < std::max(plan.least_batch, plan.batch_multiple)) return false;
   if (arguments.flags && !plan.kernel.arguments.contains("flags")) return false;
   return std::ranges::all_of(arguments.arrays, [&](const Arguments::Operand& operand) {
     const int64_t alignment = plan.kernel.arguments.at(operand.name).alignment;
@@ -119,8 +118,10 @@ class Executor::State {
     machine.language = device.language();
     Settings settings(choices_);
     for (Plan& plan : choose_plans(problem_of(operation, machine, "gemm"), settings)) {
-      // A GPU's plan runs on the CPU only to be checked, and its unrolled loops take long to optimize.
-      if (!machine.is_cpu() && machine.language == Target::Language::C) plan.kernel.target.flags = {"-O0"};
+      // A GPU's plan runs on the CPU only to be checked, and its unrolled loops take long to
+      // optimize.
+      if (!machine.is_cpu() && machine.language == Target::Language::C)
+        plan.kernel.target.flags = {"-O0"};
       runnables.push_back({plan, polyloom::Executor(plan.kernel)});
     }
     return runnables;
@@ -149,9 +150,8 @@ void Executor::operator()(const NamedArguments& arguments, const Device& device)
   for (int64_t done = 0; done < checked.batch;) {
     const Runnable& runnable = *std::ranges::find_if(
         runnables, [&](const Runnable& each) { return applies(each.plan, checked, done); });
-    int64_t count =
+    const int64_t count =
         std::min(checked.batch - done, largest_launch(state_->parameters, runnable.plan));
-    count -= count % runnable.plan.batch_multiple;
     last = runnable.launch(checked, done, count, chosen, last);
     done += count;
   }

@@ -170,9 +170,6 @@ int try_{0}({2});
 
   [[nodiscard]] std::string branch(const Plan& plan, const Launcher& launcher) const {
     std::vector<std::string> conditions;
-    if (const int64_t least = std::max(plan.least_batch, plan.batch_multiple); least > 1) {
-      conditions.push_back(fmt::format("count >= {}", least));
-    }
     if (!plan.kernel.arguments.contains("flags")) conditions.emplace_back("!flags");
     for (const Variable& argument : plan.kernel.arguments) {
       if (argument.alignment == 0) continue;
@@ -184,8 +181,6 @@ int try_{0}({2});
       text +=
           fmt::format("      if (count > {0}) count = {0};\n", largest_launch(parameters_, plan));
     }
-    if (plan.batch_multiple > 1)
-      text += fmt::format("      count -= count % {};\n", plan.batch_multiple);
     std::vector<std::string> values;
     for (const Launcher::Parameter& parameter : launcher.parameters) {
       values.push_back(value_of(parameter.argument));

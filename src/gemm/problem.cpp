@@ -7,7 +7,7 @@ namespace polyloom::gemm {
 
 bool Plan::always_applies() const {
   const auto needs_alignment = [](const Variable& argument) { return argument.alignment > 0; };
-  return batch_multiple == 1 && least_batch == 1 && kernel.arguments.contains("flags") &&
+  return kernel.arguments.contains("flags") &&
          std::none_of(kernel.arguments.begin(), kernel.arguments.end(), needs_alignment);
 }
 
