@@ -10,7 +10,7 @@ std::vector<Plan> choose_plans(const Problem& problem, Settings& settings) {
   if (operation.is_product() && settings.get("portable", 0) != 0) {
     plans.push_back(portable_plan(problem));
   } else if (problem.machine.is_cpu()) {
-    plans.push_back(cpu_plan(problem, settings));
+    plans.push_back(cpu_plan(problem));
   } else if (operation.is_copy()) {
     plans.push_back(copy_plan(problem));
   } else if (operation.is_product()) {

@@ -193,27 +193,27 @@ Chain associate(const Operation& operation, Grouping grouping) {
   return Associator(operation, grouping).take();
 }
 
+int64_t Chain::multiplications(const Matrix& result) const {
+  const auto count = [&](const Product& product, Range rows, Range columns) -> int64_t {
+    if (!product.left) return 0;
+    return count_multiplications(values[*product.left].nonzeros, values[product.right].nonzeros,
+                                 IndexSet(rows), IndexSet(columns));
+  };
+  int64_t total = 0;
+  for (const size_t position : intermediates()) {
+    const Value& value = values[position];
+    if (!value.is_shared) total += count(value.product, value.rows, value.columns);
+  }
+  for (const Product& term : terms) total += count(term, {0, result.height()}, {0, result.width()});
+  return total;
+}
+
 Association cheapest_association(const Operation& operation) {
   check(operation);
   const Chain chain = associate(operation);
-  Association result;
-  const auto count = [&](const Chain::Product& product, Range rows, Range columns) {
-    if (!product.left) return;
-    result.multiplications += count_multiplications(chain.values[*product.left].nonzeros,
-                                                    chain.values[product.right].nonzeros,
-                                                    IndexSet(rows), IndexSet(columns));
-  };
-  for (const size_t position : chain.intermediates()) {
-    const Chain::Value& value = chain.values[position];
-    if (!value.is_shared) count(value.product, value.rows, value.columns);
-  }
   std::vector<std::string> terms;
-  for (const Chain::Product& term : chain.terms) {
-    count(term, {0, operation.result.height()}, {0, operation.result.width()});
-    terms.push_back(formula_of(chain, term));
-  }
-  result.formula = terms.empty() ? "0" : join(terms, " + ");
-  return result;
+  for (const Chain::Product& term : chain.terms) terms.push_back(formula_of(chain, term));
+  return {terms.empty() ? "0" : join(terms, " + "), chain.multiplications(operation.result)};
 }
 
 }  // namespace polyloom::gemm

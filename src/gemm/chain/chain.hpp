@@ -40,6 +40,11 @@ struct Chain {
 
   /// The positions of those that something reads.
   [[nodiscard]] std::vector<size_t> intermediates() const;
+  [[nodiscard]] bool has_shared_left(const Product& product) const {
+    return product.left && values[*product.left].is_shared;
+  }
+  /// For one element, of entries that may differ from zero.
+  [[nodiscard]] int64_t multiplications(const Matrix& result) const;
 };
 
 enum class Grouping : uint8_t {

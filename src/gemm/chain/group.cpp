@@ -87,7 +87,7 @@ Element GroupKernel::clamped(const Element& element) const {
 }
 
 std::string GroupKernel::is_wanted(const Element& element) {
-  return exists(element) + (respects_flags ? " and " + kernel.wanted(element.index) : "");
+  return exists(element) + (is_plain ? "" : " and " + kernel.wanted(element.index));
 }
 
 std::string GroupKernel::target(const Step& step, const Element& element, const std::string& row,

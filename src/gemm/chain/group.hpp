@@ -68,7 +68,9 @@ struct GroupKernel {
   GroupShape shape;
   Builder kernel;
   Places places;
-  bool respects_flags = true;
+  /// For calls without flags. Lanes then move neighbouring rows together, and elements past the end
+  /// repeat the last one, so that no read has a condition.
+  bool is_plain = false;
 };
 
 }  // namespace polyloom::gemm

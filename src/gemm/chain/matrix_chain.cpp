@@ -7,11 +7,31 @@
 namespace polyloom::gemm {
 namespace {
 
+/// Smaller factors are the weights of a sweep, whose reads all start at once anyway.
+constexpr int64_t fewest_prefetched_entries = 100;
+/// What a group's arrays may lose to alignment.
+constexpr int64_t padding_bytes = 1024;
+
+bool stays_in_registers(const Chain& chain, const DType& type) {
+  return values_in_registers(chain, type).size() == chain.intermediates().size();
+}
+
+/// A few more multiplications cost less than intermediates in local memory, and their barriers.
+Chain chain_for(const Operation& operation) {
+  Chain cheapest = associate(operation);
+  if (stays_in_registers(cheapest, operation.type)) return cheapest;
+  Chain from_the_right = associate(operation, Grouping::FromTheRight);
+  const bool is_better = stays_in_registers(from_the_right, operation.type) &&
+                         4 * from_the_right.multiplications(operation.result) <=
+                             5 * cheapest.multiplications(operation.result);
+  return is_better ? std::move(from_the_right) : std::move(cheapest);
+}
+
 /// What the plain and the guarded kernel of a chain have in common.
 class MatrixChain {
  public:
   MatrixChain(const Problem& problem, Settings& settings)
-      : problem_(problem), settings_(settings), chain_(associate(problem.operation)) {
+      : problem_(problem), settings_(settings), chain_(chain_for(problem.operation)) {
     const Operation& operation = problem.operation;
     const std::set<size_t> in_registers = values_in_registers(chain_, operation.type);
     steps_ = steps_of(chain_, operation.result, in_registers);
@@ -26,15 +46,16 @@ class MatrixChain {
   bool lay_out() {
     const Machine& machine = problem_.machine;
     const LocalBytes bytes = local_bytes_of(chain_, steps_, problem_.operation.type);
-    int64_t room = machine.shared_bytes_per_group - bytes.shared;
+    int64_t room = machine.shared_bytes_per_group - padding_bytes - bytes.shared;
     if (matrix_steps_.empty() || room < bytes.per_element) return false;
 
     int64_t registers = 0;
     for (const auto& [i, step] : matrix_steps_) registers = std::max(registers, step.registers);
     // Each of a multiprocessor's four parts has its own registers.
     const int64_t warps = std::clamp<int64_t>(machine.registers / 4 / 32 / registers, 2, 4) * 4;
-    shape_ = {.lanes = 32, .teams = settings_.get("warps", warps)};
-    shape_.groups = machine.multiprocessors * settings_.get("waves", 1);
+    shape_ = {.lanes = 32,
+              .teams = std::clamp<int64_t>(settings_.get("warps", warps), 1, 32),
+              .groups = machine.multiprocessors};
 
     const int64_t width = matrix_steps_.rbegin()->second.step.columns.size();
     if (bytes.per_element == 0) {
@@ -55,10 +76,8 @@ class MatrixChain {
   }
 
   Plan plan(bool is_plain) {
-    const MatrixStepOptions options{is_plain, settings_.get("unroll", 1), settings_.get("lead", 3),
-                                    settings_.get("prefetch", 7)};
     GroupKernel group(problem_, chain_, is_plain ? "matrix_chain" : "guarded_matrix_chain", shape_);
-    group.respects_flags = !is_plain;
+    group.is_plain = is_plain;
     if (is_plain) {
       for (const Matrix& matrix : problem_.operation.operands()) {
         if (matrix.addressing != Addressing::Strided || matrix.pattern || matrix.rows % 2 != 0)
@@ -67,19 +86,19 @@ class MatrixChain {
       }
     }
     Sweep& sweep = matrix_steps_.rbegin()->second.sweeps[0];
-    sweep.is_source_staged = is_plain && can_stage_source() && settings_.get("stage", 1) != 0;
+    sweep.is_source_staged = is_plain && can_stage_source();
     if (sweep.is_source_staged)
       group.kernel.require_alignment(*chain_.values[*sweep.source].factor, 16);
     for (const Step& step : steps_) {
       if (step.target) group.places.hold(*step.target, AddressSpace::Local, shape_.elements);
       if (group.is_shared(step)) add_row_step(group, step);
     }
-    for (const auto& [i, step] : matrix_steps_) prepare_matrix_step(group, step, options);
+    for (const auto& [i, step] : matrix_steps_) prepare_matrix_step(group, step);
     group.open_rounds();
-    if ((options.prefetch & 1) != 0) prefetch_factors(group);
+    prefetch_factors(group);
     for (size_t i = 0; i < steps_.size(); ++i) {
       if (matrix_steps_.contains(i)) {
-        add_matrix_step(group, matrix_steps_.at(i), options);
+        add_matrix_step(group, matrix_steps_.at(i));
       } else if (!group.is_shared(steps_[i])) {
         add_row_step(group, steps_[i]);
       }
@@ -131,8 +150,7 @@ class MatrixChain {
     if (last.sweeps[0].is_source_staged) return;
     const std::string pass = open_passes(group, last.step);
     for (const Chain::Value& value : chain_.values) {
-      if (value.factor && !value.is_shared &&
-          value.size() > settings_.get("least_prefetched", 100)) {
+      if (value.factor && !value.is_shared && value.size() > fewest_prefetched_entries) {
         prefetch_part(group, last.step, pass, *value.factor, value.rows, value.columns);
       }
     }
@@ -154,10 +172,7 @@ std::vector<Plan> matrix_chain_plans(const Problem& problem, Settings& settings)
   if (problem.machine.compute_capability != 90 || settings.get("portable", 0) != 0) return {};
   MatrixChain chain(problem, settings);
   if (!chain.lay_out()) return {};
-  std::vector<Plan> plans;
-  if (settings.get("plain", 1) != 0) plans.push_back(chain.plan(true));
-  plans.push_back(chain.plan(false));
-  return plans;
+  return {chain.plan(true), chain.plan(false)};
 }
 
 }  // namespace polyloom::gemm

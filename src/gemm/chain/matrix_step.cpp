@@ -6,12 +6,13 @@ namespace polyloom::gemm {
 namespace {
 
 constexpr int64_t line_bytes = 128;
+constexpr int64_t steps_to_prefetch_result = 3;
 constexpr int64_t most_unrolled_blocks = 1024;
 
 /// Entry `u` of the two that a lane has of 8 rows. The instruction lets us choose, as long as both
 /// its operands agree: neighbours for wide accesses, or else 4 lanes on 4 neighbouring rows.
-std::string row_in_block(const std::string& u, const MatrixStepOptions& options) {
-  return fmt::format(fmt::runtime(options.is_plain ? "2*(lane%4) + {}" : "lane%4 + 4*{}"), u);
+std::string row_in_block(const std::string& u, bool is_plain) {
+  return fmt::format(fmt::runtime(is_plain ? "2*(lane%4) + {}" : "lane%4 + 4*{}"), u);
 }
 
 int64_t padded_row_blocks(const MatrixStep& step) {
@@ -23,15 +24,14 @@ int64_t padded_row_blocks(const MatrixStep& step) {
 class BlockEntry {
  public:
   BlockEntry(const MatrixStep& step, const Sweep& sweep, const Chain::Product& product,
-             const std::string& m, const std::string& k, const std::string& u,
-             const MatrixStepOptions& options)
+             const std::string& m, const std::string& k, const std::string& u, bool is_plain)
       : product_(product) {
     const Range rows = step.step.rows;
-    const char* in_block = options.is_plain ? "lane//4" : "lane//8 + 4*((lane//4)%2)";
+    const char* in_block = is_plain ? "lane//4" : "lane//8 + 4*((lane//4)%2)";
     row_ = confined(fmt::format("8*({}) + {}", m, in_block),
                     {rows.first, rows.first + block_side * padded_row_blocks(step)}, rows);
     column_ =
-        confined(fmt::format("8*({}) + {}", k, row_in_block(u, options)),
+        confined(fmt::format("8*({}) + {}", k, row_in_block(u, is_plain)),
                  {sweep.inner.first, sweep.inner.first + round_up(sweep.inner.size(), block_side)},
                  product.inner);
   }
@@ -64,7 +64,7 @@ class BlockEntry {
 
 /// A warp reads several blocks before it stores any, so that the reads overlap.
 void stage_blocks(GroupKernel& group, const MatrixStep& step, const Sweep& sweep,
-                  const BlockProduct& product, const MatrixStepOptions& options) {
+                  const BlockProduct& product) {
   Builder& kernel = group.kernel;
   const int64_t teams = group.shape.teams;
   const int64_t hops = even_part(divide_up(product.blocks, teams), 8);
@@ -87,7 +87,7 @@ void stage_blocks(GroupKernel& group, const MatrixStep& step, const Sweep& sweep
     if (!is_dense) site = fmt::format("sites_{}[{}]", run, site);
     const BlockEntry entry(step, sweep, product.product,
                            fmt::format("{}%{}", site, padded_row_blocks(step)),
-                           fmt::format("{}//{}", site, padded_row_blocks(step)), u, options);
+                           fmt::format("{}//{}", site, padded_row_blocks(step)), u, group.is_plain);
     const std::string read = fmt::format("read_{}[{}, {}]", run, hop, u);
     if (stores) {
       kernel.add("{}[{}, lane, {}] = {} {{if={} < {}}}", product.name, place, u,
@@ -106,16 +106,12 @@ std::string first_in_tile(const GroupKernel& group, const std::string& turn) {
 
 class MatrixStepWriter {
  public:
-  MatrixStepWriter(GroupKernel& group, const MatrixStep& step, const MatrixStepOptions& options)
-      : group_(group),
-        kernel_(group.kernel),
-        matrix_step_(step),
-        step_(step.step),
-        options_(options) {}
+  MatrixStepWriter(GroupKernel& group, const MatrixStep& step)
+      : group_(group), kernel_(group.kernel), matrix_step_(step), step_(step.step) {}
 
   void add() {
     pass_ = open_passes(group_, step_);
-    if (!options_.is_plain) {
+    if (!group_.is_plain) {
       const LaneColumn at = each_column();
       kernel_.temporary("wanted_" + pass_, {2}, AddressSpace::Private).type = boolean;
       kernel_.add("wanted_{}[{}] = {}", pass_, at.half, group_.is_wanted(at.element));
@@ -146,25 +142,28 @@ class MatrixStepWriter {
     return product.blocks < std::ssize(product.places);
   }
 
+  static bool is_short(const Sweep& sweep) {
+    return std::ssize(sweep.products) * std::ssize(sweep.products[0].places) <=
+           most_unrolled_blocks;
+  }
+
   /// In unrolled loops, the compiler drops the tests and the zero blocks.
   static bool folds_zero_blocks(const Sweep& sweep) {
-    return std::ranges::any_of(sweep.products, has_zero_blocks) &&
-           std::ssize(sweep.products) * std::ssize(sweep.products[0].places) <=
-               most_unrolled_blocks;
+    return is_short(sweep) && std::ranges::any_of(sweep.products, has_zero_blocks);
   }
 
   LaneColumn each_column() { return each_lane_column(group_, step_, pass_); }
 
   std::string each_of_pair(bool moves_memory) {
-    return kernel_.new_loop("u", 2, moves_memory && options_.is_plain ? "vec" : "unr_hint");
+    return kernel_.new_loop("u", 2, moves_memory && group_.is_plain ? "vec" : "unr_hint");
   }
 
   /// The condition that entry `u` of the block that starts at `first` is among `size` rows.
   [[nodiscard]] std::string is_inside(const std::string& first, const std::string& u,
                                       int64_t size) const {
-    const bool has_whole_pairs = options_.is_plain && size % 2 == 0;
-    return fmt::format("{} + {} < {}", first, row_in_block(has_whole_pairs ? "0" : u, options_),
-                       size);
+    const bool has_whole_pairs = group_.is_plain && size % 2 == 0;
+    return fmt::format("{} + {} < {}", first,
+                       row_in_block(has_whole_pairs ? "0" : u, group_.is_plain), size);
   }
 
   Sum each_sum(bool moves_memory = false) {
@@ -178,7 +177,7 @@ class MatrixStepWriter {
       exists += ":" + is_inside(first, u, step_.rows.size());
     }
     return {column, indices, "sums_" + pass_ + indices,
-            plus(fmt::format("{} + {}", first, row_in_block(u, options_)), step_.rows.first),
+            plus(fmt::format("{} + {}", first, row_in_block(u, group_.is_plain)), step_.rows.first),
             exists};
   }
 
@@ -190,13 +189,13 @@ class MatrixStepWriter {
 
   [[nodiscard]] std::string is_wanted(const LaneColumn& at) const {
     const std::string exists = group_.exists(at.element);
-    return options_.is_plain ? exists : fmt::format("{} and wanted_{}[{}]", exists, pass_, at.half);
+    return group_.is_plain ? exists : fmt::format("{} and wanted_{}[{}]", exists, pass_, at.half);
   }
 
   /// Of a column that is not wanted, it is some number that is safe to get.
   std::string entry(size_t position, const LaneColumn& at, const std::string& row,
                     const std::string& column) {
-    if (options_.is_plain)
+    if (group_.is_plain)
       return group_.places.entry(position, group_.clamped(at.element), row, column);
     return fmt::format("({} if {} else {})", group_.places.entry(position, at.element, row, column),
                        is_wanted(at), kernel_.number(0));
@@ -271,7 +270,7 @@ class MatrixStepWriter {
       if (is_ragged) kernel_.add("{}{}] = 0", array, each_of_pair(false));
       const std::string u = each_of_pair(true);
       const std::string row =
-          plus(fmt::format("8*{} + {}", k, row_in_block(u, options_)), sweep.inner.first);
+          plus(fmt::format("8*{} + {}", k, row_in_block(u, group_.is_plain)), sweep.inner.first);
       const bool is_staged = sweep.is_source_staged;
       const std::string value = is_staged
                                     ? fmt::format("staged[team, {} - {}, {}, {}]", at.element.index,
@@ -322,7 +321,8 @@ class MatrixStepWriter {
     if (product.is_staged) {
       kernel_.add("{} = {}[{}, lane, {}]", block, product.name, place, u);
     } else {
-      const BlockEntry entry(matrix_step_, sweep, product.product, row_block(m), k, u, options_);
+      const BlockEntry entry(matrix_step_, sweep, product.product, row_block(m), k, u,
+                             group_.is_plain);
       kernel_.add("{0} = {1}\n{0} = {2}", block, entry.read(group_), entry.trimmed(kernel_, block));
     }
     const std::string sums = fmt::format("{0}0, 0], {0}0, 1], {0}1, 0], {0}1, 1]",
@@ -338,17 +338,16 @@ class MatrixStepWriter {
     const std::string id = kernel_.new_name("_sweep");
     if (sweep.source) load_weights(sweep, id);
     const int64_t steps = divide_up(sweep.inner.size(), block_side);
-    const std::string k = kernel_.new_loop(
-        "k", steps, folds_zero_blocks(sweep) || options_.unroll != 0 ? "unr_hint" : "unr_hint.1");
+    const std::string k = kernel_.new_loop("k", steps, is_short(sweep) ? "unr_hint" : "unr_hint.1");
     kernel_.add("for {}", k);
-    if (&sweep == &matrix_step_.sweeps.back() && reads_result() && (options_.prefetch & 2) != 0) {
+    if (&sweep == &matrix_step_.sweeps.back() && reads_result()) {
       // Any sooner, and the cache would drop some of it again.
-      kernel_.add("if {} == {}", k, std::max<int64_t>(steps - options_.lead, 0));
+      kernel_.add("if {} == {}", k, std::max<int64_t>(steps - steps_to_prefetch_result, 0));
       prefetch_part(group_, step_, pass_, group_.problem.operation.result, step_.rows,
                     step_.columns);
       kernel_.add("end");
     }
-    if (sweep.is_source_staged && (options_.prefetch & 4) != 0) {
+    if (sweep.is_source_staged) {
       kernel_.add("if {} == {}", k, steps - 1);
       for (const size_t right : sweep.rights) {
         const Chain::Value& weights = group_.chain.values[group_.chain.values[right].product.right];
@@ -368,7 +367,6 @@ class MatrixStepWriter {
   Builder& kernel_;
   const MatrixStep& matrix_step_;
   const Step& step_;
-  const MatrixStepOptions& options_;
   std::string pass_;
   std::string band_;
 };
@@ -434,8 +432,7 @@ void stage_source(GroupKernel& group, const Sweep& sweep, const std::string& tur
              kernel.stored(source, element, i, j));
 }
 
-void prepare_matrix_step(GroupKernel& group, const MatrixStep& step,
-                         const MatrixStepOptions& options) {
+void prepare_matrix_step(GroupKernel& group, const MatrixStep& step) {
   Builder& kernel = group.kernel;
   const int64_t teams = group.shape.teams;
   for (const Sweep& sweep : step.sweeps) {
@@ -449,13 +446,13 @@ void prepare_matrix_step(GroupKernel& group, const MatrixStep& step,
     }
     for (const BlockProduct& product : sweep.products) {
       if (!product.is_staged) continue;
-      stage_blocks(group, step, sweep, product, options);
+      stage_blocks(group, step, sweep, product);
     }
   }
 }
 
-void add_matrix_step(GroupKernel& group, const MatrixStep& step, const MatrixStepOptions& options) {
-  MatrixStepWriter(group, step, options).add();
+void add_matrix_step(GroupKernel& group, const MatrixStep& step) {
+  MatrixStepWriter(group, step).add();
 }
 
 }  // namespace polyloom::gemm

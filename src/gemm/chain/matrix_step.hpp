@@ -71,24 +71,14 @@ struct LaneColumn {
                                           const std::string& pass,
                                           const std::string& turn = "turn");
 
-struct MatrixStepOptions {
-  /// Lanes move neighbouring rows together, and elements past the end repeat the last one, so that
-  /// no read has a condition. It cannot respect flags.
-  bool is_plain = false;
-  int64_t unroll = 0;
-  int64_t lead = 3;
-  int64_t prefetch = 7;
-};
-
 /// Asks for the lines of a part of a matrix, in the elements of a lane's columns.
 void prefetch_part(GroupKernel& group, const Step& step, const std::string& pass, Matrix matrix,
                    Range rows, Range columns, const std::string& turn = "turn");
 
 /// What a step needs before the rounds.
-void prepare_matrix_step(GroupKernel& group, const MatrixStep& step,
-                         const MatrixStepOptions& options);
+void prepare_matrix_step(GroupKernel& group, const MatrixStep& step);
 /// Starts the copy of a sweep's source for the round `turn`.
 void stage_source(GroupKernel& group, const Sweep& sweep, const std::string& turn);
-void add_matrix_step(GroupKernel& group, const MatrixStep& step, const MatrixStepOptions& options);
+void add_matrix_step(GroupKernel& group, const MatrixStep& step);
 
 }  // namespace polyloom::gemm

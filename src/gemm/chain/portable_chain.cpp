@@ -10,19 +10,52 @@ constexpr int64_t wanted_threads = 128;
 /// Enough for any device, and few enough that a group's products of shared matrices serve long.
 constexpr int64_t most_groups = 4096;
 
-/// As many rows to a lane as leave the group enough threads.
-GroupShape shape_for(const Machine& machine, const std::vector<Step>& steps,
+/// As many rows to a lane as leave the group enough threads. Where each left side comes from
+/// memory, one: that keeps a team's reads together.
+GroupShape shape_for(const Machine& machine, const Chain& chain, const std::vector<Step>& steps,
                      int64_t most_elements) {
   int64_t height = 1;
-  for (const Step& step : steps) height = std::max(height, step.rows.size());
+  int64_t most_rows = 1;
+  for (const Step& step : steps) {
+    for (const Chain::Product& product : step.products) {
+      if (product.left || !step.target) height = std::max(height, step.rows.size());
+      if (chain.has_shared_left(product)) most_rows = most_rows_per_lane;
+    }
+  }
   const int64_t threads = std::min(wanted_threads, machine.threads_per_group);
   GroupShape shape{.groups = most_groups};
-  for (int64_t rows = std::clamp<int64_t>(height / 8, 1, most_rows_per_lane); rows > 0; --rows) {
+  for (int64_t rows = std::clamp<int64_t>(height / 8, 1, most_rows); rows > 0; --rows) {
     shape.lanes = std::min(divide_up(height, rows), threads);
     shape.teams = shape.elements = std::min(threads / shape.lanes, most_elements);
     if (4 * shape.lanes * shape.teams >= 3 * threads) break;
   }
   return shape;
+}
+
+/// All lanes read each entry of a right side. Those from memory get a copy in local memory first,
+/// as far as `room` bytes go.
+void copy_right_sides(Chain& chain, std::vector<Step>& steps, const DType& type, int64_t room) {
+  std::map<size_t, size_t> copy_of;
+  std::vector<Step> copies;
+  for (Step& step : steps) {
+    for (Chain::Product& product : step.products) {
+      if (!product.left) continue;
+      const Chain::Value right = chain.values[product.right];
+      const int64_t bytes = round_up(right.size() * type.size(), 16);
+      if (right.factor && !right.is_shared && !copy_of.contains(product.right) && bytes <= room) {
+        room -= bytes;
+        copy_of[product.right] = chain.values.size();
+        copies.push_back(
+            {{{.right = product.right}}, chain.values.size(), right.rows, right.columns});
+        chain.values.push_back({.name = fmt::format("copy{}", product.right),
+                                .nonzeros = right.nonzeros,
+                                .rows = right.rows,
+                                .columns = right.columns});
+      }
+      if (copy_of.contains(product.right)) product.right = copy_of.at(product.right);
+    }
+  }
+  steps.insert(steps.begin(), copies.begin(), copies.end());
 }
 
 /// For intermediates that are too large: a few columns of the result at a time.
@@ -44,7 +77,7 @@ Plan plan_in_panels(const Problem& problem) {
   }
   int64_t width = std::min(operation.result.width(), room / std::max<int64_t>(column_bytes, 1));
   while (operation.result.width() % width != 0) --width;
-  GroupKernel group(problem, chain, "panels", shape_for(problem.machine, steps, 1));
+  GroupKernel group(problem, chain, "panels", shape_for(problem.machine, chain, steps, 1));
   group.open_rounds();
   group.kernel.loop("panel", operation.result.width() / width);
   group.kernel.add("for panel");
@@ -62,14 +95,18 @@ Plan plan_in_panels(const Problem& problem) {
 }  // namespace
 
 Plan portable_chain_plan(const Problem& problem) {
-  const Chain chain = associate(problem.operation);
-  const std::vector<Step> steps = steps_of(chain, problem.operation.result);
-  const LocalBytes bytes = local_bytes_of(chain, steps, problem.operation.type);
-  const int64_t most_elements = (problem.machine.static_shared_bytes - bytes.shared) /
-                                std::max<int64_t>(bytes.per_element, 1);
-  if (most_elements < 1) return plan_in_panels(problem);
+  const DType& type = problem.operation.type;
+  Chain chain = associate(problem.operation);
+  std::vector<Step> steps = steps_of(chain, problem.operation.result);
+  const LocalBytes needed = local_bytes_of(chain, steps, type);
+  const int64_t room = problem.machine.static_shared_bytes - needed.shared;
+  if (room < needed.per_element) return plan_in_panels(problem);
+  copy_right_sides(chain, steps, type, room / 2 - needed.per_element);
+  const int64_t bytes = local_bytes_of(chain, steps, type).per_element;
 
-  GroupKernel group(problem, chain, "chain", shape_for(problem.machine, steps, most_elements));
+  GroupKernel group(
+      problem, chain, "chain",
+      shape_for(problem.machine, chain, steps, bytes > 0 ? room / bytes : wanted_threads));
   for (const Step& step : steps) {
     if (step.target) group.places.hold(*step.target, AddressSpace::Local, group.shape.elements);
     if (group.is_shared(step)) add_row_step(group, step);

@@ -7,6 +7,7 @@ namespace {
 
 constexpr int64_t most_sums_per_lane = 36;
 constexpr int64_t most_columns_per_lane = 16;
+constexpr int64_t reads_under_way = 8;
 constexpr int64_t most_unrolled_multiplications = 512;
 
 /// Blocks of one width, side by side. A lane has a tile of each, whose rows are a team apart.
@@ -123,8 +124,9 @@ class RowTiles {
     const Sparsity& right = group_.chain.values[product.right].nonzeros;
     const bool is_unrolled =
         product.inner.size() * rows_ * columns_ <= most_unrolled_multiplications;
-    const std::string k =
-        kernel_.new_loop("k", product.inner.size(), is_unrolled ? "unr_hint" : "unr_hint.2");
+    const std::string k = kernel_.new_loop(
+        "k", product.inner.size(),
+        is_unrolled ? "unr_hint" : fmt::format("unr_hint.{}", reads_under_way / rows_));
     const std::string inner = plus(k, product.inner.first);
     kernel_.temporary("rights_" + k, {columns_}, AddressSpace::Private);
     const std::string j = kernel_.new_loop("j", columns_, "unr_hint");

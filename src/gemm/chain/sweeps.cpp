@@ -10,12 +10,10 @@ namespace {
 // Of the 255 registers of a lane.
 constexpr int64_t registers_for_weights = 112;
 constexpr int64_t registers_for_sums_and_weights = 176;
-constexpr int64_t registers_for_the_rest = 64;
 constexpr int64_t registers_per_row_block = 8;
 
-bool has_shared_left(const Chain& chain, const Chain::Product& product) {
-  return product.left && chain.values[*product.left].is_shared;
-}
+/// Addresses, and the operands that are under way.
+int64_t registers_for_the_rest(const DType& type) { return 32 + 6 * type.size(); }
 
 /// For each of `columns`, the inner indices that any of these intermediates needs.
 std::vector<IndexSet> inner_by_column(const Chain& chain, const std::vector<size_t>& values,
@@ -79,7 +77,7 @@ std::set<size_t> values_in_registers(const Chain& chain, const DType& type) {
   }
   for (const size_t position : chain.intermediates()) {
     const Chain::Value& value = chain.values[position];
-    bool fits = !has_shared_left(chain, value.product) &&
+    bool fits = !chain.has_shared_left(value.product) &&
                 weight_registers(chain, type, {position}, value.columns) <= registers_for_weights;
     int64_t steps = 0;
     for (const Step& user : users) {
@@ -87,7 +85,7 @@ std::set<size_t> values_in_registers(const Chain& chain, const DType& type) {
       for (const Chain::Product& product : user.products) {
         is_used = is_used || product.right == position;
         fits = fits && product.left != position &&
-               (product.right != position || has_shared_left(chain, product));
+               (product.right != position || chain.has_shared_left(product));
       }
       steps += is_used ? 1 : 0;
     }
@@ -101,7 +99,7 @@ std::optional<MatrixStep> as_matrix_step(const Chain& chain, const DType& type, 
   if (step.target && chain.values[*step.target].is_shared) return std::nullopt;
   MatrixStep result{step, {}, {}};
   for (const Chain::Product& product : step.products) {
-    if (!has_shared_left(chain, product)) {
+    if (!chain.has_shared_left(product)) {
       result.others.push_back(product);
       continue;
     }
@@ -133,7 +131,8 @@ std::optional<MatrixStep> as_matrix_step(const Chain& chain, const DType& type, 
   result.row_blocks =
       even_part(divide_up(step.rows.size(), block_side),
                 (registers_for_sums_and_weights - weights) / registers_per_row_block);
-  result.registers = registers_per_row_block * result.row_blocks + weights + registers_for_the_rest;
+  result.registers =
+      registers_per_row_block * result.row_blocks + weights + registers_for_the_rest(type);
   for (Sweep& sweep : result.sweeps) {
     for (BlockProduct& product : sweep.products) {
       find_blocks(chain, product, step.rows, result.row_blocks, sweep.inner);

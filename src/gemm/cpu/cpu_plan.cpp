@@ -12,6 +12,8 @@ namespace {
 /// How many elements use one copy or product of shared matrices.
 constexpr int64_t elements_per_preparation = 64;
 constexpr int64_t cache_line_bytes = 64;
+constexpr int64_t prefetch_distance_bytes = 1024;
+constexpr int64_t most_prefetches_in_a_row = 8;
 
 /// Where a product goes.
 struct Destination {
@@ -37,6 +39,21 @@ struct TileRun {
   Share prefetched;  ///< By its first tile. Those after it take the next shares.
 };
 
+/// Lists of the inner indices that add something to a tile, unless it takes them all.
+struct InnerIndices {
+  std::vector<double> starts = {};
+  std::vector<double> indices = {};
+  std::string list = {};  ///< The number of the present tile's.
+
+  [[nodiscard]] bool is_whole() const { return starts.empty(); }
+};
+
+/// The numbers from the first that is used to the last.
+int64_t span_of(const Matrix& matrix) {
+  const Box box = matrix.used();
+  return matrix.is_packed() ? matrix.volume() : (box.columns - 1) * matrix.rows + box.rows;
+}
+
 /// Where vector `index` of those that cover `length` starts. The last may overlap the one before.
 std::string start_of_vector(const std::string& index, int64_t lanes, int64_t length) {
   const std::string start = fmt::format("{}*{}", lanes, index);
@@ -46,10 +63,9 @@ std::string start_of_vector(const std::string& index, int64_t lanes, int64_t len
 
 class CpuPlanner {
  public:
-  CpuPlanner(const Problem& problem, Settings& settings)
+  explicit CpuPlanner(const Problem& problem)
       : problem_(problem),
         operation_(problem.operation),
-        settings_(settings),
         chain_(associate(problem.operation)),
         kernel_(problem, "cpu"),
         places_(kernel_, problem, chain_) {}
@@ -61,24 +77,20 @@ class CpuPlanner {
       return value.is_shared || (value.factor && value.factor->is_packed());
     });
     const int64_t elements = has_groups ? elements_per_preparation : 1;
-    if (has_groups) {
-      kernel_.domain(fmt::format("{{[group, e]: 0 <= group and {0}*group <= e < {0}*group + {0} "
-                                 "and e < batch}}",
-                                 elements),
-                     "group:g.0");
-      kernel_.add("for group");
-    } else {
-      kernel_.loop("e", "batch", "g.0");
-    }
+    element_ = fmt::format("{}*group + slot", elements);
+    kernel_.domain(fmt::format("{{[group, slot]: 0 <= group and 0 <= slot < {} and {} < batch}}",
+                               elements, element_),
+                   "group:g.0");
+    kernel_.add("for group");
     for (const size_t position : prepared) prepare_in_group(position);
-    kernel_.add("for e");
-    kernel_.add("<> is_wanted = {}", kernel_.wanted("e"));
+    kernel_.add("for slot");
+    kernel_.add("<> is_wanted = {}", kernel_.wanted(element_));
     kernel_.add("if is_wanted");
     for (const size_t position : prepared) {
       if (!chain_.values[position].is_shared) prepare(position);
     }
     write_result();
-    kernel_.add("end\nend{}", has_groups ? "\nend" : "");
+    kernel_.add("end\nend\nend");
     Plan plan = kernel_.finish();
     plan.products_per_group = elements;
     return plan;
@@ -104,7 +116,7 @@ class CpuPlanner {
   }
 
   std::string entry(size_t position, const std::string& row, const std::string& column) {
-    return places_.entry(position, {"e"}, row, column);
+    return places_.entry(position, {element_}, row, column);
   }
 
   std::string each_lane(int64_t lanes) {
@@ -159,7 +171,7 @@ class CpuPlanner {
     std::string l = each_lane(side);
     std::string square = declare_vectors("square", 1, side, side);
     kernel_.add("{}[0, {}, {}] = {}", square, i, l,
-                kernel_.element(*value.factor, "e", row + " + " + i, column + " + " + l));
+                kernel_.element(*value.factor, element_, row + " + " + i, column + " + " + l));
     for (int64_t bit = side / 2; bit > 0; bit /= 2) {
       i = kernel_.new_loop("i", side, "unr");
       l = each_lane(side);
@@ -188,13 +200,13 @@ class CpuPlanner {
     const Name source = kernel_.table(fmt::format("sources{}", position), int32, sources);
     const Name target = kernel_.table(fmt::format("targets{}", position), int32, targets);
     kernel_.add("{}[[{}[{}]]] = {}", held_.at(position), target, p,
-                kernel_.at(*value.factor, "e", fmt::format("{}[{}]", source, p)));
+                kernel_.at(*value.factor, element_, fmt::format("{}[{}]", source, p)));
   }
 
   void write_result() {
     const Matrix& result = operation_.result;
     const auto at = [&](const std::string& row, const std::string& column) {
-      return kernel_.element(result, "e", row, column);
+      return kernel_.element(result, element_, row, column);
     };
     Destination destination{
         at, {0, result.height()}, {0, result.width()}, Destination::Old::Scaled};
@@ -285,29 +297,35 @@ class CpuPlanner {
     }
   }
 
-  /// Tiles walk a matrix in an order that the hardware cannot foresee.
-  void prefetch(const Share& share) {
-    if (share.count == 0 || settings_.get("prefetch", 1) == 0) return;
+  /// The matrices of which each element has its own, and that have few gaps.
+  [[nodiscard]] std::vector<Matrix> streamed_matrices() const {
     std::vector<Matrix> matrices = {operation_.result};
     for (const Chain::Value& value : chain_.values) {
       if (value.factor && !value.is_shared && value.size() > 0) matrices.push_back(*value.factor);
     }
-    const int64_t line = cache_line_bytes / operation_.type.size();
-    for (const Matrix& matrix : matrices) {
-      const Box box = matrix.used();
-      const int64_t span =
-          matrix.is_packed() ? matrix.volume() : (box.columns - 1) * matrix.rows + box.rows;
-      if (span > 2 * box.columns * (box.rows + line)) continue;  // Mostly gaps.
-      const int64_t lines = divide_up(divide_up(span, line), share.count);
-      const std::string element =
-          plus("e", divide_up(settings_.get("ahead", 1024), span * operation_.type.size()));
-      const std::string at = fmt::format("{}*({}*({}) + {})", line, lines, share.index,
-                                         kernel_.new_loop("line", lines, "unr_hint.8"));
-      kernel_.add("prefetch({})", matrix.is_packed()
-                                      ? kernel_.at(matrix, element, at)
-                                      : kernel_.stored(matrix, element, plus(at, box.first_row),
-                                                       std::to_string(box.first_column)));
-    }
+    std::erase_if(matrices, [&](const Matrix& matrix) {
+      return span_of(matrix) > 2 * matrix.used().columns * (matrix.used().rows + line());
+    });
+    return matrices;
+  }
+
+  [[nodiscard]] int64_t line() const { return cache_line_bytes / operation_.type.size(); }
+
+  /// Tiles walk a matrix in an order that the hardware cannot foresee, so they ask for that of a
+  /// later element.
+  void prefetch(const Matrix& matrix, const Share& share) {
+    const int64_t span = span_of(matrix);
+    const int64_t length = divide_up(span, share.count);
+    const int64_t lines = divide_up(length, line());
+    const std::string element =
+        plus(element_, divide_up(prefetch_distance_bytes, span * operation_.type.size()));
+    const std::string at = fmt::format("{}*({}) + {}*{}", length, share.index, line(),
+                                       kernel_.new_loop("line", lines, "unr_hint.8"));
+    const Box box = matrix.used();
+    kernel_.add("prefetch({})", matrix.is_packed()
+                                    ? kernel_.at(matrix, element, at)
+                                    : kernel_.stored(matrix, element, plus(at, box.first_row),
+                                                     std::to_string(box.first_column)));
   }
 
   /// An entry of a tile, in loops of its own.
@@ -337,9 +355,25 @@ class CpuPlanner {
     };
 
     kernel_.add("for {}", tile);
-    prefetch({fmt::format("{} + {}", run.prefetched.index, tile), run.prefetched.count});
+    const InnerIndices inner = inner_indices(product, run, tile);
+    const Share share = {fmt::format("{} + {}", run.prefetched.index, tile), run.prefetched.count};
+    // Many prefetches in a row would stall, so those are spread over the inner loop.
+    std::vector<Matrix> spread;
+    for (const Matrix& matrix : share.count > 0 ? streamed_matrices() : std::vector<Matrix>()) {
+      if (inner.is_whole() && span_of(matrix) > most_prefetches_in_a_row * line() * share.count) {
+        spread.push_back(matrix);
+      } else {
+        prefetch(matrix, share);
+      }
+    }
     kernel_.add("{} = 0", each_entry(all).sum);
-    const std::string k = open_inner_loop(product, run, tile);
+    const std::string k = open_inner_loop(product, inner, tile);
+    const int64_t steps = product.inner.size();
+    for (const Matrix& matrix : spread) {
+      prefetch(matrix,
+               {fmt::format("{}*({}) + {}", steps, share.index, plus(k, -product.inner.first)),
+                steps * share.count});
+    }
     TileEntry at = each_entry(all);
     kernel_.add("{0} = {0} + {1}*{2}\nend", at.sum, entry(*product.left, at.row, k),
                 entry(product.right, k, at.column));
@@ -358,9 +392,8 @@ class CpuPlanner {
     kernel_.add("end");
   }
 
-  /// Opens the loop over the inner indices that add something to a tile, and returns the index.
-  std::string open_inner_loop(const Chain::Product& product, const TileRun& run,
-                              const std::string& tile) {
+  [[nodiscard]] InnerIndices inner_indices(const Chain::Product& product, const TileRun& run,
+                                           const std::string& tile) const {
     const Band& band = run.band;
     const Sparsity& left = chain_.values[*product.left].nonzeros;
     const Sparsity& right = chain_.values[product.right].nonzeros;
@@ -377,36 +410,40 @@ class CpuPlanner {
         starts.push_back(std::ssize(indices));
       }
     }
-    if (8 * std::ssize(indices) >= 7 * down * across * product.inner.size()) {
-      const std::string k = kernel_.new_loop(
-          "k", product.inner.size(), fmt::format("unr_hint.{}", settings_.get("unroll", 4)));
+    if (8 * std::ssize(indices) >= 7 * down * across * product.inner.size()) return {};
+    if (indices.empty()) indices.push_back(0);  // A table cannot be empty.
+    return {
+        starts, indices,
+        fmt::format("{}*{} + {}", down > 1 ? across : 0, run.tile_row, across > 1 ? tile : "0")};
+  }
+
+  /// Returns the inner index.
+  std::string open_inner_loop(const Chain::Product& product, const InnerIndices& inner,
+                              const std::string& tile) {
+    if (inner.is_whole()) {
+      const std::string k = kernel_.new_loop("k", product.inner.size(), "unr_hint.4");
       kernel_.add("for {}", k);
       return plus(k, product.inner.first);
     }
-    if (indices.empty()) indices.push_back(0);  // A table cannot be empty.
-    const std::string number =
-        fmt::format("{}*{} + {}", down > 1 ? across : 0, run.tile_row, across > 1 ? tile : "0");
     kernel_.domain(fmt::format("{{[step_{0}]: first_{0} <= step_{0} < end_{0}}}", tile));
     kernel_.add("<> first_{0} = {1}[{2}]\n<> end_{0} = {1}[{2} + 1]", tile,
-                kernel_.table("starts_" + tile, int32, starts), number);
+                kernel_.table("starts_" + tile, int32, inner.starts), inner.list);
     kernel_.add("for step_{0}\n<> k_{0} = {1}[step_{0}]", tile,
-                kernel_.table("inner_" + tile, int32, indices));
+                kernel_.table("inner_" + tile, int32, inner.indices));
     return "k_" + tile;
   }
 
   const Problem& problem_;
   const Operation& operation_;
-  Settings& settings_;
   Chain chain_;
   Builder kernel_;
   Places places_;
   std::map<size_t, Name> held_;
+  std::string element_;
 };
 
 }  // namespace
 
-Plan cpu_plan(const Problem& problem, Settings& settings) {
-  return CpuPlanner(problem, settings).plan();
-}
+Plan cpu_plan(const Problem& problem) { return CpuPlanner(problem).plan(); }
 
 }  // namespace polyloom::gemm
