@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "analysis/rules.hpp"
+#include "ir/evaluation_order.hpp"
 #include "ir/walk.hpp"
 
 namespace polyloom {
@@ -18,9 +19,8 @@ bool needs_statement_in(const Table<Statement>& statements, const Statement& hos
 Kernel record_reduction_loops(Kernel kernel, const NameSet& shared, std::string_view suffix) {
   const Table<Statement> before = kernel.statements;
   const bool rules_reduce =
-      std::any_of(kernel.rules.begin(), kernel.rules.end(), [](const Rule& rule) {
-        return any_node(rule.body, [](const Expr& node) { return node.is(ExprKind::Reduction); });
-      });
+      std::any_of(kernel.rules.begin(), kernel.rules.end(),
+                  [](const Rule& rule) { return holds_reduction(rule.body); });
   std::optional<NameSet> occupied;
   // A reduction runs in a loop of its own unless it needs one of the statements there.
   const auto stays_apart = [&](const Statement& host, Name iname) {

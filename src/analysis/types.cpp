@@ -5,6 +5,7 @@
 
 #include "analysis/rules.hpp"
 #include "analysis/types_annotator.hpp"
+#include "ir/evaluation_order.hpp"
 #include "ir/walk.hpp"
 
 namespace polyloom {
@@ -38,8 +39,7 @@ bool always_reads(const Expr& expr, const Expr& element) {
 
 /// A condition that differs by lane evaluates all its operands in all lanes.
 bool would_read_too_much(const Expr& node, const Expr& whole) {
-  const bool selects =
-      node.is(ExprKind::Conditional) || node.is(ExprKind::And) || node.is(ExprKind::Or);
+  const bool selects = is_lazy(node);
   if (!selects || !node[0]->type.is_vector()) return false;
   return any_node(node, [&](const Expr& part) {
     return reads_element(part) && !always_reads(node, part) && !always_reads(whole, part);

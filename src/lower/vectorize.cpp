@@ -4,6 +4,7 @@
 
 #include "analysis/functions.hpp"
 #include "ir/evaluate.hpp"
+#include "ir/evaluation_order.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
 #include "support/text.hpp"
@@ -12,10 +13,6 @@ namespace polyloom {
 namespace {
 
 constexpr int64_t widest_device_access = 16;  // In bytes.
-
-bool is_lazy(const Expr& node) {
-  return node.is(ExprKind::Conditional) || node.is(ExprKind::And) || node.is(ExprKind::Or);
-}
 
 /// The same operands and types, under operators that evaluate them all.
 Expr with_all_operands_read(const Expr& annotated) {
@@ -268,9 +265,8 @@ class Vectorizer {
 
   /// Replaces aligned reads by a `Lane` of a loaded vector, whose number `in_lane` fills in.
   Expr load_ahead(const Expr& expr, std::vector<Node>& loads) {
-    if (expr.is(ExprKind::Conditional) || expr.is(ExprKind::And) || expr.is(ExprKind::Or) ||
-        (expr.is(ExprKind::Call) &&
-         (expr->name.str().starts_with("indexof") || expr->name == "misalignment"))) {
+    if (is_lazy(expr) || (expr.is(ExprKind::Call) && (expr->name.str().starts_with("indexof") ||
+                                                      expr->name == "misalignment"))) {
       return expr;
     }
     if (!expr.is_access()) {

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "analysis/rules.hpp"
+#include "ir/evaluation_order.hpp"
 #include "ir/walk.hpp"
 #include "support/text.hpp"
 #include "transform/selection.hpp"
@@ -45,10 +46,7 @@ Rule close_rule(const Rule& rule, const Expr& body) {
 }
 
 /// Whether it may evaluate an operand never, or many times.
-bool controls_evaluation(const Expr& node) {
-  return node.is(ExprKind::Conditional) || node.is(ExprKind::And) || node.is(ExprKind::Or) ||
-         node.is(ExprKind::Reduction);
-}
+bool controls_evaluation(const Expr& node) { return is_lazy(node) || node.is(ExprKind::Reduction); }
 
 void mark_used_rules(const Kernel& kernel, const Expr& expr, RuleNames& used) {
   for_each_node(expr, [&](const Expr& node) {

@@ -2,6 +2,7 @@
 
 #include "analysis/nesting.hpp"
 #include "analysis/rules.hpp"
+#include "ir/evaluation_order.hpp"
 #include "ir/walk.hpp"
 #include "polyloom/transform/reductions.hpp"
 #include "support/text.hpp"
@@ -11,11 +12,7 @@
 namespace polyloom {
 namespace {
 
-bool holds_reduction(const Expr& expr) {
-  return any_node(expr, [](const Expr& node) { return node.is(ExprKind::Reduction); });
-}
-
-bool holds_reduction(const Statement& statement) {
+bool has_reduction(const Statement& statement) {
   bool found = false;
   for_each_expr(statement, [&](const Expr& expr) { found = found || holds_reduction(expr); });
   return found;
@@ -36,7 +33,7 @@ class Realizer {
     NameMap<std::vector<Name>> parts;
     for (Statement statement : originals) {
       const bool is_wanted = !options_.statements || options_.statements->contains(statement.name);
-      if (is_wanted && holds_reduction(statement)) {
+      if (is_wanted && has_reduction(statement)) {
         builder_.host = &originals.at(statement.name);
         realize_in(statement);
         for (Statement& part : builder_.added) {
@@ -156,9 +153,7 @@ class Realizer {
       needs |= result.needs;
       return result.values[0];
     }
-    const bool is_lazy =
-        expr.is(ExprKind::Conditional) || expr.is(ExprKind::And) || expr.is(ExprKind::Or);
-    if (is_lazy && holds_reduction(expr)) return realize_lazily(expr, place, needs);
+    if (is_lazy(expr) && holds_reduction(expr)) return realize_lazily(expr, place, needs);
     return map_operands(expr, [&](const Expr& operand) { return realize(operand, place, needs); });
   }
 
@@ -284,7 +279,7 @@ Kernel realize_reduction(const Kernel& kernel, const RealizeOptions& options) {
   const Kernel expanded = expand_rules(kernel);
   const auto& statements = expanded.statements;
   if (std::none_of(statements.begin(), statements.end(),
-                   [](const Statement& statement) { return holds_reduction(statement); })) {
+                   [](const Statement& statement) { return has_reduction(statement); })) {
     return expanded;
   }
   return Realizer(separate_reduction_loops(infer_types(expanded)), options).run();

@@ -4,6 +4,7 @@
 
 #include "analysis/reduction_origins.hpp"
 #include "analysis/rules.hpp"
+#include "ir/evaluation_order.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
 #include "polyloom/transform/reductions.hpp"
@@ -124,8 +125,10 @@ class LoopSharing {
       const Statement& host = original_.statements[position_];
       const bool is_conditional = !host.predicates.empty();
       auto changed = map_exprs(host, [&](const Expr& expr) {
-        return separate(expr, host.within,
-                        is_conditional && expr.same_node(host.value) && reduces(host.predicates));
+        return separate(
+            expr, host.within,
+            is_conditional && expr.same_node(host.value) &&
+                std::any_of(host.predicates.begin(), host.predicates.end(), holds_reduction));
       });
       if (changed) result_.statements.put(*std::move(changed));
     }
@@ -139,12 +142,6 @@ class LoopSharing {
     size_t depth;
     friend bool operator==(const Claim&, const Claim&) = default;
   };
-
-  static bool reduces(const std::vector<Expr>& exprs) {
-    return std::any_of(exprs.begin(), exprs.end(), [](const Expr& expr) {
-      return any_node(expr, [](const Expr& node) { return node.is(ExprKind::Reduction); });
-    });
-  }
 
   bool can_share(Name iname, const Claim& claim, bool needs_another) {
     const Statement& host = original_.statements[position_];
@@ -170,11 +167,9 @@ class LoopSharing {
       }
       enclosing |= NameSet(expr->inames);
     }
-    const bool is_lazy =
-        expr.is(ExprKind::Conditional) || expr.is(ExprKind::And) || expr.is(ExprKind::Or);
     return map_operands(expr, [&](const Expr& operand) {
       Expr changed = separate(operand, enclosing, needs_another);
-      needs_another = needs_another || (is_lazy && reduces({operand}));
+      needs_another = needs_another || (is_lazy(expr) && holds_reduction(operand));
       return changed;
     });
   }
@@ -206,9 +201,7 @@ Kernel separate_reduction_loops(const Kernel& kernel) {
 
 Kernel make_reduction_inames_unique(const Kernel& kernel, const NameSet& inames,
                                     const Match& within) {
-  const auto hides_one = [](const Rule& rule) {
-    return any_node(rule.body, [](const Expr& node) { return node.is(ExprKind::Reduction); });
-  };
+  const auto hides_one = [](const Rule& rule) { return holds_reduction(rule.body); };
   const Kernel expanded = std::any_of(kernel.rules.begin(), kernel.rules.end(), hides_one)
                               ? expand_rules(kernel)
                               : kernel;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "analysis/accesses.hpp"
+#include "ir/evaluation_order.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
 #include "support/text.hpp"
@@ -113,9 +114,8 @@ void require_fixed_terms(const ReductionBuilder& builder, const Expr& reduction,
     refuse_scan(reduction, fmt::format("it uses {}, which changes with '{}'",
                                        quoted_list((names & changing).list()), sweep));
   }
-  if (std::any_of(reduction->operands.begin(), reduction->operands.end(), [](const Expr& operand) {
-        return any_node(operand, [](const Expr& node) { return node.is(ExprKind::Reduction); });
-      })) {
+  if (std::any_of(reduction->operands.begin(), reduction->operands.end(),
+                  [](const Expr& operand) { return holds_reduction(operand); })) {
     refuse_scan(reduction, "it holds another reduction");
   }
 }

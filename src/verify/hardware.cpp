@@ -2,6 +2,7 @@
 
 #include "analysis/functions.hpp"
 #include "analysis/sub_groups.hpp"
+#include "ir/evaluation_order.hpp"
 #include "ir/transfer.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
@@ -86,10 +87,8 @@ class CollectiveCheck {
       if (expr->name == "shuffle" && expr->operands.size() != 2)
         refuse("it must give 'shuffle' a value and a lane");
     }
-    const bool is_lazy =
-        expr.is(ExprKind::Conditional) || expr.is(ExprKind::And) || expr.is(ExprKind::Or);
     for (size_t i = 0; i < expr->operands.size(); ++i)
-      check_calls(expr[i], is_certain && (i == 0 || !is_lazy));
+      check_calls(expr[i], is_certain && (i == 0 || !is_lazy(expr)));
   }
 
  private:
