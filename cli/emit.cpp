@@ -16,6 +16,10 @@ class Emit final : public Command {
   }
 
   bool run(const KernelFile& file) override {
+    if (stem_.ends_with('/')) {
+      throw Error(ErrorKind::General, fmt::format("'{}' is a folder", stem_),
+                  {.fix = "add the name of the files, without a suffix"});
+    }
     const GeneratedCode code = generate_code(named(file.transformed));
     if (stem_.empty()) {
       fmt::print("{}", code.device_code);

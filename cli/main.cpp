@@ -93,7 +93,7 @@ std::string name_of_files(const std::string& stem) {
   std::string name = std::filesystem::path(stem).filename();
   const auto is_foreign = [](unsigned char byte) { return std::isalnum(byte) == 0; };
   std::replace_if(name.begin(), name.end(), is_foreign, '_');
-  return name;
+  return name.find_first_of("0123456789") == 0 ? "kernel_" + name : name;
 }
 
 void write_output(const std::string& path, std::string_view text) {

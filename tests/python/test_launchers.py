@@ -208,16 +208,16 @@ def test_launchers_for_gpus_compile(language, tmp_path):
 @pytest.mark.parametrize("compiler", ["cc", "c++"])
 def test_the_command_writes_files_for_c_and_cpp(command, tmp_path, compiler):
     (tmp_path / "a.loom").write_text("domains: {[i]: 0<=i<n}\nstatements: squares[i] = i*i")
-    assert command("emit", "a.loom", "-t", "c", "--launcher", "my-table").returncode == 0
+    assert command("emit", "a.loom", "-t", "c", "--launcher", "1st-table").returncode == 0
     (tmp_path / "main.c").write_text("""
 #include <stdio.h>
-#include "my-table.h"
+#include "1st-table.h"
 int main(void) {
   int32_t squares[4];
-  launch_my_table(4, squares);
-  printf("%d: %s", squares[3], polyloom_status_text(launch_my_table(4, NULL)));
+  launch_kernel_1st_table(4, squares);
+  printf("%d: %s", squares[3], polyloom_status_text(launch_kernel_1st_table(4, NULL)));
 }""")
-    run_tool(compiler, "-Wall", "-Werror", "main.c", "my-table.c", folder=tmp_path)
+    run_tool(compiler, "-Wall", "-Werror", "main.c", "1st-table.c", folder=tmp_path)
     assert run_tool(shutil.which(tmp_path / "a.out"), folder=tmp_path).startswith(
         "9: an array is null"
     )
