@@ -78,21 +78,14 @@ bool Conflicts::obviously_together(const Statement& a, const Statement& b, const
   });
 }
 
-bool Conflicts::keep_to_themselves(const std::vector<const Access*>& accesses, Scope across) const {
-  const auto commutes = [&](const Access* access) {
-    return commute_atomically(kernel_, *accesses.front(), *access);
+bool Conflicts::keep_to_themselves(const std::vector<const Site*>& sites, Scope across) const {
+  const auto commutes = [&](const Site* site) {
+    return commute_atomically(kernel_, *sites.front(), *site);
   };
-  if (std::all_of(accesses.begin(), accesses.end(), commutes)) return true;
-  std::vector<Site> sites;
-  std::vector<const Site*> all;
-  sites.reserve(accesses.size());
-  all.reserve(accesses.size());
-  for (const Access* access : accesses) {
-    all.push_back(&sites.emplace_back(elements_.site_of(*access)));
-  }
-  const NameSet pinned = elements_.pinned_by(all, {});
-  return std::all_of(sites.begin(), sites.end(), [&](const Site& site) {
-    return obviously_together(*site.statement, *site.statement, pinned, across);
+  if (std::all_of(sites.begin(), sites.end(), commutes)) return true;
+  const NameSet pinned = elements_.pinned_by(sites, {});
+  return std::all_of(sites.begin(), sites.end(), [&](const Site* site) {
+    return obviously_together(*site->statement, *site->statement, pinned, across);
   });
 }
 
@@ -124,7 +117,7 @@ std::vector<Set> Conflicts::select(const Instance& a, const Instance& b,
   return {{known}, apart};
 }
 
-bool Conflicts::may_conflict(const Access& first, const Access& second,
+bool Conflicts::may_conflict(const Site& first, const Site& second,
                              const InstancePairs& pairs) const {
   const Variable& variable = *kernel_.find_variable(first.expr->name);
   if (storage_of(variable) != storage_of(*kernel_.find_variable(second.expr->name))) return false;
@@ -138,14 +131,16 @@ bool Conflicts::may_conflict(const Access& first, const Access& second,
   // Launching once per iteration would not order what the user has left unordered.
   if (&s == &t && pairs.across == Scope::Global && races_are_silenced(kernel_, s)) return false;
 
-  const Site x = elements_.site_of(first);
-  const Site y = elements_.site_of(second);
-  if (elements_.obviously_disjoint(x, y)) return false;
-  const NameSet pinned = elements_.pinned_by({&x, &y}, pairs.same);
+  if (elements_.obviously_disjoint(first, second)) return false;
+  const NameSet pinned = elements_.pinned_by({&first, &second}, pairs.same);
   if (pinned.contains(pairs.carried_by)) return false;
   if (obviously_together(s, t, pinned, pairs.across)) return false;
-  const Instance a = instance(x, 0);
-  const Instance b = instance(y, 1);
+  const Instance a = instance(first, 0);
+  const Instance b = instance(second, 1);
+  // Lanes that hand data on at places that data picks nearly always meet, which is slow to prove.
+  const bool is_indirect = !first.opaque_terms.empty() && !second.opaque_terms.empty();
+  if (is_indirect && &s != &t && variable.space == AddressSpace::Local)
+    return may_have_case(same_element(a, b), select(a, b, pairs));
   return find_case(same_element(a, b), select(a, b, pairs)).has_value();
 }
 

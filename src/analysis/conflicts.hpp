@@ -32,14 +32,13 @@ class Conflicts {
 
   /// Whether two such instances may touch the same element, so that their order matters; true if
   /// that cannot be ruled out. Atomic updates with one operator do not conflict.
-  [[nodiscard]] bool may_conflict(const Access& first, const Access& second,
+  [[nodiscard]] bool may_conflict(const Site& first, const Site& second,
                                   const InstancePairs& pairs) const;
 
-  /// A cheap proof, linear in their number, that no two of `accesses` conflict: they have
+  /// A cheap proof, linear in their number, that no two of `sites` conflict: they have
   /// subscripts in common that keep each lane (or group) to its own elements, or are all atomic
   /// updates with one operator.
-  [[nodiscard]] bool keep_to_themselves(const std::vector<const Access*>& accesses,
-                                        Scope across) const;
+  [[nodiscard]] bool keep_to_themselves(const std::vector<const Site*>& sites, Scope across) const;
 
   /// A cheap proof that one lane (or group) runs any two instances with equal `pinned` inames.
   [[nodiscard]] bool obviously_together(const Statement& a, const Statement& b,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "poly/estimates.hpp"
 #include "poly/sets.hpp"
 
 namespace polyloom {
@@ -162,12 +163,27 @@ std::vector<Case> equal_subscripts(const Instance& a, const Instance& b, Copies 
   return cases;
 }
 
+/// The digits of a long subscript often carry the proof, and the whole only slows it down.
+bool is_empty_by_digits(const Conjunction& known) {
+  constexpr size_t many_terms = 14;
+  const auto is_long = [](const Constraint& each) {
+    return each.is_equality && each.value.terms().size() >= many_terms && each.value.has_floor();
+  };
+  if (std::none_of(known.begin(), known.end(), is_long)) return false;
+  Conjunction rest = known;
+  std::erase_if(rest, is_long);
+  return poly::is_obviously_empty(rest);
+}
+
 std::optional<Conjunction> find_part(const Conjunction& known, const std::vector<Set>& sets,
-                                     size_t next) {
-  if (next == sets.size()) return poly::is_empty(known) ? std::nullopt : std::optional(known);
-  if (sets[next].empty() || (sets[next].size() > 2 && poly::is_empty(known))) return std::nullopt;
+                                     size_t next, bool (*is_empty)(const Conjunction&)) {
+  if (next == sets.size())
+    return is_empty_by_digits(known) || is_empty(known) ? std::nullopt : std::optional(known);
+  if (sets[next].empty() || (sets[next].size() > 2 && poly::is_obviously_empty(known)))
+    return std::nullopt;
   for (const Conjunction& part : sets[next]) {
-    if (auto found = find_part(poly::operator&(known, part), sets, next + 1)) return found;
+    if (auto found = find_part(poly::operator&(known, part), sets, next + 1, is_empty))
+      return found;
   }
   return std::nullopt;
 }
@@ -229,10 +245,17 @@ std::optional<Case> find_case(const std::vector<Case>& cases, const std::vector<
   for (const bool exact : {true, false}) {
     for (const Case& candidate : cases) {
       if (candidate.is_exact != exact) continue;
-      if (auto part = find_part(candidate.constraints, sets, 0)) return Case{*part, exact};
+      if (auto part = find_part(candidate.constraints, sets, 0, poly::is_empty))
+        return Case{*part, exact};
     }
   }
   return std::nullopt;
+}
+
+bool may_have_case(const std::vector<Case>& cases, const std::vector<Set>& sets) {
+  return std::any_of(cases.begin(), cases.end(), [&](const Case& candidate) {
+    return find_part(candidate.constraints, sets, 0, poly::is_obviously_empty).has_value();
+  });
 }
 
 ValuePairs value_pairs(const Instance& a, const Instance& b, const std::vector<Name>& inames) {

@@ -46,6 +46,9 @@ struct Case {
 [[nodiscard]] std::optional<Case> find_case(const std::vector<Case>& cases,
                                             const std::vector<Set>& sets);
 
+/// A cheaper test, which may be true where `find_case` finds nothing.
+[[nodiscard]] bool may_have_case(const std::vector<Case>& cases, const std::vector<Set>& sets);
+
 /// Two values, one from each execution.
 using ValuePairs = std::vector<std::pair<Affine, Affine>>;
 

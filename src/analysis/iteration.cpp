@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "ir/walk.hpp"
+#include "poly/estimates.hpp"
 #include "poly/sets.hpp"
 
 namespace polyloom {
@@ -248,8 +249,9 @@ Conjunction IterationSpaces::all_values_of(Name iname) const {
   if (nests.empty()) nests.push_back(alone);
   Set parts;
   for (const NameSet& nest : nests) {
-    const Conjunction all = poly::remove_floors(context(nest));
+    const Conjunction all = poly::without_floors(context(nest));
     Conjunction part = on_iname(poly::shadow(all, others_in(all)));
+    if (all != context(nest)) part = poly::gist(part);
     if (std::find(parts.begin(), parts.end(), part) == parts.end())
       parts.push_back(std::move(part));
   }

@@ -40,6 +40,11 @@ const Dialect& c_dialect() {
 #endif
 })"},
       {"prefetch", Untyped, "__builtin_prefetch($0)"},
+      {"pick", NativeVector, "pl_pick($I, ($0), ($1), $2)", 0, R"(#if __clang__
+#define pl_pick(mask, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define pl_pick(mask, a, b, ...) __builtin_shuffle(a, b, (mask){__VA_ARGS__})
+#endif)"},
       {"rsqrt", Real, "$T $F($T x) { return 1 / $(sqrt)(x); }"},
       {"bessel_jn", Real, "($T)jn($0, $1)", 0, "double jn(int, double);"},
       {"bessel_yn", Real, "($T)yn($0, $1)", 0, "double yn(int, double);"},

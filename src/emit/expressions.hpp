@@ -86,6 +86,7 @@ class ExprPrinter {
   // vectors.cpp
   [[nodiscard]] Phrase vector_operation(const Expr& expr);
   [[nodiscard]] Phrase vector_literal(const Expr& expr);
+  [[nodiscard]] std::optional<Phrase> picked_lanes(const Expr& expr);
   [[nodiscard]] Phrase splat(const Expr& expr);
   [[nodiscard]] Phrase mask(const Expr& condition, const DType& type);
   [[nodiscard]] Phrase lane_by_lane(const Expr& expr);

@@ -79,6 +79,9 @@ Phrase ExprPrinter::literal(const Expr& expr) {
 }
 
 std::string ExprPrinter::initializer(const Expr& literal, const DType& type) {
+  if (type == int32 && literal.is(ExprKind::Integer) && literal->integer >= 0 &&
+      literal->integer <= INT32_MAX)
+    return std::to_string(literal->integer);
   const std::complex<double> value = value_of_literal(literal);
   if (type.is_complex()) {
     const DType part = real_part_type(type);

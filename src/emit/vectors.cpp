@@ -138,7 +138,29 @@ Phrase ExprPrinter::mask(const Expr& condition, const DType& type) {
   return test[0]->type.bits == type.bits ? phrase : cast(std::move(phrase), type);
 }
 
+/// A vector of fixed lanes of one or two stored vectors, as one permutation.
+std::optional<Phrase> ExprPrinter::picked_lanes(const Expr& expr) {
+  const DType& type = expr->type;
+  if (!library_.has("pick", type) || type.lanes == 3) return std::nullopt;
+  std::vector<Expr> sources;
+  std::vector<std::string> positions;
+  for (const Expr& lane : expr->operands) {
+    if (!lane.is(ExprKind::Lane) || !lane[1].is(ExprKind::Integer) || !lane[0].is_access() ||
+        is_verbatim(lane[0]) || symbols_.use(lane[0]->name).type != type) {
+      return std::nullopt;
+    }
+    const auto source = std::find(sources.begin(), sources.end(), lane[0]) - sources.begin();
+    if (source == 2) return std::nullopt;
+    if (source == std::ssize(sources)) sources.push_back(lane[0]);
+    positions.push_back(std::to_string(source * type.lanes + lane[1]->integer));
+  }
+  return Phrase{library_.call(
+      "pick", type,
+      {print(sources.front()).text, print(sources.back()).text, join(positions, ", ")})};
+}
+
 Phrase ExprPrinter::vector_literal(const Expr& expr) {
+  if (std::optional<Phrase> picked = picked_lanes(expr)) return *std::move(picked);
   const std::string type = library_.type(expr->type);
   const std::string lanes = join(arguments(expr), ", ");
   if (is_native_vector(dialect_, expr->type)) {

@@ -275,21 +275,32 @@ std::optional<size_t> Elimination::cheapest_unit_column() const {
 
 size_t Elimination::least_lossy_column() const {
   const Intervals intervals(rows_);
-  std::array<int64_t, max_columns> costs = {};
-  ColumnSet candidates = 0;
-  for (const Row& lower : rows_) {
-    for (const Row& upper : rows_) {
-      for_each_column(lower.positive & upper.negative & chosen_, [&](size_t c) {
-        const Row real = real_shadow(lower, upper, c);
-        candidates |= only(c);
-        costs[c] += 1;
-        if (shadows_agree(real, dark_shadow(real, lower, upper, c), intervals)) return;
-        costs[c] += can_use_floor(lower, c) || can_use_floor(upper, c) ? 100 : 10000;
-      });
-    }
+  std::array<int64_t, max_columns> lowers = {};
+  std::array<int64_t, max_columns> uppers = {};
+  for (const Row& row : rows_) {
+    for_each_column(row.columns() & chosen_,
+                    [&](size_t c) { ++(row.at(c) > 0 ? lowers : uppers)[c]; });
   }
-  size_t best = std::countr_zero(candidates);
-  for_each_column(candidates, [&](size_t c) { best = costs[c] < costs[best] ? c : best; });
+  size_t best = 0;
+  int64_t least = INT64_MAX;
+  for_each_column(chosen_, [&](size_t c) {
+    int64_t cost = lowers[c] * uppers[c];
+    if (cost == 0) return;
+    // A pair with a unit coefficient loses nothing.
+    for (const Row& lower : rows_) {
+      if (lower.at(c) < 2) continue;
+      for (const Row& upper : rows_) {
+        if (cost >= least) return;
+        if (upper.at(c) > -2) continue;
+        const Row real = real_shadow(lower, upper, c);
+        if (shadows_agree(real, dark_shadow(real, lower, upper, c), intervals)) continue;
+        cost += can_use_floor(lower, c) || can_use_floor(upper, c) ? 100 : 10000;
+      }
+    }
+    if (cost >= least) return;
+    best = c;
+    least = cost;
+  });
   return best;
 }
 

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "poly/elimination.hpp"
+#include "poly/estimates.hpp"
 #include "poly/isl.hpp"
 #include "poly/sets.hpp"
 #include "polyloom/error.hpp"
@@ -45,7 +46,7 @@ std::vector<View> independent_parts(const View& view) {
   return parts;
 }
 
-std::optional<bool> is_empty_by_elimination(const View& view) {
+std::optional<bool> is_empty_by_elimination(const View& view, bool looks_for_point = true) {
   const auto eliminate = [&](Elimination::Rounding rounding) {
     Elimination system([](const Affine::Term& /*term*/) { return true; }, rounding);
     for (const Constraint* constraint : view) system.add(*constraint);
@@ -54,7 +55,7 @@ std::optional<bool> is_empty_by_elimination(const View& view) {
   };
   try {
     const auto [found_empty, is_exact] = eliminate(Elimination::Rounding::Outward);
-    if (found_empty || is_exact) return found_empty;
+    if (found_empty || is_exact || !looks_for_point) return found_empty;
     if (!eliminate(Elimination::Rounding::Inward).first) return false;
     return std::nullopt;
   } catch (const Error&) {
@@ -147,6 +148,11 @@ bool obviously_implies(const Constraint& known, const Constraint& constraint) {
 }
 
 bool is_empty(const Conjunction& constraints) { return has_no_point(view_of(constraints)); }
+
+bool is_obviously_empty(const Conjunction& constraints) {
+  const auto answer = is_empty_by_elimination(view_of(constraints), false);
+  return answer ? *answer : is_empty(constraints);
+}
 
 bool implies(const Conjunction& context, const Constraint& constraint) {
   View view = view_of(context);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "poly/elimination.hpp"
+#include "poly/estimates.hpp"
 #include "poly/isl.hpp"
 #include "poly/sets.hpp"
 #include "polyloom/error.hpp"
@@ -102,14 +103,19 @@ Conjunction shadow(const Conjunction& constraints, const NameSet& variables) {
   return projection ? std::move(projection->constraints) : isl::shadow(constraints, variables);
 }
 
-Conjunction remove_floors(const Conjunction& constraints) {
+Conjunction without_floors(const Conjunction& constraints) {
   const auto has_floor = [](const Constraint& each) { return each.value.has_floor(); };
   if (std::none_of(constraints.begin(), constraints.end(), has_floor)) return constraints;
   Elimination system([](const Affine::Term& term) { return term.floor != nullptr; },
                      Elimination::Rounding::Outward);
   for (const Constraint& constraint : constraints) system.add(constraint);
   system.run();
-  return gist(system.constraints());
+  return system.constraints();
+}
+
+Conjunction remove_floors(const Conjunction& constraints) {
+  const Conjunction plain = without_floors(constraints);
+  return plain == constraints ? plain : gist(plain);
 }
 
 std::optional<int64_t> constant_max(const Conjunction& constraints, const Affine& objective) {

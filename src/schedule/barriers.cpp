@@ -1,6 +1,7 @@
 #include "schedule/barriers.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "analysis/conflicts.hpp"
 #include "analysis/sub_groups.hpp"
@@ -10,7 +11,7 @@
 namespace polyloom {
 namespace {
 
-using AccessList = std::vector<const Access*>;
+using AccessList = std::vector<const Site*>;
 
 /// What a list of nodes shows to its neighbours.
 struct Surface {
@@ -22,13 +23,46 @@ void append(AccessList& list, const AccessList& more) {
   list.insert(list.end(), more.begin(), more.end());
 }
 
+using SitesByStatement = NameMap<std::vector<Site>>;
+
+/// The accesses to written memory that several lanes can reach.
+SitesByStatement shared_sites(const Kernel& kernel, const IterationSpaces& spaces,
+                              const Elements& elements) {
+  std::unordered_set<Name, NameHash> written;
+  for (const Statement& statement : kernel.statements) {
+    for (const Expr& target : statement.targets) {
+      const Variable* variable = kernel.find_variable(accessed(target)->name);
+      if (variable != nullptr && variable->space != AddressSpace::Private)
+        written.insert(storage_of(*variable));
+    }
+  }
+  const auto matters = [&](const Expr& node) {
+    const Variable* variable = node.is_access() ? kernel.find_variable(node->name) : nullptr;
+    return variable != nullptr && written.contains(storage_of(*variable));
+  };
+  SitesByStatement sites;
+  for (const Statement& statement : kernel.statements) {
+    bool found =
+        !statement.code_reads.empty() || !spaces.bounding_temporaries(statement.within).empty();
+    for_each_expr(statement, [&](const Expr& expr) { found = found || any_node(expr, matters); });
+    if (!found) continue;
+    std::vector<Site>& own = sites[statement.name];
+    for (Access& access : accesses_of(kernel, spaces, statement)) {
+      if (matters(access.expr)) own.push_back(elements.site_of(std::move(access)));
+    }
+  }
+  return sites;
+}
+
 class BarrierPlacement {
  public:
   /// Places barriers of `scope` between the instances that lie `across`.
-  BarrierPlacement(const Kernel& kernel, const IterationSpaces& spaces, Scope scope, Scope across)
+  BarrierPlacement(const Kernel& kernel, const IterationSpaces& spaces, const Conflicts& conflicts,
+                   const SitesByStatement& sites, Scope scope, Scope across)
       : kernel_(kernel),
         spaces_(spaces),
-        conflicts_(kernel, spaces),
+        conflicts_(conflicts),
+        by_statement_(sites),
         scope_(scope),
         across_(across) {
     collect_accesses();
@@ -63,7 +97,7 @@ class BarrierPlacement {
         pass(*std::move(barrier));
       }
       if (heads.size() == placed.size()) heads.push_back(inner.head);
-      for (const Access* access : inner.tail) pending[memory_of(*access)].push_back(access);
+      for (const Site* access : inner.tail) pending[memory_of(*access)].push_back(access);
       append(surface.tail, inner.tail);
       placed.push_back(std::move(node));
     }
@@ -109,43 +143,46 @@ class BarrierPlacement {
     }
     return variable->base_storage.empty() ? name : variable->base_storage;
   }
-  [[nodiscard]] Name memory_of(const Access& access) const {
+  [[nodiscard]] Name memory_of(const Site& access) const {
     return shared_memory(access.expr->name);
   }
-  [[nodiscard]] Scope memory_scope(const Access& access) const {
+  [[nodiscard]] Scope memory_scope(const Site& access) const {
     const bool is_local = kernel_.find_variable(access.expr->name)->space == AddressSpace::Local;
     return is_local ? Scope::Local : Scope::Global;
   }
 
   void collect_accesses() {
     for (const Statement& statement : kernel_.statements) {
-      for (const Expr& target : statement.targets) {
-        const Name memory = shared_memory(accessed(target)->name);
-        if (!memory.empty()) by_memory_.try_emplace(memory);
+      const auto found = by_statement_.find(statement.name);
+      if (found == by_statement_.end()) continue;
+      for (const Site& site : found->second) {
+        if (const Name memory = memory_of(site); !memory.empty())
+          by_memory_[memory].push_back(&site);
       }
     }
-    const auto matters = [&](const Expr& node) {
-      return node.is_access() && by_memory_.contains(shared_memory(node->name));
-    };
-    for (const Statement& statement : kernel_.statements) {
-      bool found =
-          !statement.code_reads.empty() || !spaces_.bounding_temporaries(statement.within).empty();
-      for_each_expr(statement, [&](const Expr& expr) { found = found || any_node(expr, matters); });
-      if (!found) continue;
-      std::vector<Access>& accesses = by_statement_[statement.name];
-      accesses = accesses_of(kernel_, spaces_, statement);
-      for (const Access& access : accesses) {
-        if (matters(access.expr)) by_memory_[memory_of(access)].push_back(&access);
+  }
+
+  /// One question for each pair saves asking again in each loop. It pays for a few global accesses.
+  [[nodiscard]] bool never_conflict(const AccessList& accesses) const {
+    constexpr size_t few = 4;
+    if (conflicts_.keep_to_themselves(accesses, across_)) return true;
+    if (accesses.size() > few) return false;
+    for (size_t i = 0; i < accesses.size(); ++i) {
+      for (size_t j = 0; j <= i; ++j) {
+        if ((accesses[i]->is_write || accesses[j]->is_write) &&
+            conflicts_.may_conflict(*accesses[j], *accesses[i], {{}, {}, across_})) {
+          return false;
+        }
       }
     }
+    return true;
   }
 
   void drop_unshared_memory() {
     std::erase_if(by_memory_, [&](const auto& entry) {
       const AccessList& accesses = entry.second;
       const bool is_lone = accesses.size() == 1 && !in_sequential_loop(*accesses[0]);
-      return is_lone || (memory_scope(*accesses[0]) == Scope::Global &&
-                         conflicts_.keep_to_themselves(accesses, across_));
+      return is_lone || (memory_scope(*accesses[0]) == Scope::Global && never_conflict(accesses));
     });
     for (const auto& [memory, accesses] : by_memory_) {
       reaches_global_memory_ =
@@ -153,7 +190,7 @@ class BarrierPlacement {
     }
   }
 
-  [[nodiscard]] bool in_sequential_loop(const Access& access) const {
+  [[nodiscard]] bool in_sequential_loop(const Site& access) const {
     return std::any_of(access.inames.begin(), access.inames.end(),
                        [&](Name iname) { return !kernel_.inames.at(iname).tag.is_concurrent(); });
   }
@@ -162,13 +199,13 @@ class BarrierPlacement {
     const auto found = by_statement_.find(statement);
     if (found == by_statement_.end()) return {};
     AccessList accesses;
-    for (const Access& access : found->second) {
+    for (const Site& access : found->second) {
       if (by_memory_.contains(memory_of(access))) accesses.push_back(&access);
     }
     return {accesses, accesses};
   }
 
-  [[nodiscard]] bool is_waived(const Access& first, const Access& second) const {
+  [[nodiscard]] bool is_waived(const Site& first, const Site& second) const {
     const auto waives = [&](const Statement& a, const Statement& b) {
       return std::any_of(a.no_sync_with.begin(), a.no_sync_with.end(), [&](const NoSync& entry) {
         return entry.statement == b.name &&
@@ -189,10 +226,10 @@ class BarrierPlacement {
                                                             const AccessList& next,
                                                             const InstancePairs& pairs,
                                                             bool is_possible) const {
-    for (const Access* second : is_possible ? next : AccessList{}) {
+    for (const Site* second : is_possible ? next : AccessList{}) {
       const auto earlier = pending.find(memory_of(*second));
       if (earlier == pending.end()) continue;
-      for (const Access* first : earlier->second) {
+      for (const Site* first : earlier->second) {
         if (!(first->is_write || second->is_write) || is_waived(*first, *second) ||
             !conflicts_.may_conflict(*first, *second, pairs)) {
           continue;
@@ -208,7 +245,7 @@ class BarrierPlacement {
     return std::nullopt;
   }
 
-  [[noreturn]] static void refuse(const Access& first, const Access& second) {
+  [[noreturn]] static void refuse(const Site& first, const Site& second) {
     throw Error(ErrorKind::MissingBarrier,
                 fmt::format("'{}' needs a global barrier after '{}'", second.statement->name,
                             first.statement->name),
@@ -218,10 +255,10 @@ class BarrierPlacement {
 
   const Kernel& kernel_;
   const IterationSpaces& spaces_;
-  Conflicts conflicts_;
+  const Conflicts& conflicts_;
+  const SitesByStatement& by_statement_;
   Scope scope_;
   Scope across_;
-  NameMap<std::vector<Access>> by_statement_;
   NameMap<AccessList> by_memory_;  ///< Only memory that is written and may be shared.
   bool reaches_global_memory_ = false;
 };
@@ -229,12 +266,16 @@ class BarrierPlacement {
 }  // namespace
 
 void place_barriers(const Kernel& kernel, std::vector<ScheduleNode>& nodes) {
+  const auto is_on_grid = [](const Iname& iname) { return iname.tag.is_hardware(); };
+  if (std::none_of(kernel.inames.begin(), kernel.inames.end(), is_on_grid)) return;
   const IterationSpaces spaces(kernel);
+  const Conflicts conflicts(kernel, spaces);
+  const SitesByStatement sites = shared_sites(kernel, spaces, conflicts.elements());
   const auto place = [&](Scope scope, Scope across) {
     const auto kind = scope == Scope::Global ? LoopTag::Kind::Group : LoopTag::Kind::Local;
     const auto is_on_axis = [&](const Iname& iname) { return iname.tag.kind == kind; };
     if (std::none_of(kernel.inames.begin(), kernel.inames.end(), is_on_axis)) return;
-    BarrierPlacement placement(kernel, spaces, scope, across);
+    BarrierPlacement placement(kernel, spaces, conflicts, sites, scope, across);
     if (placement.has_work()) placement.place(nodes, {});
   };
   // A wide barrier serves as a narrow one too, so those come first.

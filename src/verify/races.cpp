@@ -69,11 +69,22 @@ class RaceFinder {
                                                  pairs.across);
   }
 
+  [[nodiscard]] bool may_meet(const InstancePairs& pairs) const {
+    const Instance a = survey_.conflicts.instance(first_, 0);
+    const Instance b = survey_.conflicts.instance(second_, 1);
+    return find_case(same_element(a, b), survey_.conflicts.select(a, b, pairs)).has_value();
+  }
+
   bool races_across(Scope across) {
     if (!is_shared_across(*first_.variable, across)) return false;
     const InstancePairs whole_launch{NameSet(common_.launch->loops), {}, across};
     if (across == Scope::Global) return races(first_, second_, whole_launch);
     if (!may_part(whole_launch)) return false;
+    // Lanes seldom share global elements, and one question then answers for all loops.
+    if (&common_ != common_.launch && first_.variable->space != AddressSpace::Local &&
+        !may_meet(whole_launch)) {
+      return false;
+    }
     if (races(first_, second_, nullptr)) return true;
     for (const Timeline::Block* loop = &common_; loop != common_.launch; loop = loop->parent) {
       if (races(first_, second_, loop)) return true;

@@ -53,6 +53,7 @@ class FlowComparison {
       const Instance writer = survey_.conflicts.instance(*write, 1);
       const Set original = reaching(writer, View::Original);
       const Set scheduled = reaching(writer, View::Scheduled);
+      if (original == scheduled) continue;
       for (const bool is_lost : {true, false}) {
         const Set changed =
             is_lost ? poly::subtract(original, scheduled) : poly::subtract(scheduled, original);

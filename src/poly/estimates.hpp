@@ -1,0 +1,14 @@
+#pragma once
+
+#include "polyloom/affine.hpp"
+
+/// Cheaper forms of the questions in sets.hpp.
+namespace polyloom::poly {
+
+/// False for some conjunctions that have real points but no integer one.
+[[nodiscard]] bool is_obviously_empty(const Conjunction& constraints);
+
+/// `remove_floors`, with constraints left in that the others imply.
+[[nodiscard]] Conjunction without_floors(const Conjunction& constraints);
+
+}  // namespace polyloom::poly
