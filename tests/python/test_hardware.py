@@ -345,3 +345,20 @@ def test_lanes_reduce_by_shuffles(run, lanes, rows):
         assert np.allclose(total, a.sum(axis=1), atol=1e-4)
         assert np.array_equal(low, a.min(axis=1))
         assert np.array_equal(at, a.argmin(axis=1))
+
+
+def test_picked_lanes_are_one_permutation(run_c):
+    knl = lp.make_kernel(
+        "{[r,i,j]: 0<=r<2 and 0<=i,j<4}",
+        "held[r, i] = a[r, i]\nout[j] = held[j % 2, 3 - j//2]",
+        [
+            array("a", (2, 4)),
+            array("out", (4,)),
+            lp.TemporaryVariable("held", np.float32, (2, 4), PRIVATE, dim_tags="c,vec"),
+        ],
+        target=run_c.target,
+    )
+    knl = lp.tag_inames(knl, "i:vec, j:vec")
+    assert "pl_pick(" in lp.generate_code_v2(knl).device_code()
+    a = random(2, 4)
+    assert np.array_equal(run_c(knl, a=a)[0], a[[0, 1, 0, 1], [3, 3, 2, 2]])
