@@ -36,11 +36,12 @@ def _emulated(statement):
     raise NotImplementedError(instruction)
 
 
-def compile_late(kernels, folder):
+def compile_late(kernels, folder, edit=str):
     """For each kernel a function of its groups, its lanes on l.0 and l.1, and its arguments."""
     text = f'#include "{Path(__file__).with_suffix(".hpp")}"\nusing namespace late;\n'
     for i, knl in enumerate(kernels):
         source = lp.generate_code_v2(knl.copy(target=lp.CudaTarget())).device_code()
+        source = edit(source)
         source = re.sub(
             r'asm volatile\("(.*?)"\s*(.*?)\);\n', lambda s: _emulated(s) + "\n", source, flags=re.S
         )

@@ -1,8 +1,10 @@
 """Random pipelines stay right however late their copies happen."""
 
 import random
+import re
 
 import numpy as np
+import pytest
 from late_copies import compile_late
 
 import polyloom as lp
@@ -84,6 +86,15 @@ def test_waits_cover_copies_that_happen_as_late_as_they_may(tmp_path):
     for pipeline, launch in zip(pipelines, launches, strict=True):
         for n in (1, 2, 13):
             pipeline.check(on_cpu(pipeline, launch), n)
+
+
+def test_the_late_copies_show_missing_waits(tmp_path):
+    pipeline = Pipeline(0)
+    (launch,) = compile_late(
+        [pipeline.kernel], tmp_path, lambda text: re.sub(r"  pl_await_\w+\(&.*", "", text)
+    )
+    with pytest.raises(AssertionError):
+        pipeline.check(on_cpu(pipeline, launch), 13)
 
 
 def test_waits_cover_the_copies_of_a_device(run_cuda):

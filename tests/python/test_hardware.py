@@ -362,3 +362,16 @@ def test_picked_lanes_are_one_permutation(run_c):
     assert "pl_pick(" in lp.generate_code_v2(knl).device_code()
     a = random(2, 4)
     assert np.array_equal(run_c(knl, a=a)[0], a[[0, 1, 0, 1], [3, 3, 2, 2]])
+
+
+@pytest.mark.parametrize(("dtype", "lanes"), [(np.float32, 8), (np.float64, 4)])
+def test_vector_math_keeps_nan_and_infinity(run_c, dtype, lanes):
+    calls = ["exp(x)", "log(x)", "sin(x)", "tanh(x)", "sqrt(x)", "power(x, y)", "maximum(x, y)"]
+    text = "\n".join(f"out[{k}, i] = {call}" for k, call in enumerate(calls))
+    text = re.sub(r"\b([xy])\b", r"\1[i]", text)
+    knl = lp.split_iname(lp.make_kernel("{[i]: 0<=i<64}", text), "i", lanes, inner_tag="vec")
+    values = np.array([np.nan, np.inf, -np.inf, 0, -1, 1, 2.5, 1000], dtype)
+    x, y = np.repeat(values, 8), np.tile(values, 8)
+    with np.errstate(all="ignore"):
+        expected = [eval(call, vars(np) | {"x": x, "y": y}) for call in calls]
+    assert np.allclose(run_c(knl, x=x, y=y)[0], expected, equal_nan=True)
