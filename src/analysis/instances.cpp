@@ -155,7 +155,8 @@ std::vector<Case> equal_subscripts(const Instance& a, const Instance& b, Copies 
     cases = split_by_arguments(cases, arguments, {{a(first.variable), b(second.variable)}},
                                first.is_injective);
   }
-  const bool is_same_access = x.statement == y.statement && x.expr.same_node(y.expr);
+  const bool is_same_access =
+      x.statement == y.statement && x.expr == y.expr && x.inames == y.inames;
   if (is_same_access && !x_terms.empty() && x.subscripts.back().radices.empty() &&
       x.subscripts.back().digits[0].has_floor() && x.condition == y.condition) {
     cases = split_by_digits(cases, x.subscripts.back().digits[0], a, b);

@@ -169,4 +169,8 @@ if __name__ == "__main__":
     first, end = map(int, sys.argv[1:3])
     for seed, architecture in zip(range(first, end), itertools.cycle(["sm_90"] * 3 + ["sm_80"])):
         random_product(seed).check_direct(CudaMemory(), architecture)
-    print(f"{end - first} products are right")
+    aligned = Product(0, (4, 4, 4), "f4", ["strided"] * 3, is_plain=True, batch=301)
+    aligned.operands[1].memory = aligned.operands[1].memory[aligned.operands[1].offset :]
+    aligned.operands[1].offset = 0
+    aligned.check_direct(CudaMemory(), "sm_90", {"aligned": 1})
+    print(f"{end - first + 1} products are right")

@@ -74,8 +74,14 @@ class FoldingModel {
   [[nodiscard]] int64_t modelled_rounds() const {
     const int64_t entries = a_.width() + a_.height() * (operation_.beta.is(0) ? 1 : 2);
     const int64_t strip_bytes = strip_width * entries * operation_.type.size();
-    const double pressure = static_cast<double>(fragment_bytes()) / strip_bytes;
-    const int64_t ratio = pressure > 3.5 ? 128 : folding_.resident_groups == 1 ? 24 : 4;
+    const bool is_arithmetic_bound = 2 * fragment_bytes() > 7 * strip_bytes;
+    // A pointer has to arrive before the first load can start.
+    const bool starts_slowly =
+        operation_.terms[0].factors[1].addressing == Addressing::PointerBased;
+    // How many bytes a group should move for each byte of A.
+    const int64_t ratio = is_arithmetic_bound                              ? 128
+                          : folding_.resident_groups == 1 || starts_slowly ? 24
+                                                                           : 4;
     return divide_up(ratio * fragment_bytes(), folding_.warps * strip_bytes);
   }
 
