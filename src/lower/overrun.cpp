@@ -104,7 +104,20 @@ bool Overrun::leaves_copies_unused(const Constraint& edge, const Expr& target) c
   for (size_t i = 0; i < temporary.axes.size(); ++i) {
     if (temporary.axes[i].privatized) others = others - free_names(target[i]);
   }
+  const std::vector<const Statement*>& users = users_.at(temporary.name);
+  // No value passes between the iterations of the loops around an accumulator's start.
+  const Statement& start = *users.front();
+  const auto follows_start = [&](const Statement* user) {
+    return user->within.includes(start.within) && (user == &start || order_.leads_to(start, *user));
+  };
+  const auto is_private_axis = [](const Axis& axis) { return axis.privatized; };
+  const bool starts_anew =
+      start.targets == std::vector{target} && start.predicates.empty() &&
+      !read_names(start).contains(temporary.name) &&
+      std::all_of(temporary.axes.begin(), temporary.axes.end(), is_private_axis) &&
+      std::all_of(users.begin(), users.end(), follows_start);
   const auto picks_copies = [&](Name name) {
+    if (starts_anew && start.within.contains(name)) return true;
     const Iname* iname = kernel_.inames.find(name);
     return iname != nullptr ? iname->tag.is_hardware() : kernel_.arguments.contains(name);
   };
@@ -114,7 +127,6 @@ bool Overrun::leaves_copies_unused(const Constraint& edge, const Expr& target) c
       return std::find(part.begin(), part.end(), edge) != part.end();
     });
   };
-  const std::vector<const Statement*>& users = users_.at(temporary.name);
   return std::all_of(others.begin(), others.end(), picks_copies) &&
          std::all_of(users.begin(), users.end(), obeys);
 }

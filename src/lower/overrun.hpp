@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/iteration.hpp"
+#include "analysis/reachability.hpp"
 
 namespace polyloom {
 
@@ -8,7 +9,8 @@ namespace polyloom {
 /// element would cost a device more than the work that it saves.
 class Overrun {
  public:
-  Overrun(const Kernel& kernel, const IterationSpaces& spaces) : kernel_(kernel), spaces_(spaces) {}
+  Overrun(const Kernel& kernel, const IterationSpaces& spaces)
+      : kernel_(kernel), spaces_(spaces), order_(kernel) {}
 
   /// The points of `statement`, and more at which it reads only inside its arrays and writes only
   /// copies of a private temporary that no statement uses. Nothing if there are no more.
@@ -22,6 +24,7 @@ class Overrun {
 
   const Kernel& kernel_;
   const IterationSpaces& spaces_;
+  Reachability order_;
   mutable NameMap<std::vector<const Statement*>> users_;
   mutable NameSet written_;
 };

@@ -144,6 +144,16 @@ std::optional<Computed> reduce_by_shuffles(ReductionBuilder& builder, const Expr
       !is_reached_by_whole_rows(builder, place)) {
     return std::nullopt;
   }
+  // The longest row may be that of another launch, and this one's groups must not grow to it.
+  const auto parts_launches = [](const Statement& statement) {
+    return statement.kind == Statement::Kind::Barrier && statement.barrier_scope == Scope::Global;
+  };
+  const auto own = builder.spaces.range(iname);
+  const auto& statements = builder.kernel.statements;
+  if ((!own || own->count != lanes) &&
+      std::any_of(statements.begin(), statements.end(), parts_launches)) {
+    return std::nullopt;
+  }
   return Butterfly(builder, reduction, types, iname, place, lanes).run(terms);
 }
 

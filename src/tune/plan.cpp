@@ -7,12 +7,14 @@
 #include "frontend/call_reader.hpp"
 #include "frontend/constructors.hpp"
 #include "ir/diagnostics.hpp"
+#include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
 #include "lower/lower.hpp"
 #include "poly/sets.hpp"
 #include "schedule/preprocess.hpp"
 #include "support/text.hpp"
 #include "transform/shared_loops.hpp"
+#include "tune/gpu/gpu_model.hpp"
 #include "tune/nests.hpp"
 #include "verify/check.hpp"
 #include "verify/typed_inputs.hpp"
@@ -77,6 +79,16 @@ bool is_order_proved(const Schedule& schedule) {
 constexpr std::string_view record_mark = "steps:\n";
 
 bool is_record(const Tag& tag) { return tag.text.starts_with(record_mark); }
+
+void require_groups_to_fit(const LoopTree& tree) {
+  const int64_t most = gpu::GpuModel(tree.kernel.target).most_lanes;
+  for (const Function& function : tree.functions) {
+    const Expr lanes = function.lanes[0] * function.lanes[1] * function.lanes[2];
+    if (tree.kernel.target.language != Target::Language::C && evaluate(lanes).value_or(1) > most) {
+      throw Error(ErrorKind::Limit, fmt::format("a group would have more than {} lanes", most));
+    }
+  }
+}
 
 bool is_comment(const std::string& line) { return line.starts_with('#'); }
 
@@ -144,7 +156,7 @@ bool Plan::attempt(std::string_view what, const std::function<void()>& steps) {
     if (step_count() == before.step_count()) return true;
     const Schedule schedule = schedule_as_called(program_);
     if (is_order_proved(schedule) || !was_proved_) {
-      if (lowers_attempts_) std::ignore = lower(schedule, {});
+      if (lowers_attempts_) require_groups_to_fit(lower(schedule, {}));
       return true;
     }
   } catch (const Error& error) {

@@ -10,7 +10,7 @@ import polyloom as lp
 
 ROWS = "{[i,j]: 0<=i<m and 0<=j<n}"
 PRODUCT = "{[i,j,k]: 0<=i<m and 0<=j<n and 0<=k<p}"
-CUBE = {"m": 400, "n": 400, "p": 400}
+CUBE = {"m": 600, "n": 600, "p": 1200}
 
 
 @dataclass
@@ -91,6 +91,9 @@ CASES = {
     "updates_of_a_triangle": Case(
         "{[i,j,k]: 0<=j<=i<m and 0<=k<n}", "out[i,j] = out[i,j] + a[i,k]*a[j,k]",
         {"m": 400, "n": 400}, lambda a, out: out + np.tril(a @ a.T), ("add_prefetch",)),
+    "contraction": Case(
+        "{[i,j,p,q,k]: 0<=i,j,p,q,k<n}", "out[i,j,p,q] = sum(k, a[i,k,p]*b[j,k,q])", {"n": 24},
+        lambda a, b, out: np.einsum("ikp,jkq->ijpq", a, b), ("g.2",), (27,)),
     "convolution": Case(
         "{[f,y,x,c,r,s]: 0<=f,c<8 and 0<=y,x<n and 0<=r,s<3}",
         "out[f,y,x] = sum((c,r,s), image[c,y+r,x+s]*w[f,c,r,s])", {"n": 100}, convolve),
@@ -100,6 +103,9 @@ CASES = {
     "dot": Case(
         "{[i]: 0<=i<n}", "out[0] = sum(i, x[i]*y[i])", {"n": 10**6}, lambda x, y, out: [x @ y],
         ("precompute", "vec"), (20_001,)),
+    "position_of_the_largest": Case(
+        "{[i]: 0<=i<n}", "<> top, out[0] = argmax(i, x[i], i)", {"n": 10**8},
+        lambda x, out: [x.argmax()], ("g.0",), (70_001,)),
     "column_sums": Case(
         ROWS, "out[j] = sum(i, a[i,j])", {"m": 10**5, "n": 100}, lambda a, out: a.sum(0),
         ("precompute", "l.1"), (777, 35)),

@@ -1,5 +1,6 @@
 """`auto_schedule` for devices. The schedules are made for large sizes and run at small ones."""
 
+import re
 import subprocess
 import sys
 
@@ -87,6 +88,20 @@ def test_rows_whose_lengths_are_data_are_shared_by_lanes(run):
     np.testing.assert_allclose(
         y, [row.sum() for row in np.split(values * x[columns], starts[1:-1])]
     )
+
+
+def test_each_launch_keeps_the_size_of_its_own_groups():
+    knl = lp.make_kernel(
+        "{[i,j,r]: 0<=i,r<n and 0<=j<64}",
+        "x[i] = 2*w[i]\ny[r] = sum(j, a[r,j]*x[j])",
+        assumptions="n >= 64",
+        target=lp.CudaTarget(),
+    )
+    knl = lp.auto_schedule(lp.add_dtypes(knl, {"a,w": np.float32}), {"n": 10**7})
+    assert "dropped" not in lp.schedule_of(knl)
+    sizes = re.findall(r"__launch_bounds__\((\d+)", lp.generate_code_v2(knl).device_code())
+    assert len(sizes) == 2
+    assert max(map(int, sizes)) <= 256
 
 
 def test_a_recurrence_comes_back_unchanged_with_the_reason():

@@ -17,6 +17,14 @@ double work_of(const Computation& computation) {
          (computation.operations + static_cast<double>(computation.references.size()));
 }
 
+void add_missing_dependencies(Plan& plan, const NameSet& later, const NameSet& earlier) {
+  const auto waits = [&](Name id) {
+    return plan.kernel().statements.at(id).depends_on.includes(earlier);
+  };
+  if (std::all_of(later.begin(), later.end(), waits)) return;
+  plan.apply("add_dependency", {matching(later), matching(earlier)});
+}
+
 class LaunchFinder {
  public:
   explicit LaunchFinder(const Nests& nests) : nests_(nests) { visit({}); }
@@ -38,7 +46,7 @@ class LaunchFinder {
       if (!item.is_loop) {
         const Statement& statement = nests_.kernel().statements.at(item.name);
         if (statement.kind == Statement::Kind::Barrier) {
-          has_barrier_ = has_barrier_ || statement.barrier_scope == Scope::Global;
+          if (statement.barrier_scope == Scope::Global) barrier_ = item.name;
         } else if (statement.kind != Statement::Kind::NoOp) {
           add(host, {}, {item.name});
         }
@@ -56,12 +64,12 @@ class LaunchFinder {
   /// Neighbours that each fit in one group share it.
   void add(Name host, const std::vector<Name>& parallel, const NameSet& statements) {
     const std::vector<Name> around = nests_.path_to(host);
-    if (launches_.empty() || has_barrier_ || !parallel.empty() ||
+    if (launches_.empty() || !barrier_.empty() || !parallel.empty() ||
         !launches_.back().parallel.empty() || launches_.back().host != around) {
-      launches_.push_back({.host = around, .parallel = parallel, .follows_barrier = has_barrier_});
+      launches_.push_back({.host = around, .parallel = parallel, .barrier = barrier_});
     }
     launches_.back().statements |= statements;
-    has_barrier_ = false;
+    barrier_ = {};
   }
 
   [[nodiscard]] std::vector<Name> parallel_loops(Name top) const {
@@ -107,7 +115,7 @@ class LaunchFinder {
 
   const Nests& nests_;
   std::vector<Launch> launches_;
-  bool has_barrier_ = false;  ///< Since the last launch.
+  Name barrier_;  ///< Since the last launch.
 };
 
 }  // namespace
@@ -144,7 +152,12 @@ void separate_launches(Plan& plan, const Nests& nests, const std::vector<Launch>
     plan.apply("set_temporary_address_space", {listed(handed_on.list()), "global"});
   }
   for (size_t i = 1; i < launches.size(); ++i) {
-    if (launches[i].follows_barrier) continue;
+    if (const Name barrier = launches[i].barrier; !barrier.empty()) {
+      // Once their loops are on the grid, only dependencies keep statements on their side of it.
+      add_missing_dependencies(plan, {barrier}, launches[i - 1].statements);
+      add_missing_dependencies(plan, launches[i].statements, {barrier});
+      continue;
+    }
     Keywords keywords;
     const NameSet around = NameSet(launches[i - 1].host) & NameSet(launches[i].host);
     if (!around.empty()) keywords.emplace_back("within_inames", listed(around.list()));

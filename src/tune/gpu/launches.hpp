@@ -11,7 +11,7 @@ struct Launch {
   std::vector<Name> parallel = {};  ///< The loops that may span groups, outermost first.
   NameSet statements = {};
   std::vector<const Computation*> computations = {};  ///< The one with the most work first.
-  bool follows_barrier = false;
+  Name barrier = {};  ///< A global one that the kernel has before it.
 
   /// The loops of `computation` that run inside a group, outermost first.
   [[nodiscard]] std::vector<Name> inner_loops(const Computation& computation) const;

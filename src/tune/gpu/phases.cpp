@@ -125,7 +125,7 @@ class PhaseFinder {
     const auto unit = std::find(strides.begin(), strides.end(), 1);
     const auto varies = [](int64_t stride) { return stride != 0; };
     if (unit >= inner && operand.width == 1 && std::count_if(strides.begin(), inner, varies) == 1 &&
-        parallel_.size() > 1) {
+        parallel_.size() > 1 && inner + 1 == strides.end() && operand.size <= 4) {
       return std::find_if(strides.begin(), inner, varies) - strides.begin();
     }
     return unit == strides.end() ? std::nullopt : std::optional<size_t>(unit - strides.begin());

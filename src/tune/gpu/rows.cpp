@@ -87,7 +87,10 @@ class RowMapper {
     } else {
       place_rows(lanes > warp_lanes ? 1 : usual_lanes / 2 / lanes, "l.1");
     }
-    for (const SharedLoop& loop : shared_) share(loop, lanes, is_across ? "l.1" : "l.0", is_across);
+    for (const SharedLoop& loop : shared_) {
+      const GroupLoop rest = share(loop, lanes, is_across ? "l.1" : "l.0", is_across);
+      if (&loop == &main && is_long_search()) spread_over_groups(rest);
+    }
   }
 
  private:
@@ -169,18 +172,42 @@ class RowMapper {
     assign_groups(plan_, groups);
   }
 
-  void share(const SharedLoop& shared, int64_t lanes, const char* tag, bool is_across) {
+  /// Returns the loop over the rounds that the lanes take.
+  GroupLoop share(const SharedLoop& shared, int64_t lanes, const char* tag, bool is_across) {
     const Loop& loop = nests_.loop(shared.name);
     const int64_t width = is_across ? 1 : width_of(shared);
     Splitter splitter(plan_, loop.name);
     if (width > 1) splitter.take("run", width, "vec");
-    splitter.take("lane", lanes, tag, loop.fixed && *loop.fixed <= lanes * width && width == 1);
-    if (splitter.rest().empty() || launch_.inner_loops(*shared.computation).back() != loop.name)
-      return;
+    splitter.take("lane", lanes, tag, loop.fixed && *loop.fixed <= lanes && width == 1);
     // Enough loads at once to cover the wait for memory.
     const double rounds = loop.length / static_cast<double>(lanes * width);
-    const int64_t unrolled = power_of_two_below(std::min(rounds, width > 1 ? 2.0 : 4.0));
-    if (unrolled > 1) splitter.take("copy", unrolled, "unr", false, true);
+    const int64_t unrolled = power_of_two_below(std::min(rounds, width > 1 ? 2.0 : 8.0));
+    if (unrolled > 1 && launch_.inner_loops(*shared.computation).back() == loop.name) {
+      splitter.take("copy", unrolled, "unr", false, true);
+    }
+    return {splitter.rest(), std::llround(rounds) / unrolled};
+  }
+
+  /// Whether the launch is one long reduction with several results, such as `argmax`. No array of
+  /// partial results holds those.
+  [[nodiscard]] bool is_long_search() const {
+    const Computation& terms = *shared_.front().computation;
+    const std::vector<Name> inner = launch_.inner_loops(terms);
+    return rows_.empty() && launch_.statements.size() == 1 && terms.reduction &&
+           terms.reduction->operands.size() > 1 && terms.reduction->inames.size() == inner.size() &&
+           nests_.loop(inner[0]).kind == Loop::Kind::Reduction &&
+           points_of(nests_, inner) > gpu_.filling_lanes();
+  }
+
+  void spread_over_groups(GroupLoop outer) {
+    const Name first = launch_.inner_loops(*shared_.front().computation).front();
+    if (first != shared_.front().name) outer = {first, nests_.loop(first).span};
+    if (outer.name.empty()) return;
+    const int64_t rounds =
+        power_of_two_below(static_cast<double>(outer.count) / (16 * gpu_.multiprocessors));
+    Splitter splitter(plan_, outer.name);
+    if (rounds > 1) splitter.take("round", rounds, {});
+    assign_groups(plan_, {{splitter.rest()}});
   }
 
   Plan& plan_;

@@ -285,13 +285,14 @@ void TileModel::add_demand(Demand& demand, const Phase& phase, const Tiling& til
     const Operand& operand = phase.operands[i];
     add_loads(demand, operand, plan.is_staged[i], phase, plan, tiling);
     const double sectors = touched(operand, tiling, plan.depths, sector_bytes);
-    // Memory loses about a sector on each run.
+    // Memory loses about a sector on each run, and more where tiles meet inside a sector.
+    const double lost = operand.width == 1 && phase.inner.empty() && tiling.depth > 0 ? 2.5 : 1;
     const double runs = touched(operand, tiling, plan.depths, 16 * line_bytes);
     // Warps that take turns at a line find some of it gone from the first cache.
     const bool is_split =
         !plan.is_staged[i] && phase.inner.empty() && gains_from_staging(operand, phase, tiling);
-    demand.memory_bytes +=
-        operand.bytes * (1 + runs / sectors + reread_share(operand, tiling) + (is_split ? 0.2 : 0));
+    demand.memory_bytes += operand.bytes * (1 + lost * runs / sectors +
+                                            reread_share(operand, tiling) + (is_split ? 0.2 : 0));
     if (operand.is_write) continue;
     demand.cache_bytes += plan.chunks * sectors * sector_bytes;
     if (!plan.is_staged[i]) {
@@ -302,11 +303,11 @@ void TileModel::add_demand(Demand& demand, const Phase& phase, const Tiling& til
     const double copies = plan.chunks * bytes / real(operand.size * operand.width * warp_lanes);
     demand.local_bytes += bytes * (plan.is_pipelined ? 2 : 1) *
                           (is_read_across(operand, tiling) || operand.width == 1 ? 1.2 : 1);
-    demand.instructions += (8 * copies) / warps + 50 * plan.chunks;
+    demand.instructions += (8 * copies) / warps + 140 * plan.chunks;
     demand.unoverlapped = std::max(demand.unoverlapped, plan.is_pipelined ? 2 / plan.chunks : 1);
     demand.wavefronts += 2 * plan.chunks * bytes / line_bytes / warps;
-    // Other copies pass through registers, of which a lane spares about 32.
-    passes += plan.is_pipelined ? 0 : bytes / (warps * warp_lanes * 32 * 4);
+    // Plain copies pass through registers, of which a lane spares about 32.
+    passes += gpu_.copies_asynchronously ? 0 : bytes / (warps * warp_lanes * 32 * 4);
     waits = std::max(waits,
                      plan.is_pipelined ? 1 + plan.chunks / 8 : plan.chunks * std::max(passes, 1.0));
   }

@@ -15,9 +15,14 @@ namespace {
 
 class TileMapper {
  public:
-  TileMapper(Plan& plan, const Nests& nests, const Launch& launch, const TileModel& model,
-             Tiling tiling)
-      : plan_(plan), nests_(nests), launch_(launch), model_(model), tiling_(std::move(tiling)) {
+  TileMapper(Plan& plan, const GpuModel& gpu, const Nests& nests, const Launch& launch,
+             const TileModel& model, Tiling tiling)
+      : plan_(plan),
+        gpu_(gpu),
+        nests_(nests),
+        launch_(launch),
+        model_(model),
+        tiling_(std::move(tiling)) {
     for (const Cut& cut : tiling_.cuts) lane_count_ *= cut.lanes;
     for (const Phase& phase : model_.phases())
       phase_plans_.push_back(model_.plan_of(phase, tiling_));
@@ -30,7 +35,14 @@ class TileMapper {
       unroll(phase_plans_[i], stage(model_.phases()[i], phase_plans_[i]));
     }
     assign_groups(plan_, groups_);
-    if (!pipelines_.empty()) pipeline();
+    if (gpu_.copies_asynchronously) choose_transfers();
+    // Inside a sequential loop over tiles, the proof of a pipeline takes seconds.
+    const auto is_sequential = [&](const GroupLoop& loop) {
+      const Iname* iname = plan_.kernel().inames.find(loop.name);
+      return iname != nullptr && !iname->tag.is_hardware();
+    };
+    if (!pipelines_.empty() && std::none_of(groups_.begin(), groups_.end(), is_sequential))
+      pipeline();
     if (!lanes_.empty()) join_loops(plan_, lanes_, "lane", "l.0");
   }
 
@@ -119,7 +131,9 @@ class TileMapper {
       const Operand& operand = phase.operands[i];
       if (!chosen.is_staged[i] || !done.insert(operand.array)) continue;
       for (const Name id : add_local_tile(plan_, tile_of(operand, chosen, tile))) {
-        if (chosen.is_pipelined && operand.size >= 4) pipelines_.emplace_back(id, chunks.back());
+        if (operand.size < 4) continue;
+        asynchronous_.insert(id);
+        if (chosen.is_pipelined) pipelines_.emplace_back(id, chunks.back());
       }
     }
     return inside;
@@ -155,12 +169,35 @@ class TileMapper {
     const int64_t stages = plan_.choose(launch_.name() + ".stages", 2, {1, 3});
     for (const auto& [fetch, loop] : pipelines_) {
       const Name temporary = plan_.kernel().statements.at(fetch).targets[0]->name;
-      plan_.apply("set_transfer", {matching({fetch}), "async"});
       if (stages > 1) plan_.apply("pipeline_fetch", {temporary, loop, stages});
     }
   }
 
+  /// Results that no cache holds should not push out the operands that are read again.
+  void choose_transfers() {
+    if (!asynchronous_.empty() &&
+        plan_.choose(launch_.name() + ".async", model_.phases().front().inner.empty() ? 0 : 1,
+                     {0, 1}) != 0) {
+      plan_.apply("set_transfer", {matching(asynchronous_), "async"});
+    }
+    double written = 0;
+    bool rereads = !model_.phases().front().inner.empty();
+    for (const Phase& phase : model_.phases()) {
+      for (const Operand& operand : phase.operands) {
+        written += operand.is_write ? operand.bytes : 0;
+        rereads = rereads || !operand.halo.empty();
+      }
+    }
+    const Statement& statement = plan_.kernel().statements.at(*launch_.statements.begin());
+    if (launch_.statements.size() == 1 && statement.targets.size() == 1 &&
+        statement.atomicity == Atomicity::None && written > 5 * gpu_.shared_cache_bytes &&
+        plan_.choose(launch_.name() + ".streaming", rereads ? 1 : 0, {0, 1}) != 0) {
+      plan_.apply("set_transfer", {matching(launch_.statements), "streaming"});
+    }
+  }
+
   Plan& plan_;
+  const GpuModel& gpu_;
   const Nests& nests_;
   const Launch& launch_;
   const TileModel& model_;
@@ -171,6 +208,7 @@ class TileMapper {
   std::vector<Name> tile_;   ///< All parts of the parallel loops in a group.
   std::vector<Name> lanes_;  ///< Slowest first.
   std::vector<GroupLoop> groups_;
+  NameSet asynchronous_;                          ///< The fetches that may be.
   std::vector<std::pair<Name, Name>> pipelines_;  ///< Fetches, and the loops that repeat them.
 };
 
@@ -214,7 +252,7 @@ void map_tiles(Plan& plan, const GpuModel& gpu, const Nests& nests, const Launch
     }
   }
   const int64_t before = local_bytes_of(plan.kernel());
-  TileMapper(plan, nests, launch, model, tiling).run();
+  TileMapper(plan, gpu, nests, launch, model, tiling).run();
   // The model only estimates the tiles.
   if (local_bytes_of(plan.kernel()) - before > gpu.most_local_bytes) {
     throw Error(ErrorKind::Limit, "its tiles do not fit in local memory");
