@@ -1,5 +1,7 @@
 #include "gemm/chain/group.hpp"
 
+#include "transform/guard_unproved.hpp"
+
 namespace polyloom::gemm {
 namespace {
 
@@ -62,6 +64,7 @@ Plan GroupKernel::finish() {
     plan.kernel.statements.edit(
         statement.name, [](Statement& copy) { copy.within = copy.within - NameSet{"lane"}; });
   }
+  plan.kernel.tags.push_back({as_written_tag});
   plan.threads_per_product = divide_up(shape.lanes * shape.teams, shape.elements);
   plan.products_per_group = shape.elements;
   return plan;

@@ -5,6 +5,7 @@
 
 #include "gemm/chain/places.hpp"
 #include "gemm/cpu/register_tiles.hpp"
+#include "transform/guard_unproved.hpp"
 
 namespace polyloom::gemm {
 namespace {
@@ -25,7 +26,7 @@ struct Destination {
   Old old = Old::Dropped;
 };
 
-/// Part number `index`, an expression, of `count` equal ones. With no parts, nothing.
+/// Part number `index`, an expression, of `count` equal ones.
 struct Share {
   std::string index = {};
   int64_t count = 0;
@@ -37,6 +38,7 @@ struct TileRun {
   std::string tile_row;  ///< The loop over the band's rows of tiles.
   Range columns;
   Share prefetched;  ///< By its first tile. Those after it take the next shares.
+  const std::vector<Matrix>& streamed;
 };
 
 /// Lists of the inner indices that add something to a tile, unless it takes them all.
@@ -92,6 +94,7 @@ class CpuPlanner {
     write_result();
     kernel_.add("end\nend\nend");
     Plan plan = kernel_.finish();
+    plan.kernel.tags.push_back({as_written_tag});
     plan.products_per_group = elements;
     return plan;
   }
@@ -217,7 +220,7 @@ class CpuPlanner {
     int64_t number = 0;
     for (const Chain::Product& term : chain_.terms) {
       if (term.left) {
-        multiply(term, destination, number++, products);
+        multiply(term, destination, streamed_matrices(number++, products));
       } else {
         fill(destination, [&](const std::string& row, const std::string& column) {
           return kernel_.scaled(term.alpha, entry(term.right, row, column));
@@ -268,16 +271,16 @@ class CpuPlanner {
     kernel_.add("end");
   }
 
-  /// Its tiles share out part `part` of `parts` of the prefetches for a later element.
-  void multiply(const Chain::Product& product, const Destination& to, int64_t part = 0,
-                int64_t parts = 0) {
+  /// Its tiles share out the prefetches of `streamed`.
+  void multiply(const Chain::Product& product, const Destination& to,
+                const std::vector<Matrix>& streamed = {}) {
     const std::vector<Band> bands =
         choose_bands(problem_.machine, operation_.type, chain_.values[*product.left].nonzeros,
                      chain_.values[product.right].nonzeros, to.rows, to.columns);
     int64_t tiles = 0;
     for (const Band& band : bands)
       tiles += band.tile_rows() * divide_up(to.columns.size(), band.columns);
-    int64_t done = part * tiles;
+    int64_t done = 0;
     for (Band band : bands) {
       const std::string tile_row = kernel_.new_loop("tile_row", band.tile_rows());
       const int64_t across = divide_up(to.columns.size(), band.columns);
@@ -285,20 +288,21 @@ class CpuPlanner {
       const int64_t split = to.columns.end - to.columns.size() % band.columns;
       kernel_.add("for {}", tile_row);
       multiply_tiles(product, to,
-                     {band, tile_row, {to.columns.first, split}, {first, parts * tiles}});
+                     {band, tile_row, {to.columns.first, split}, {first, tiles}, streamed});
       band.columns = to.columns.end - split;
       if (band.columns > 0) {
         multiply_tiles(
             product, to,
-            {band, tile_row, {split, to.columns.end}, {plus(first, across - 1), parts * tiles}});
+            {band, tile_row, {split, to.columns.end}, {plus(first, across - 1), tiles}, streamed});
       }
       kernel_.add("end");
       done += band.tile_rows() * across;
     }
   }
 
-  /// The matrices of which each element has its own, and that have few gaps.
-  [[nodiscard]] std::vector<Matrix> streamed_matrices() const {
+  /// The matrices of which each element has its own, and that have few gaps, are dealt out to
+  /// `products` products. These are the ones for product `number`.
+  [[nodiscard]] std::vector<Matrix> streamed_matrices(size_t number, size_t products) const {
     std::vector<Matrix> matrices = {operation_.result};
     for (const Chain::Value& value : chain_.values) {
       if (value.factor && !value.is_shared && value.size() > 0) matrices.push_back(*value.factor);
@@ -306,7 +310,9 @@ class CpuPlanner {
     std::erase_if(matrices, [&](const Matrix& matrix) {
       return span_of(matrix) > 2 * matrix.used().columns * (matrix.used().rows + line());
     });
-    return matrices;
+    std::vector<Matrix> dealt;
+    for (size_t i = number; i < matrices.size(); i += products) dealt.push_back(matrices[i]);
+    return dealt;
   }
 
   [[nodiscard]] int64_t line() const { return cache_line_bytes / operation_.type.size(); }
@@ -339,13 +345,11 @@ class CpuPlanner {
     const Band& band = run.band;
     const std::string tile = kernel_.new_loop("tile", run.columns.size() / band.columns);
     const std::string sums = declare_vectors("sums", band.columns, band.vectors, band.lanes);
-    const Range all = {0, band.vectors};
-    const auto each_entry = [&](Range vectors) -> TileEntry {
+    const auto each_entry = [&]() -> TileEntry {
       // The longer side passes through one register, so it is the outer loop.
       std::string j;
       if (band.columns >= band.vectors) j = kernel_.new_loop("j", band.columns, "unr_hint");
-      const std::string v =
-          "(" + plus(kernel_.new_loop("v", vectors.size(), "unr_hint"), vectors.first) + ")";
+      const std::string v = kernel_.new_loop("v", band.vectors, "unr_hint");
       if (j.empty()) j = kernel_.new_loop("j", band.columns, "unr_hint");
       const std::string l = each_lane(band.lanes);
       const std::string row = fmt::format("{}*{} + {} + {}", band.height(), run.tile_row,
@@ -359,14 +363,14 @@ class CpuPlanner {
     const Share share = {fmt::format("{} + {}", run.prefetched.index, tile), run.prefetched.count};
     // Many prefetches in a row would stall, so those are spread over the inner loop.
     std::vector<Matrix> spread;
-    for (const Matrix& matrix : share.count > 0 ? streamed_matrices() : std::vector<Matrix>()) {
+    for (const Matrix& matrix : run.streamed) {
       if (inner.is_whole() && span_of(matrix) > most_prefetches_in_a_row * line() * share.count) {
         spread.push_back(matrix);
       } else {
         prefetch(matrix, share);
       }
     }
-    kernel_.add("{} = 0", each_entry(all).sum);
+    kernel_.add("{} = 0", each_entry().sum);
     const std::string k = open_inner_loop(product, inner, tile);
     const int64_t steps = product.inner.size();
     for (const Matrix& matrix : spread) {
@@ -374,22 +378,19 @@ class CpuPlanner {
                {fmt::format("{}*({}) + {}", steps, share.index, plus(k, -product.inner.first)),
                 steps * share.count});
     }
-    TileEntry at = each_entry(all);
+    TileEntry at = each_entry();
     kernel_.add("{0} = {0} + {1}*{2}\nend", at.sum, entry(*product.left, at.row, k),
                 entry(product.right, k, at.column));
-    at = each_entry(all);
-    const std::string value =
+    at = each_entry();
+    std::string value =
         combined(to, kernel_.scaled(product.alpha, at.sum), to.entry(at.row, at.column));
     // Vectors that overlap are both read before either is written.
-    const bool overlaps = band.rows.size() % band.lanes != 0;
-    kernel_.add("{} = {}", overlaps ? at.sum : to.entry(at.row, at.column), value);
-    if (overlaps) {
-      for (const Range vectors : {Range{0, all.end - 1}, Range{all.end - 1, all.end}}) {
-        at = each_entry(vectors);
-        kernel_.add("{} = {}", to.entry(at.row, at.column), at.sum);
-      }
+    if (band.rows.size() % band.lanes != 0 && to.old != Destination::Old::Dropped) {
+      kernel_.add("{} = {}", at.sum, value);
+      at = each_entry();
+      value = at.sum;
     }
-    kernel_.add("end");
+    kernel_.add("{} = {}\nend", to.entry(at.row, at.column), value);
   }
 
   [[nodiscard]] InnerIndices inner_indices(const Chain::Product& product, const TileRun& run,
