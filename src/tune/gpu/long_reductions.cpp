@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/evaluation_order.hpp"
 #include "ir/walk.hpp"
 #include "support/text.hpp"
 #include "tune/gpu/mapping.hpp"
@@ -85,7 +86,7 @@ bool can_be_split(const Nests& nests, const Launch& launch, const Computation& t
   // A condition may be all that keeps the terms inside their arrays.
   const Statement& statement = nests.kernel().statements.at(terms.statement);
   const auto is_guard = [&](const Expr& node) {
-    return (node.is(ExprKind::Conditional) || node.is(ExprKind::And) || node.is(ExprKind::Or)) &&
+    return is_lazy(node) &&
            any_node(node, [&](const Expr& inner) { return inner == terms.reduction; });
   };
   if (!statement.predicates.empty() || any_node(statement.value, is_guard)) return false;

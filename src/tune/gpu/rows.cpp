@@ -102,10 +102,11 @@ class RowMapper {
   }
 
   [[nodiscard]] int64_t lanes_of_a_column(int64_t columns) const {
-    const double wanted = std::max(gpu_.filling_lanes() / points_of(nests_, rows_),
-                                   static_cast<double>(usual_lanes / columns));
+    const auto width = static_cast<double>(columns);
+    const double wanted =
+        std::max(gpu_.filling_lanes() / points_of(nests_, rows_), usual_lanes / width);
     return power_of_two_below(std::min({wanted, nests_.loop(shared_[0].name).length / 2,
-                                        static_cast<double>(gpu_.most_lanes / columns)}));
+                                        static_cast<double>(gpu_.most_lanes) / width}));
   }
 
   [[nodiscard]] int64_t lanes_of_a_row() const {

@@ -114,7 +114,8 @@ std::vector<Tiling> TileModel::best_tilings(size_t count, bool may_stage) const 
   int64_t lanes = 4 * warp_lanes;
   for (size_t i = 0; i < loops_.size(); ++i) {
     start.cuts[i].lanes = std::min({spans_[i], lanes, i + 1 < loops_.size() ? 16 : lanes});
-    lanes = power_of_two_below(static_cast<double>(lanes / start.cuts[i].lanes));
+    lanes =
+        power_of_two_below(static_cast<double>(lanes) / static_cast<double>(start.cuts[i].lanes));
   }
   search.descend(start);
   for (const int64_t depth : {16, 64}) {
