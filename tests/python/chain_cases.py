@@ -5,6 +5,8 @@ As a script it checks more of them, as gemm_cases.py does:
     python chain_cases.py cuda 0 200
 """
 
+import itertools
+
 import gemm_cases
 import numpy as np
 from gemm_cases import Case, Operand
@@ -22,7 +24,7 @@ class ChainCase(Case):
         self.scalars, self.operands, products, known = {}, [], [], {}
         for t, sizes in enumerate(terms):
             factors = []
-            for i, shape in enumerate(zip(sizes, sizes[1:])):
+            for i, shape in enumerate(itertools.pairwise(sizes)):
                 if shape not in known or rng.random() < 0.5:
                     addressing = "none" if i == 0 and rng.random() < 0.7 else None
                     known[shape] = Operand(
