@@ -78,6 +78,29 @@ NameSet inames_in(const Kernel& kernel, const Affine& value) {
   return inames;
 }
 
+/// Fewer constraints, if they have floors, which are costly to project. A loop with constant
+/// bounds, such as joined lanes, does not tie `iname` to the other loops that it is a part of.
+Conjunction bearing_on(const Kernel& kernel, Name iname, Conjunction constraints) {
+  const auto has_floor = [](const Constraint& each) { return each.value.has_floor(); };
+  if (std::none_of(constraints.begin(), constraints.end(), has_floor)) return constraints;
+  Conjunction boxes = constraints;
+  std::erase_if(boxes, [](const Constraint& each) { return each.value.variables().size() != 1; });
+  const NameSet loops = poly::variables_of(constraints);
+  const NameSet open = BoundedInames(boxes, loops).unbounded();
+  NameSet tied{iname};
+  for (size_t known = 0; known != tied.size();) {
+    known = tied.size();
+    const NameSet leading = (tied & open) | NameSet{iname};
+    for (const Constraint& each : constraints) {
+      if (each.value.mentions_any(leading)) tied |= inames_in(kernel, each.value);
+    }
+  }
+  std::erase_if(constraints, [&](const Constraint& each) {
+    return !tied.includes(inames_in(kernel, each.value));
+  });
+  return constraints;
+}
+
 }  // namespace
 
 IterationSpaces::IterationSpaces(const Kernel& kernel) : kernel_(kernel) {
@@ -249,9 +272,10 @@ Conjunction IterationSpaces::all_values_of(Name iname) const {
   if (nests.empty()) nests.push_back(alone);
   Set parts;
   for (const NameSet& nest : nests) {
-    const Conjunction all = poly::without_floors(context(nest));
+    const Conjunction bearing = bearing_on(kernel_, iname, context(nest));
+    const Conjunction all = poly::without_floors(bearing);
     Conjunction part = on_iname(poly::shadow(all, others_in(all)));
-    if (all != context(nest)) part = poly::gist(part);
+    if (all != bearing) part = poly::gist(part);
     if (std::find(parts.begin(), parts.end(), part) == parts.end())
       parts.push_back(std::move(part));
   }
