@@ -16,7 +16,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import geometric_mean
 
-
 from cases import CASES, Arrays, Case
 
 import polyloom as lp

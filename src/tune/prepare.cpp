@@ -70,8 +70,9 @@ bool distribute_next(Plan& plan, const DistributionTest& wanted, NameSet& seen) 
   return !changed.empty();
 }
 
-/// The loops around an update, from the innermost out, that leave its target where it is. Loops
-/// that hold other statements, beside those in `scalars`, end the search.
+/// The loops around an update, from the innermost out, that leave its target where it is. A loop
+/// that holds other statements, beside those in `scalars`, ends the search, unless no loop around
+/// it could supply threads and lanes.
 std::vector<Name> accumulating_loops(const Nests& nests, const Computation& update,
                                      const NameSet& scalars) {
   const NameSet indices = free_names(nests.kernel().statements.at(update.statement).targets[0]);
@@ -79,7 +80,8 @@ std::vector<Name> accumulating_loops(const Nests& nests, const Computation& upda
   NameSet bounding;
   for (auto name = update.loops.rbegin(); name != update.loops.rend(); ++name) {
     const Loop& loop = nests.loop(*name);
-    if (loop.statements - scalars != NameSet{update.statement}) break;
+    const bool is_alone = loop.statements - scalars == NameSet{update.statement};
+    if (!is_alone && !(loop.kind == Loop::Kind::Update && loop.parent.empty())) break;
     if (indices.contains(*name)) {
       bounding |= loop.bounded_by;
     } else if (bounding.contains(*name) || loop.carrier.empty()) {
@@ -180,7 +182,10 @@ void fold_updates(Plan& plan) {
     // Where the terms read what outer loops update, the inner loops may still do.
     for (std::vector<Name> loops = accumulating_loops(nests, update, scalars); !loops.empty();
          loops.erase(loops.begin())) {
-      const NameSet inlined = nests.loop(loops.front()).statements & scalars;
+      NameSet inlined;
+      for (const Name id : nests.loop(loops.front()).statements& scalars) {
+        if (plan.kernel().statements.contains(id)) inlined.insert(id);
+      }
       constexpr size_t most_inlined = 12;
       const auto fold = [&] {
         for (const Name id : inlined)

@@ -141,6 +141,23 @@ def test_a_kernel_may_have_been_transformed(step):
     np.testing.assert_allclose(knl.copy(target=QUICK)(a=a, b=b)[1][0], a @ b)
 
 
+@pytest.mark.parametrize(
+    "statements",
+    [
+        "y[0] = sum(i, x[i])\ny[1] = sum(i, x[i]**2)",
+        "<float64> s = 0 {id=s}\nfor i\n<> t = 2*x[i]\ny[0] = y[0] + t {id=y}\n"
+        "s = s + t*t {id=u, dep=s}\nend\ny[1] = s {dep=u:y}",
+    ],
+)
+def test_sums_that_share_a_loop_run_on_threads(statements):
+    plain = lp.make_kernel("{[i]: 0<=i<n}", statements, target=lp.ExecutableCTarget())
+    plain = lp.add_and_infer_dtypes(plain, {"x,y": np.float64})
+    knl = lp.auto_schedule(plain, choices=AVX2)
+    assert ":g.0" in lp.schedule_of(knl)
+    assert "dropped" not in lp.schedule_of(knl)
+    assert_same_values(plain, knl, {"x": np.arange(70001.0), "y": np.ones(2)})
+
+
 def test_types_may_come_with_the_call():
     knl = lp.auto_schedule(
         lp.make_kernel("{[i,j,k]: 0<=i,j,k<n}", "c[i,j] = sum(k, a[i,k]*b[k,j])")

@@ -29,6 +29,8 @@ class Launches {
     std::vector<NameSet> parts;
     bool is_open = false;
     for (const Loop::Item& item : nests_.body(loop)) {
+      // Reductions may share a loop, but each runs with its statement.
+      if (item.is_loop && nests_.loop(item.name).is_reduced) continue;
       const bool stands_alone = item.is_loop && around_.contains(item.name);
       const NameSet statements = nests_.statements_of(item);
       if (stands_alone || !is_open) parts.emplace_back();

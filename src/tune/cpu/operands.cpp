@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/walk.hpp"
+#include "ir/evaluation_order.hpp"
 #include "transform/factors.hpp"
 
 namespace polyloom::tune {
@@ -23,10 +23,7 @@ class OperandFinder {
       return;
     }
     // What a condition guards may not exist.
-    if (expr.is_access() || expr.is(ExprKind::Conditional) || expr.is(ExprKind::And) ||
-        expr.is(ExprKind::Or)) {
-      return;
-    }
+    if (expr.is_access() || is_lazy(expr)) return;
     std::vector<Expr> rest = expr->operands;
     if (expr.is(ExprKind::Product) && may_regroup_factors(TypeScope(kernel_), expr)) {
       const auto end = std::stable_partition(rest.begin(), rest.end(),
@@ -48,8 +45,7 @@ class OperandFinder {
   }
 
   [[nodiscard]] bool is_separable(const Expr& expr) const {
-    return !free_names(expr).intersects(excluded_) &&
-           !any_node(expr, [](const Expr& node) { return node.is(ExprKind::Reduction); });
+    return !free_names(expr).intersects(excluded_) && !holds_reduction(expr);
   }
 
   const Kernel& kernel_;

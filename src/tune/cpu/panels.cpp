@@ -132,7 +132,10 @@ class PanelShaper {
     // Short sums write much and read little, so those go along the rows of the result. Beside long
     // ones, more panels only save trips to the last cache.
     const bool is_short = panel <= cpu_.first_cache / 2;
-    const int64_t spare = is_short ? tiles : std::min(tiles * batches / (8 * threads_), tiles);
+    const int64_t spare = is_short ? tiles
+                          : rest > cpu_.second_cache
+                              ? std::min(tiles * batches / (8 * threads_), tiles)
+                              : 1;
     const double room = cpu_.second_cache / 4;
     const int64_t most =
         std::max<int64_t>(std::min(static_cast<int64_t>(room / std::max(panel, 1.0)), spare), 1);

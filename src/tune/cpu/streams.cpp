@@ -5,7 +5,7 @@
 #include <bit>
 #include <cmath>
 
-#include "ir/walk.hpp"
+#include "ir/evaluation_order.hpp"
 #include "tune/cpu/shaping.hpp"
 
 namespace polyloom::tune {
@@ -150,8 +150,7 @@ class StreamShaper {
     NameSet read;
     for (const Computation* each : region_.computations) {
       for (const Reference& reference : each->references) {
-        const auto stride = reference.stride(innermost);
-        if (stride != 0 && stride != 1) return false;
+        if (reference.varies_with(innermost) && reference.stride(innermost) != 1) return false;
         bytes[reference.array()] = bytes_touched(nests_, *each, reference, region_.root);
         if (!reference.is_write) read.insert(reference.array());
       }
@@ -176,12 +175,19 @@ class StreamShaper {
     return true;
   }
 
-  /// Where one array is read and written at different places, the C compiler cannot see that the
-  /// iterations are independent.
+  /// Where one array is read and written at different places, the C compiler has to test
+  /// that they lie apart, and gives up if the loop also calls or selects.
   void give_lanes_in_place() {
     const Name innermost = order_.back();
     bool is_in_place = false;
+    bool selects = false;
     for (const Computation* each : region_.computations) {
+      selects =
+          selects ||
+          any_node(nests_.kernel().statements.at(each->statement).value, [](const Expr& node) {
+            return node.is(ExprKind::Call) || node.is(ExprKind::Minimum) ||
+                   node.is(ExprKind::Maximum) || is_lazy(node);
+          });
       for (const Reference& written : each->references) {
         if (!written.is_write) continue;
         if (written.stride(innermost) != 1) return;
@@ -191,8 +197,12 @@ class StreamShaper {
       }
     }
     const int64_t lanes = full_lanes(context_, region_.computations, innermost);
-    if (is_in_place && lanes > 1 && nests_.loop(innermost).length >= static_cast<double>(4 * lanes))
-      shaper_.tile({.lane_loop = innermost, .lanes = lanes});
+    if (!is_in_place || lanes == 1 ||
+        nests_.loop(innermost).length < static_cast<double>(4 * lanes))
+      return;
+    const int64_t vectors =
+        context_.plan.choose(region_.root.str() + ".vectors", selects ? 1 : 0, {0, 1, 2});
+    if (vectors > 0) shaper_.tile({.lane_loop = innermost, .vectors = vectors, .lanes = lanes});
   }
 
   const CpuContext& context_;
