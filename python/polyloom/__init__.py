@@ -6,12 +6,17 @@
 >>> event, (y,) = knl(x=numpy.arange(1000.0))
 """
 
+from __future__ import annotations
+
 import sys
-from typing import Any
 
 from polyloom import _core, _exports
 from polyloom._transformations import TRANSFORMATIONS
 from polyloom.version import VERSION_TEXT
+
+TYPE_CHECKING = False  # Importing `typing` takes longer than all the rest.
+if TYPE_CHECKING:
+    from typing import Any
 
 __version__ = VERSION_TEXT
 __all__ = _exports.PUBLIC_NAMES  # noqa: PLE0605

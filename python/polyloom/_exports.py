@@ -1,12 +1,17 @@
 """Where the public names live, and the module paths under which loopy has them."""
 
+from __future__ import annotations
+
 import sys
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
-from typing import Any
 
 from polyloom._transformations import TRANSFORMATIONS
+
+TYPE_CHECKING = False  # Importing `typing` takes longer than all the rest.
+if TYPE_CHECKING:
+    from typing import Any
 
 MIGRATION_PAGE = "docs/coming-from-loopy.md"
 _HINT = f"  fix: if loopy has it, see {MIGRATION_PAGE} for what to use instead"

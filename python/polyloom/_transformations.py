@@ -1,10 +1,13 @@
 """A Python function for each transformation that the C++ registry declares."""
 
-import inspect
-from collections.abc import Callable
-from typing import Any
+from __future__ import annotations
 
 from polyloom import _core
+
+TYPE_CHECKING = False  # Importing `typing` takes longer than all the rest.
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
 
 
 class _Signature:
@@ -17,7 +20,9 @@ class _Signature:
         """`inspect` takes signatures only from callables."""
 
     @property
-    def __signature__(self) -> inspect.Signature:
+    def __signature__(self) -> Any:
+        import inspect
+
         parameters = []
         for name, kind, default in _core.transformation_parameters(self.position):
             value = default[0] if default else inspect.Parameter.empty

@@ -54,6 +54,11 @@ def test_a_transformation_has_a_signature_and_checks_calls_against_it():
         lp.split_iname(lp.make_kernel("{[i]: 0<=i<n}", "y[i] = 0"), "i", 4, iner_tag="unr")
 
 
+def test_importing_loads_nothing_heavy():
+    script = "import sys, polyloom; print(*{'inspect', 'numpy'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"
+
+
 def test_the_main_job_imports_no_optional_package():
     script = """
 import sys, numpy as np, polyloom as lp
