@@ -23,6 +23,7 @@
 #include "polyloom/expr.hpp"
 #include "polyloom/extension.hpp"
 #include "polyloom/gemm.hpp"
+#include "polyloom/gemm_association.hpp"
 #include "polyloom/gemm_routine.hpp"
 #include "polyloom/inspect.hpp"
 #include "polyloom/kernel.hpp"
