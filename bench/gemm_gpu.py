@@ -188,8 +188,11 @@ def main() -> None:
             pool.map(functools.partial(check, peers), cases, chunksize=1)
         print(f"{len(cases)} products are right")
         return
+    # These own the memory that their tables point to, so they have to outlive the launches.
+    samples = [Batch(case, 1) for case in cases]
     with ThreadPoolExecutor() as threads:  # Generates the kernels.
-        list(threads.map(lambda case: executor_of(case)(*Batch(case, 1).arguments), cases))
+        list(threads.map(lambda sample: executor_of(sample.case)(*sample.arguments), samples))
+    cp.cuda.Device().synchronize()
     device = cp.cuda.runtime.getDeviceProperties(0)["name"].decode()
     print(f"{device}, copy at {copy_bandwidth() / 1e9:.0f} GB/s\n")
     for name, suite in chosen.items():

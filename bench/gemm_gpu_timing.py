@@ -30,7 +30,7 @@ def microseconds(work: Callable[[], object], rounds: int = 7, calls: int = 1) ->
 
     work()
     events = [cp.cuda.Event() for _ in range(rounds + 1)]
-    _hold()((1,), (1,), (np.int64(150_000 * rounds * calls),))
+    _hold()((1,), (1,), (np.int64(400_000 * rounds * calls),))
     events[0].record()
     for event in events[1:]:
         for _ in range(calls):
