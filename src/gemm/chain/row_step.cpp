@@ -114,7 +114,7 @@ class RowTiles {
     for (const IndexSet& set : sets) {
       for (int64_t i = inner.first; i < inner.end; ++i) table.push_back(set.contains(i) ? 1 : 0);
     }
-    if (4 * std::ranges::count(table, 1.0) > 3 * std::ssize(table)) return {};
+    if (4 * std::ranges::count(table, 1.0) >= 3 * std::ssize(table)) return {};
     return fmt::format("{}[{}*({}) + {}] != 0", kernel_.table(kernel_.new_name("has"), int8, table),
                        inner.size(), index, k);
   }
