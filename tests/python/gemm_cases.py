@@ -67,7 +67,11 @@ class Operand:
             known = self.values is not None
             drawn = self.values if known else rng.uniform(-1, 1, (count, len(self.entries)))
             whole[:, self.entries[:, 0], self.entries[:, 1]] = drawn
-        stored = whole[:, self.entries[:, 0], self.entries[:, 1]] if self.packed else whole.swapaxes(1, 2)
+        stored = (
+            whole[:, self.entries[:, 0], self.entries[:, 1]]
+            if self.packed
+            else whole.swapaxes(1, 2)
+        )
         volume = self.matrix.get_real_volume()
         self.offset = int(rng.choice([0, 4] if is_aligned else [0, 1, 2, 3]))
         self.starts = np.arange(count) * volume
@@ -80,7 +84,9 @@ class Operand:
         return (boxes.swapaxes(1, 2) if self.transposed else boxes).astype(np.float64)
 
     def box_positions(self):
-        boxes = self.positions.reshape(-1, *self.shape[::-1]).swapaxes(1, 2)[:, self.box[0], self.box[1]]
+        boxes = self.positions.reshape(-1, *self.shape[::-1]).swapaxes(1, 2)[
+            :, self.box[0], self.box[1]
+        ]
         return boxes.swapaxes(1, 2) if self.transposed else boxes
 
 
