@@ -92,7 +92,8 @@ Operation parse_operation(std::string_view formula, const DType& type,
   if (updates) target.pop_back();
 
   FormulaReader reader(matrices);
-  const std::vector<Term> left = trim(target).empty() ? std::vector<Term>() : reader.terms(target, 1);
+  const std::vector<Term> left =
+      trim(target).empty() ? std::vector<Term>() : reader.terms(target, 1);
   if (left.size() != 1 || left[0].factors.size() != 1 || !left[0].alpha.is(1)) {
     throw GenerationError(fmt::format("'{}' does not assign to a matrix", formula),
                           "write it like 'C = 2*A*B.T + beta*C'");
