@@ -11,6 +11,7 @@
 #include "support/text.hpp"
 #include "transform/dependencies.hpp"
 #include "transform/occurrences.hpp"
+#include "transform/regrouping.hpp"
 #include "transform/selection.hpp"
 
 namespace polyloom {
@@ -181,6 +182,7 @@ class AssignmentInliner {
       if (is_tied) refuse_read(read.node, fmt::format("its sum over '{}' cannot move", iname));
     }
     check_source(read);
+    require_legal_regrouping(kernel_, {source.name, read.place.statement->name});
     NameSet inputs = free_names(read.definition.value) |
                      spaces_.bounding_temporaries(reduction_inames({.name = {}, .value = value}));
     for (const Expr& predicate : source.predicates) {

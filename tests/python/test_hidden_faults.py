@@ -193,3 +193,15 @@ def test_a_segmented_sum_keeps_its_order(run_c):
 
     assert run_c(knl, a=A, f=starts)[0] == A[3:].sum()
     assert_refused(run_c, lambda: lp.prioritize_loops(knl, "i_inner,i_outer"), a=A, f=starts)
+
+
+@pytest.mark.parametrize("element", ["", "[j]"])
+def test_a_rule_does_not_hide_a_wrong_fusion(run_c, element):
+    text = f"for j\n <> t{element} = 2*j\n end\n for r\n y[r] = t{element.replace('j', 'r')}\n end"
+    knl = lp.make_kernel("{[j,r]: 0<=j,r<4}", text, seq_dependencies=True)
+    fused = lp.rename_iname(knl, "r", "j", existing_ok=True)
+    if element:
+        assert run_c(lp.assignment_to_subst(fused, "t"))[0].tolist() == [0, 2, 4, 6]
+    else:
+        with pytest.raises(lp.LoopyError, match="break a dependence through 't'"):
+            lp.assignment_to_subst(fused, "t")
