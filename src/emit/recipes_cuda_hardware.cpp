@@ -102,15 +102,12 @@ constexpr Recipe cuda_hardware[] = {
     {"leads", Untyped, R"(bool $F(int scope) {
   return threadIdx.x == 0 && (scope == 1 || (threadIdx.y | threadIdx.z) == 0);
 })"},
-    // Racecheck may see the initialization come from another lane of the leader's warp.
     {"start_bulk_loads", Untyped, R"(void $F(unsigned long long *arrivals, int stages, int scope) {
 #if __CUDA_ARCH__ >= 900
-  if ($(leads)(scope)) {
-    for (int i = 0; i < stages; ++i)
-      asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" :: "r"($(arrival_of)(arrivals, i, stages, scope)) : "memory");
-    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
-  }
-  __syncwarp();
+  if (!$(leads)(scope)) return;
+  for (int i = 0; i < stages; ++i)
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" :: "r"($(arrival_of)(arrivals, i, stages, scope)) : "memory");
+  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
 #endif
 })"},
     {"load_bulk", Untyped,
