@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/walk.hpp"
+
 namespace polyloom {
 namespace {
 
@@ -27,24 +29,27 @@ std::vector<Nest> guard_stretches(const Set& condition, std::vector<Nest> nests)
   return result;
 }
 
-bool reads_temporary(const Kernel& kernel, const Set& condition) {
-  return std::any_of(condition.begin(), condition.end(), [&](const Conjunction& part) {
-    const NameSet names = poly::variables_of(part);
-    return std::any_of(names.begin(), names.end(),
-                       [&](Name name) { return kernel.temporaries.contains(name); });
+bool may_change(const Set& condition, const std::vector<Nest>& nests) {
+  return std::any_of(nests.begin(), nests.end(), [&](const Nest& nest) {
+    const auto is_written = [&](const Conjunction& part) {
+      return poly::variables_of(part).intersects(written_names(*nest.statement));
+    };
+    return (nest.statement != nullptr &&
+            std::any_of(condition.begin(), condition.end(), is_written)) ||
+           may_change(condition, nest.body) || may_change(condition, nest.otherwise);
   });
 }
 
 }  // namespace
 
-std::vector<Nest> with_barriers_unguarded(const Kernel& kernel, std::vector<Nest> nests) {
+std::vector<Nest> with_barriers_unguarded(std::vector<Nest> nests) {
   std::vector<Nest> result;
   result.reserve(nests.size());
   for (Nest& nest : nests) {
-    if (!nest.body.empty()) nest.body = with_barriers_unguarded(kernel, std::move(nest.body));
+    if (!nest.body.empty()) nest.body = with_barriers_unguarded(std::move(nest.body));
     if (nest.kind == Nest::Kind::Guard && nest.otherwise.empty() &&
         std::any_of(nest.body.begin(), nest.body.end(), shows_barrier) &&
-        !reads_temporary(kernel, nest.condition)) {
+        !may_change(nest.condition, nest.body)) {
       for (Nest& part : guard_stretches(nest.condition, std::move(nest.body))) {
         result.push_back(std::move(part));
       }

@@ -7,8 +7,7 @@
 namespace polyloom {
 
 /// Cuts each guard that holds barriers into the stretches between them. PoCL 3 loses stores that
-/// follow a guarded barrier in a loop. Conditions that read temporaries may change, and stay whole.
-[[nodiscard]] std::vector<Nest> with_barriers_unguarded(const Kernel& kernel,
-                                                        std::vector<Nest> nests);
+/// follow a guarded barrier in a loop. A guard whose body may change its condition stays whole.
+[[nodiscard]] std::vector<Nest> with_barriers_unguarded(std::vector<Nest> nests);
 
 }  // namespace polyloom

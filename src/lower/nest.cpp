@@ -559,7 +559,7 @@ std::vector<Nest> build_nest(const Kernel& kernel, const IterationSpaces& spaces
   std::vector<Nest> nests =
       NestBuilder(kernel, spaces, grid, has_grid_loops).build_launch(launch, host_inames);
   if (kernel.target.language != Target::Language::OpenCL) return nests;
-  return with_barriers_unguarded(kernel, std::move(nests));
+  return with_barriers_unguarded(std::move(nests));
 }
 
 }  // namespace polyloom
