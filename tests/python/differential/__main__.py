@@ -41,12 +41,15 @@ class Worker:
 
     def judge(self, case, targets):
         try:
-            return self.pool.submit(_judge_in_worker, case, targets).result()
+            outcome = self.pool.submit(_judge_in_worker, case, targets).result()
         except BrokenProcessPool:
-            self.pool = ProcessPoolExecutor(1)
-            return Outcome("broken", "the process crashed or ran out of time")
+            outcome = Outcome("broken", "the process crashed or ran out of time")
         except Exception as error:
-            return Outcome("broken", f"{type(error).__name__}: {error}")
+            outcome = Outcome("broken", f"{type(error).__name__}: {error}")
+        if outcome.kind in ("broken", "wrong"):  # A fault on a device spoils its context.
+            self.pool.shutdown()
+            self.pool = ProcessPoolExecutor(1)
+        return outcome
 
 
 def _symptom(outcome):
