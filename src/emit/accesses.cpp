@@ -45,10 +45,8 @@ bool is_linear_in_lanes(const Expr& index, Symbols& symbols) {
 /// Whether the one term of `sum` that is no literal is `term`, and that is a negative multiple.
 bool is_sole_negative_multiple(const Expr& sum, const Expr& term) {
   const auto is_literal = [](const Expr& each) { return evaluate(each).has_value(); };
-  const Expr& product = term.is(ExprKind::Negate) ? term[0] : term;
-  if (!product.is(ExprKind::Product) || is_literal(term)) return false;
-  const int64_t factor = evaluate(product[0]).value_or(0);
-  return (term.is(ExprKind::Negate) ? factor > 1 : factor < -1) &&
+  const Expr multiple = is_literal(term) ? Expr() : subtracted_by(term);
+  return multiple.is(ExprKind::Product) && evaluate(multiple[0]).value_or(0) > 1 &&
          std::ranges::count_if(sum->operands, is_literal) + 1 == std::ssize(sum->operands);
 }
 
@@ -123,7 +121,7 @@ Phrase ExprPrinter::place(const Expr& target) {
     array = fmt::format(fmt::runtime(dialect_.table_entry), library_.type(symbol.type),
                         array + "[" + subscript(target[1]) + "]");
   }
-  const Expr offset = may_reach_nvidia_ && !target[0]->operands.empty()
+  const Expr offset = library_.may_reach_nvidia() && !target[0]->operands.empty()
                           ? shielded(target[0], symbol.space == AddressSpace::Global)
                           : target[0];
   return {array + "[" + (may_wrap ? value(offset) : subscript(offset)) + "]"};

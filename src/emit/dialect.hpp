@@ -73,6 +73,7 @@ struct Dialect {
   // Vectors. Without a native type, one is a struct that holds an array `s`.
   int64_t most_lanes = 1;
   Text vector_typedef = {};  ///< Of a lane's type, a name, and both sizes. Else it is built in.
+  Text vector_needs = {};
   Text vector_literal = {};  ///< Of the type and the lanes.
   Text vector_cast = {};     ///< Of the type and the value.
   /// Of the type, its lanes and the value of lane `i`: a body that makes a vector, if a loop is

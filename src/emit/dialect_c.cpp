@@ -105,6 +105,8 @@ __attribute__((simd("notinbranch"))) {0} {1}({2});
       .most_lanes = 64,
       // Aligned like a lane, so that it may cover any elements of an array.
       .vector_typedef = "typedef {0} {1} __attribute__((vector_size({2}), aligned({3})));",
+      // Another compiler may ignore the attribute, and compute one lane.
+      .vector_needs = "#ifndef __GNUC__\n#error \"vector types need GCC or Clang\"\n#endif",
       .vector_literal = "({0}){{{1}}}",
       .vector_cast = "__builtin_convertvector({1}, {0})",
       .lane_loop = R"(  {0} result = {{0}};

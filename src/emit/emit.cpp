@@ -106,17 +106,15 @@ std::string Printer::declare_parameter(const Parameter& parameter) {
   const AddressSpace space =
       array.space == AddressSpace::Constant ? AddressSpace::Constant : AddressSpace::Global;
 
-  symbols_.declare(
-      parameter.name,
-      {.text = name,
-       .type = parameter.type,
-       .space = space,
-       .is_array = true,
-       .is_aligned = array.is_temporary() ||
-                     (tree_.promises.aligned_arrays && !array.is_pointer_table()) ||
-                     array.alignment >= 16,
-       .is_written_on_device = parameter.is_written && kernel_.target.architecture != "cpu" &&
-                               (&dialect_ == &cuda_dialect() || &dialect_ == &opencl_dialect())});
+  symbols_.declare(parameter.name,
+                   {.text = name,
+                    .type = parameter.type,
+                    .space = space,
+                    .is_array = true,
+                    .is_aligned = array.is_temporary() ||
+                                  (tree_.promises.aligned_arrays && !array.is_pointer_table()) ||
+                                  array.alignment >= 16,
+                    .is_written_on_device = parameter.is_written && library_.may_reach_nvidia()});
   if (array.role == Variable::Role::Image) {
     const auto rank = std::count_if(array.axes.begin(), array.axes.end(), [](const Axis& axis) {
       return axis.layout.kind != AxisLayout::Kind::Vector;

@@ -77,22 +77,6 @@ Expr uniform_literal(const Expr& expr) {
   return scalar.is(ExprKind::Integer) || scalar.is(ExprKind::Real) ? scalar : Expr();
 }
 
-/// What a term subtracts, or null if it adds.
-Expr subtracted_by(const Expr& term) {
-  if (term.is(ExprKind::Negate)) return term[0];
-  if (term.is(ExprKind::Integer) && term->type.kind == DType::Kind::Int && term->integer < 0 &&
-      term->integer != lowest_value(term->type)) {
-    return Expr::integer(-term->integer, term->type);
-  }
-  const Expr factor =
-      term.is(ExprKind::Product) && term[0].is(ExprKind::Integer) ? subtracted_by(term[0]) : Expr();
-  if (!factor) return {};
-  std::vector<Expr> factors = term->operands;
-  factors[0] = factor;
-  if (factor.is_integer(1)) factors.erase(factors.begin());
-  return factors.size() == 1 ? factors[0] : term.with_operands(std::move(factors));
-}
-
 /// Whether an int64 is made from an int32, which C widens by itself beside another int64.
 bool is_widened(const Expr& expr) {
   if (expr->type != int64) return false;
@@ -114,6 +98,21 @@ size_t wide_operand(const Expr& first, const Expr& second) {
 
 Expr verbatim(const std::string& text, const DType& type) {
   return Expr({.kind = ExprKind::Variable, .name = text, .type = type, .integer = 1});
+}
+
+Expr subtracted_by(const Expr& term) {
+  if (term.is(ExprKind::Negate)) return term[0];
+  if (term.is(ExprKind::Integer) && term->type.kind == DType::Kind::Int && term->integer < 0 &&
+      term->integer != lowest_value(term->type)) {
+    return Expr::integer(-term->integer, term->type);
+  }
+  const Expr factor =
+      term.is(ExprKind::Product) && term[0].is(ExprKind::Integer) ? subtracted_by(term[0]) : Expr();
+  if (!factor) return {};
+  std::vector<Expr> factors = term->operands;
+  factors[0] = factor;
+  if (factor.is_integer(1)) factors.erase(factors.begin());
+  return factors.size() == 1 ? factors[0] : term.with_operands(std::move(factors));
 }
 
 Expr converted(const Expr& value, const DType& type) {
@@ -291,14 +290,17 @@ Phrase ExprPrinter::infix(const Expr& expr, Binding binding) {
   return {std::move(text), binding};
 }
 
-// A compiler makes a minimum of `a < b ? a : b`, unless the dialect compares keys instead.
+// NVIDIA's compiler makes a minimum of `a < b ? a : b`, unless keys are compared instead.
+bool ExprPrinter::compares_keys(const Expr& comparison) {
+  const DType type = comparison[0]->type.element();
+  return library_.may_reach_nvidia() && type.is_integer() && !comparison.is(ExprKind::Equal) &&
+         !comparison.is(ExprKind::NotEqual) && !is_index_ && symbols_.reads_data(comparison[0]) &&
+         symbols_.reads_data(comparison[1]) && library_.has("order_key", type);
+}
+
 Phrase ExprPrinter::comparison(const Expr& expr) {
+  if (!compares_keys(expr)) return infix(expr, Binding::Comparison);
   const DType& type = expr[0]->type;
-  if (!type.is_integer() || expr.is(ExprKind::Equal) || expr.is(ExprKind::NotEqual) || is_index_ ||
-      !symbols_.reads_data(expr[0]) || !symbols_.reads_data(expr[1]) ||
-      !library_.has("order_key", type)) {
-    return infix(expr, Binding::Comparison);
-  }
   const auto key = [&](const Expr& operand) {
     return library_.call("order_key", type, {print(operand).text});
   };

@@ -64,6 +64,7 @@ class ExprPrinter {
   [[nodiscard]] Phrase chain(const Expr& expr, const DType& working);
   [[nodiscard]] Phrase term(const Expr& expr, const DType& working);
   [[nodiscard]] Phrase infix(const Expr& expr, Binding binding);
+  [[nodiscard]] bool compares_keys(const Expr& comparison);
   [[nodiscard]] Phrase comparison(const Expr& expr);
   [[nodiscard]] std::optional<Phrase> by_constant(const Expr& expr);
   [[nodiscard]] Phrase by_recipe(const Expr& expr);
@@ -92,6 +93,7 @@ class ExprPrinter {
   [[nodiscard]] std::optional<Phrase> picked_lanes(const Expr& expr);
   [[nodiscard]] Phrase splat(const Expr& expr);
   [[nodiscard]] Phrase mask(const Expr& condition, const DType& type);
+  [[nodiscard]] Expr order_keys(const Expr& vector);
   [[nodiscard]] Phrase lane_by_lane(const Expr& expr);
   /// Calls a function of the operands of `expr`, whose result `body` gives from its parameters.
   [[nodiscard]] Phrase outlined(const Expr& expr,
@@ -105,7 +107,7 @@ class ExprPrinter {
   Library& library_;
   Symbols& symbols_;
   const Dialect& dialect_;
-  bool may_reach_nvidia_ = kernel_.target.architecture != "cpu" && library_.has("opaque", int32);
+
   bool is_index_ = false;
 };
 
@@ -114,6 +116,8 @@ class ExprPrinter {
 [[nodiscard]] inline bool is_verbatim(const Expr& expr) {
   return expr.is(ExprKind::Variable) && expr->integer != 0;
 }
+/// What a term subtracts, or null if it adds.
+[[nodiscard]] Expr subtracted_by(const Expr& term);
 [[nodiscard]] Expr lane_of(const Expr& vector, int64_t lane);
 /// `value`, in a cast unless it has that type.
 [[nodiscard]] Expr converted(const Expr& value, const DType& type);

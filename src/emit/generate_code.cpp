@@ -1,7 +1,10 @@
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 
 #include "emit/emit.hpp"
+#include "emit/identifiers.hpp"
+#include "lower/grid.hpp"
 #include "lower/lower.hpp"
 #include "polyloom/source_printer.hpp"
 #include "schedule/linearize.hpp"
@@ -12,20 +15,24 @@
 namespace polyloom {
 namespace {
 
+constexpr std::string_view lane_function_prefixes[] = {
+    "get_local_",         "get_global_", "get_enqueued_", "get_sub_group_",   "get_num_sub_groups",
+    "get_max_sub_group_", "sub_group_",  "work_group_",   "intel_sub_group_", "async_work_group_"};
+
 /// Whether OpenCL source, with the user's functions in it, may tell one work-item from a group.
+/// No variable is spelled like these functions.
 bool may_know_lanes(std::string_view source) {
-  const auto count = [&](std::string_view word) {
-    size_t found = 0;
-    for (size_t at = source.find(word); at != std::string_view::npos;
-         at = source.find(word, at + 1))
-      ++found;
-    return found;
+  const auto is_about_lanes = [](std::string_view word) {
+    return word == "barrier" ||
+           std::ranges::any_of(lane_function_prefixes,
+                               [&](std::string_view prefix) { return word.starts_with(prefix); });
   };
-  return count("get_local_") + count("get_global_") + count("get_enqueued_") + count("barrier") +
-                 count("sub_group") >
-             0 ||
-         count("work_group_") > count("reqd_work_group_size") ||
-         count("#include") > count("#include <pyopencl-");
+  const auto includes_own_file = [](std::string_view line) {
+    return line.find("#include") != std::string_view::npos &&
+           !line.starts_with("#include <pyopencl-");
+  };
+  return std::ranges::any_of(identifiers_in(source), is_about_lanes) ||
+         std::ranges::any_of(split(source, '\n'), includes_own_file);
 }
 
 void print_to_stdout(const std::string& source) {
@@ -51,7 +58,7 @@ GeneratedCode generate_code(const Program& program, Name entrypoint, const CallP
   Schedule schedule = linearize(kernel, spaces);
   std::vector<Requirement> requirements = check_schedule(schedule, spaces);
   GeneratedCode code = emit(lower(schedule, spaces, promises));
-  if (schedule.kernel.target.architecture == "cpu" && may_know_lanes(code.device_code)) {
+  if (wants_lane_loops(schedule.kernel.target) && may_know_lanes(code.device_code)) {
     schedule.kernel.target.architecture.clear();
     code = emit(lower(schedule, spaces, promises));
   }

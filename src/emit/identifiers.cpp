@@ -49,6 +49,7 @@ constexpr std::string_view reserved_prefixes =
     "INT8_ INT16_ INT32_ INT64_ UINT8_ UINT16_ UINT32_ UINT64_ INTMAX_ UINTMAX_ INTPTR_ UINTPTR_ "
     "PTRDIFF_ WCHAR_ WINT_ SIG_ATOMIC_ ATOMIC_FLAG_ IMG_RO_ IMG_RW_ IMG_WO_ native_ vloada_ "
     "vstorea_ "
+    "sub_group_ work_group_ intel_sub_group_ async_work_group_ "
     "SEEK_ as_ convert_ get_ atomic_ atom_ read_image write_image vload_ vstore_ omp_ GOMP_";
 
 /// Functions and types of the targets' libraries. Each may be followed by "f" or "l".

@@ -4,6 +4,7 @@
 
 #include "analysis/functions.hpp"
 #include "analysis/types_values.hpp"
+#include "lower/grid.hpp"
 #include "support/text.hpp"
 
 namespace polyloom {
@@ -47,7 +48,9 @@ DType unsigned_like(const DType& type) { return {DType::Kind::UInt, type.bits, t
 int64_t useful_alignment(const DType& vector) { return std::min<int64_t>(vector.size(), 16); }
 
 Library::Library(const Kernel& kernel)
-    : kernel_(kernel), dialect_(dialect_of(kernel.target.language)) {
+    : kernel_(kernel),
+      dialect_(dialect_of(kernel.target.language)),
+      may_reach_nvidia_(has("opaque", int32) && !wants_lane_loops(kernel.target)) {
   require(dialect_.file_needs);
   for (const Preamble& preamble : kernel.preambles) preambles_.emplace(preamble.key, preamble.code);
 }
@@ -99,6 +102,7 @@ std::string Library::compound_type(const DType& type) {
   const std::string name =
       type.record ? fmt::format("{}x{}", part, type.lanes) : "pl_" + to_string(type);
   if (is_native) {
+    require(dialect_.vector_needs);
     definitions_ += fmt::format(fmt::runtime(dialect_.vector_typedef), part, name, type.size(),
                                 type.element().size());
   } else if (type.is_vector()) {

@@ -18,6 +18,8 @@ class Library {
   explicit Library(const Kernel& kernel);
 
   [[nodiscard]] const Dialect& dialect() const { return dialect_; }
+  /// Whether NVIDIA's compiler may get the source, which then has to avoid its faults.
+  [[nodiscard]] bool may_reach_nvidia() const { return may_reach_nvidia_; }
   [[nodiscard]] std::string type(const DType& type);
   /// For memory that is also used as other types.
   [[nodiscard]] std::string aliasing_type(const DType& type);
@@ -71,6 +73,7 @@ class Library {
 
   const Kernel& kernel_;
   const Dialect& dialect_;
+  bool may_reach_nvidia_;
   Identifiers members_;
   std::vector<std::string> top_lines_;
   std::map<std::string, std::string> preambles_;

@@ -99,7 +99,8 @@ Phrase ExprPrinter::vector_operation(const Expr& expr) {
           {print(expr[2]).text, print(expr[1]).text, mask(expr[0], signed_like(type)).text})};
     case ExprKind::Minimum:
     case ExprKind::Maximum: {
-      if (library_.has("order_key", type.element())) return lane_by_lane(expr);
+      if (library_.may_reach_nvidia() && type.is_integer() && type.bits <= 32)
+        return lane_by_lane(expr);
       if (expr->operands.size() == 2) {
         return outlined(expr, [&](const std::vector<Expr>& x) {
           return extreme_by_selection(expr->kind, x[0], x[1]);
@@ -135,8 +136,26 @@ Phrase ExprPrinter::mask(const Expr& condition, const DType& type) {
     test = Expr::make(ExprKind::NotEqual,
                       {tested, converted(Expr::integer(0, int32), tested->type)}, condition->type);
   }
+  if (compares_keys(test)) test = test.with_operands({order_keys(test[0]), order_keys(test[1])});
   Phrase phrase = infix(test, Binding::Comparison);
   return test[0]->type.bits == type.bits ? phrase : cast(std::move(phrase), type);
+}
+
+Expr ExprPrinter::order_keys(const Expr& vector) {
+  const DType type = uint32.with_lanes(vector->type.lanes);
+  const Expr call(
+      {.kind = ExprKind::Call, .name = "order_key", .operands = {vector}, .type = type});
+  const Phrase keys = outlined(call, [&](const std::vector<Expr>& x) {
+    std::vector<Expr> lanes;
+    lanes.reserve(type.lanes);
+    for (int lane = 0; lane < type.lanes; ++lane) {
+      const std::string key =
+          library_.call("order_key", vector->type.element(), {value(lane_of(x[0], lane))});
+      lanes.push_back(verbatim(key, uint32));
+    }
+    return Expr::make(ExprKind::Lanes, std::move(lanes), type);
+  });
+  return verbatim(keys.text, type);
 }
 
 /// A vector of fixed lanes of one or two stored vectors, as one permutation.

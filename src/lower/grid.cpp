@@ -81,12 +81,15 @@ bool suits_opencl_lane_loops(const Kernel& kernel, const Grid& grid,
                              const std::vector<const Statement*>& statements) {
   const auto is_code = [](const Statement* each) { return each->kind == Statement::Kind::Code; };
   const auto is_constant = [](const Expr& size) { return evaluate(size).has_value(); };
-  return kernel.target.language == Target::Language::OpenCL &&
-         kernel.target.architecture == "cpu" && std::ranges::none_of(statements, is_code) &&
+  return wants_lane_loops(kernel.target) && std::ranges::none_of(statements, is_code) &&
          std::ranges::all_of(grid.sizes(LoopTag::Kind::Local), is_constant);
 }
 
 }  // namespace
+
+bool wants_lane_loops(const Target& target) {
+  return target.language == Target::Language::OpenCL && target.architecture == "cpu";
+}
 
 Conjunction GridAxis::bounds() const {
   Conjunction constraints{at_least(Affine(variable), 0)};

@@ -37,4 +37,7 @@ struct Grid {
 [[nodiscard]] Grid make_grid(const Kernel& kernel, const IterationSpaces& spaces,
                              const std::vector<const Statement*>& statements);
 
+/// Whether it is OpenCL for a CPU, where a group is best one work-item with its lanes as loops.
+[[nodiscard]] bool wants_lane_loops(const Target& target);
+
 }  // namespace polyloom

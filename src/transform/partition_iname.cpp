@@ -48,6 +48,7 @@ class Partitioner {
       refuse(fmt::format("'{}' is not affine in the parameters and the loops around '{}'",
                          to_string(pivot), iname_));
     }
+    bound_outer_loops();
     const NameSet followers = all_dependents(kernel_, body_) - body_;
     const auto [first, before] = copy_body("_before");
     const auto [last, after] = copy_body("_after");
@@ -104,22 +105,48 @@ class Partitioner {
     add_dependencies(kernel_, later, earlier);
   }
 
-  /// The loops around this one may owe their bounds to its domain, which then has to stay.
+  /// The loops around this one may owe their bounds to it. They get bounds of their own where that
+  /// changes nothing, since no part of this loop has all of their iterations.
+  void bound_outer_loops() {
+    const Kernel before = kernel_;
+    const IterationSpaces spaces(before);
+    const auto is_stated = [&](Name loop, const Constraint& constraint) {
+      return std::ranges::any_of(spaces.constraints_on(loop),
+                                 [&](const Constraint* each) { return *each == constraint; });
+    };
+    bool is_changed = false;
+    for (const Constraint& constraint : spaces.context(around_)) {
+      const NameSet loops = constraint.value.variables() & around_;
+      if (std::ranges::all_of(loops, [&](Name loop) { return !is_stated(loop, constraint); }) &&
+          !loops.empty()) {
+        constrain(std::ranges::max(loops, {},
+                                   [&](Name loop) { return spaces.outer_inames(loop).size(); }),
+                  constraint);
+        is_changed = true;
+      }
+    }
+    if (is_changed && !keeps_points(before, {})) kernel_ = before;
+  }
+
+  /// Whether all statements but `excepted` run at the points that they had `before`.
+  [[nodiscard]] bool keeps_points(const Kernel& before, const NameSet& excepted) const {
+    const IterationSpaces old_spaces(before);
+    const IterationSpaces new_spaces(kernel_);
+    return std::ranges::all_of(before.statements, [&](const Statement& statement) {
+      return excepted.contains(statement.name) ||
+             std::ranges::all_of(nests_of(before, statement), [&](const NameSet& nest) {
+               return are_same_points(old_spaces.points(nest), {}, new_spaces.points(nest),
+                                      before.assumptions);
+             });
+    });
+  }
+
+  /// The domain has to stay if the loops around this one still owe their bounds to it.
   void confine_to(const Affine& pivot) {
     const Constraint at_pivot = equal_to(Affine(iname_), pivot);
     const Kernel before = kernel_;
     constrain(iname_, at_pivot);
-    const IterationSpaces old_spaces(before);
-    const IterationSpaces new_spaces(kernel_);
-    const auto keeps_points = [&](const Statement& statement) {
-      const std::vector<NameSet> nests = nests_of(before, statement);
-      return body_.contains(statement.name) ||
-             std::all_of(nests.begin(), nests.end(), [&](const NameSet& nest) {
-               return are_same_points(old_spaces.points(nest), {}, new_spaces.points(nest),
-                                      before.assumptions);
-             });
-    };
-    if (std::all_of(before.statements.begin(), before.statements.end(), keeps_points)) return;
+    if (keeps_points(before, body_)) return;
     kernel_ = before;
     for (const Name id : body_) {
       kernel_.statements.edit(id, [&](Statement& statement) {

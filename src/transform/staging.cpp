@@ -186,10 +186,9 @@ void require_to_run_with(const Kernel& result, const Statement& copy, const Name
       });
     };
     if (std::ranges::any_of(new_spaces->points(copy.within), covers)) continue;
-    refuse(
-        fmt::format("'{}' would miss iterations of {}: the loops inside end at different ones",
-                    copy.name, quoted_list(outer.list())),
-        {.fix = "fetch or buffer before partitioning, or bound the outer loops in their domain"});
+    refuse(fmt::format("'{}' would miss iterations of {}: the loops inside end at different ones",
+                       copy.name, quoted_list(outer.list())),
+           {.fix = "give the outer loops bounds of their own in the domain"});
   }
 }
 

@@ -74,3 +74,20 @@ def test_opencl_text_of_the_user_sees_its_work_item(run_opencl):
     )
     knl = lp.split_iname(knl, "i", 8, outer_tag="g.0", inner_tag="l.0")
     assert np.array_equal(run_opencl(knl)[0], np.arange(32) % 8)
+
+
+@pytest.mark.parametrize("name", ["barrier_height", "barrier", "work_group_id", "get_local_id"])
+def test_a_variables_name_does_not_bring_back_work_items(run_opencl, queue, name, capsys):
+    knl = lp.make_kernel("{[i]: 0<=i<32}", f"y[i] = 2*{name}[i]")
+    knl = lp.split_iname(knl, "i", 8, outer_tag="g.0", inner_tag="l.0")
+    x = np.arange(32.0)
+    assert np.array_equal(run_opencl(lp.set_options(knl, write_code=True), **{name: x})[0], 2 * x)
+    is_pocl = queue.device.platform.name == "Portable Computing Language"
+    assert ("reqd_work_group_size(1, 1, 1)" in capsys.readouterr().out) == is_pocl
+
+
+@pytest.mark.skipif(shutil.which("tcc") is None, reason="needs tcc")
+def test_a_compiler_without_vector_types_is_refused():
+    knl = lp.make_kernel("{[i]: 0<=i<32}", "y[i] = 2*x[i]", target=lp.ExecutableCTarget("tcc"))
+    with pytest.raises(lp.LoopyError, match="need GCC or Clang"):
+        lp.split_iname(knl, "i", 4, inner_tag="vec")(x=np.arange(32.0))

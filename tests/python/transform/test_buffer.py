@@ -98,13 +98,30 @@ def test_scatter_cannot_be_buffered():
         lp.buffer_array(knl, "y", "i")
 
 
-def test_a_copy_misses_no_ragged_tile_of_a_partitioned_loop(run_c):
-    def buffered(assumptions):
-        knl = lp.make_kernel("{[i]: 0<=i<n}", "y[i] = 2*x[i]", assumptions=assumptions)
-        knl = lp.partition_iname(lp.split_iname(knl, "i", 2), "i_inner", "1")
+@pytest.mark.parametrize("n", [1, 7, 8])
+@pytest.mark.parametrize("pivot", ["0", "1", "2"])
+@pytest.mark.parametrize("fetches", [False, True])
+def test_a_copy_misses_no_ragged_tile_of_a_partitioned_loop(run_c, n, pivot, fetches):
+    knl = lp.make_kernel("{[i]: 0<=i<n}", "y[i] = 2*x[i]")
+    knl = lp.partition_iname(lp.split_iname(knl, "i", 3), "i_inner", pivot)
+    if fetches:
+        sweep = "i_inner_before,i_inner,i_inner_after"
+        knl = lp.add_prefetch(knl, "x", sweep, default_tag=None)
+    else:
+        knl = lp.buffer_array(knl, "y", "")
+    x = np.arange(1.0, n + 1)
+    assert_array_equal(run_c(knl, x=x)[0], 2 * x)
+
+
+def test_a_copy_is_refused_where_inner_loops_disagree_on_the_outer_one(run_c):
+    def buffered(bounds):
+        knl = lp.make_kernel(
+            f"{{[t,a,b]: a = 1 and b = 0 and 0 <= 2t + a < n and 0 <= 2t + b < n {bounds}}}",
+            "y[2*t + a] = x[2*t + a] {id=odd}\ny[2*t + b] = 2*x[2*t + b] {dep=odd}",
+        )
         return lp.buffer_array(knl, "y", "")
 
-    x = np.arange(1.0, 9)
-    assert_array_equal(run_c(buffered("n mod 2 = 0"), x=x)[0], 2 * x)
-    with pytest.raises(lp.LoopyError, match="would miss iterations of 'i_outer'"):
-        buffered("n >= 0")
+    x = np.arange(1.0, 8)
+    assert_array_equal(run_c(buffered("and 0 <= 2t < n"), x=x)[0], x * np.resize([2, 1], 7))
+    with pytest.raises(lp.LoopyError, match="would miss iterations of 't'"):
+        buffered("")
