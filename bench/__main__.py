@@ -37,6 +37,7 @@ OPENCL, CUDA = DEVICES
 # Each has its commands, and what they need besides the peers in them: devices and modules.
 BENCHMARKS = {
     "generation": (["generation.py {loopy}"], []),
+    "checks": (["checks.py"], []),
     "transformations": (["transformations.py --peer {loopy}"], []),
     "interfaces": (["interfaces.py {loopy}"], []),
     "scaling": (["scaling.py"], []),

@@ -36,10 +36,13 @@ def least_seconds(
     return min(times)
 
 
-def in_fresh_process(python: str, function: Callable[..., Any], *arguments: Any, **env: str) -> Any:
+def in_fresh_process(
+    python: str | list[str], function: Callable[..., Any], *arguments: Any, **env: str
+) -> Any:
     """What a function of a benchmark returns in another interpreter. Both ways go through JSON."""
     module = Path(function.__code__.co_filename).stem
-    command = [python, __file__, module, function.__name__, json.dumps(arguments)]
+    interpreter = [python] if isinstance(python, str) else python
+    command = [*interpreter, __file__, module, function.__name__, json.dumps(arguments)]
     output = subprocess.check_output(command, env=os.environ | env, text=True)
     return json.loads(output.splitlines()[-1])
 

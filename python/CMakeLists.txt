@@ -5,7 +5,8 @@ find_package(nanobind CONFIG REQUIRED)
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cpp)
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${bindings})
+# Profilers need the symbols. Building a wheel strips them.
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP ${bindings})
 target_compile_definitions(_core PRIVATE POLYLOOM_VERSION="${PROJECT_VERSION}")
 target_include_directories(_core PRIVATE ${DLPACK_INCLUDE_DIR})
 target_link_libraries(_core PRIVATE polyloom)

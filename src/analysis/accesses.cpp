@@ -76,7 +76,7 @@ class AccessCollector {
       read(expr[0], place);
       for (const bool holds : {true, false}) {
         Guarded branch = *place.guard;
-        branch.narrow(expr[0], holds, spaces_.affine_names());
+        branch.narrow(expr[0], holds, spaces_);
         read(expr[holds ? 1 : 2], {place.inames, &branch});
       }
     } else if (expr.is(ExprKind::And) || expr.is(ExprKind::Or)) {
@@ -84,7 +84,7 @@ class AccessCollector {
       for (const Expr& operand : expr->operands) {
         read(operand, {place.inames, &rest});
         if (&operand != &expr->operands.back())
-          rest.narrow(operand, expr.is(ExprKind::And), spaces_.affine_names());
+          rest.narrow(operand, expr.is(ExprKind::And), spaces_);
       }
     } else {
       for (const Expr& operand : expr->operands) read(operand, place);
@@ -107,8 +107,7 @@ class AccessCollector {
                   place.guard->condition,
                   place.guard->condition_is_exact};
     access.indices.reserve(expr->operands.size());
-    for (const Expr& index : expr->operands)
-      access.indices.push_back(to_affine(index, spaces_.affine_names()));
+    for (const Expr& index : expr->operands) access.indices.push_back(spaces_.affine(index));
     accesses_.push_back(std::move(access));
   }
 

@@ -186,15 +186,17 @@ std::vector<Set> Conflicts::select(const Instance& a, const Instance& b,
       known.push_back(equal_to(first, second));
     }
   }
-  Set apart = any_differs(differing);
+  std::vector<Set> sets(2);
+  sets[0].push_back(std::move(known));
   // Two executions of one access can trade places, so one of the two orders is enough.
   if (&a.site() == &b.site() && pairs.carried_by.empty()) {
-    apart.clear();
     for (const auto& [first, second] : differing) {
-      if (first != second) apart.push_back({less_than(first, second)});
+      if (first != second) sets[1].push_back({less_than(first, second)});
     }
+  } else {
+    sets[1] = any_differs(differing);
   }
-  return {{known}, apart};
+  return sets;
 }
 
 bool Conflicts::may_conflict(const Site& first, const Site& second,

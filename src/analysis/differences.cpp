@@ -39,7 +39,9 @@ class Differences {
   [[nodiscard]] bool rule_out_a_difference_in(Name iname) {
     const Affine difference = of(Affine(iname));
     Conjunction known = poly::operator&(known_, at_least(difference, 1));
-    return is_empty_from(known, 0);
+    if (!is_empty_from(known, 0)) return false;
+    limit(difference, 0);
+    return true;
   }
 
  private:

@@ -73,6 +73,32 @@ Name member_touched(const Access& access) {
   return uses == member_uses ? member : Name();
 }
 
+/// Adds `factor` times a value from `part` to `sum`. False if that overflows.
+bool add_scaled(Elements::Interval& sum, Elements::Interval part, int64_t factor) {
+  if (factor < 0) std::swap(part.low, part.high);
+  return !__builtin_mul_overflow(part.low, factor, &part.low) &&
+         !__builtin_mul_overflow(part.high, factor, &part.high) &&
+         !__builtin_add_overflow(sum.low, part.low, &sum.low) &&
+         !__builtin_add_overflow(sum.high, part.high, &sum.high);
+}
+
+/// The term that is all of the subscript on `axis`, if it tells its arguments and all have it.
+const OpaqueTerm* common_injection(const std::vector<const Site*>& sites, size_t axis) {
+  const Site& first = *sites.front();
+  const std::vector<Affine::Term>& terms = first.subscripts[axis].digits[0].terms();
+  for (size_t at = 0; at < first.opaque_terms.size() && terms.size() == 1; ++at) {
+    const OpaqueTerm& term = first.opaque_terms[at];
+    const auto has_it = [&](const Site* site) {
+      if (at >= site->opaque_terms.size()) return false;
+      const OpaqueTerm& own = site->opaque_terms[at];
+      return own.is_injective && own.function == term.function && own.arguments == term.arguments;
+    };
+    if (term.variable == terms[0].variable && term.function && std::ranges::all_of(sites, has_it))
+      return &term;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 const Affine* Site::affine_index(size_t axis) const {
@@ -124,10 +150,30 @@ const std::vector<const Statement*>& Elements::writers(Name variable) const {
   return (*writers_)[variable];
 }
 
+bool Elements::is_index_name(Name name) const {
+  return !kernel_.temporaries.contains(name) && spaces_.affine_names()(name);
+}
+
 std::optional<Affine> Elements::affine(const Expr& expr) const {
-  return to_affine(expr, [&](Name name) {
-    return !kernel_.temporaries.contains(name) && spaces_.affine_names()(name);
-  });
+  if (!spaces_.has_bounding_temporaries()) return spaces_.affine(expr);
+  return to_affine(expr, [&](Name name) { return is_index_name(name); });
+}
+
+bool Elements::is_obviously_affine(const Expr& expr) const {
+  using enum ExprKind;
+  const auto is_positive = [](const Expr& part) {
+    return part.is(Integer) && part->integer > 0 && !part->type.is_bool();
+  };
+  if (expr.is(Variable)) return is_index_name(expr->name);
+  if (expr.is(Integer)) return expr->integer >= 0 && !expr->type.is_bool();
+  if (expr.is(Product) && expr->operands.size() == 2) {
+    const size_t side = is_positive(expr[0]) ? 0 : 1;
+    return is_positive(expr[side]) && expr[1 - side].is(Variable) &&
+           is_index_name(expr[1 - side]->name);
+  }
+  return (expr.is(Sum) || expr.is(Negate)) &&
+         std::ranges::all_of(expr->operands,
+                             [&](const Expr& part) { return is_obviously_affine(part); });
 }
 
 bool Elements::mentions_iname(const Affine& value) const {
@@ -238,6 +284,13 @@ void Elements::find_slope(const Expr& product, const Conjunction& context, Opaqu
   }
 }
 
+/// Whether `dividend` has at most `divisor` values in a row, as `i + 1` has where `0 <= i < n`.
+bool Elements::permutes(const Affine& dividend, const Affine& divisor) const {
+  if (mentions_iname(divisor)) return false;
+  const std::optional<int64_t> low = spaces_.stated_extremes(dividend).low;
+  return low && spaces_.stated_extremes(dividend - divisor).high.value_or(*low) < *low;
+}
+
 bool Elements::may_change(const Expr& term) const {
   if (!term) return false;
   if (term.is(ExprKind::Reduction) || (term.is_access() && !writers(term->name).empty())) {
@@ -279,6 +332,8 @@ Affine Elements::abstract(const Expr& index, Site& site) const {
   if (index.is(ExprKind::Product)) find_slope(index, context, term);
   term.values = index.is(ExprKind::Remainder) ? wrapped_values(index, term.variable, context)
                                               : extreme_values(index, term.variable);
+  if (index.is(ExprKind::Remainder) && !term.values.empty())
+    term.is_injective = permutes(term.arguments[0], term.arguments[1]);
   terms.push_back(std::move(term));
   return Affine(terms.back().variable);
 }
@@ -301,16 +356,15 @@ Site Elements::site_of(Access access) const {
   site.is_address = site.variable->role == Variable::Role::Array && !site.is_write &&
                     takes_addresses(*site.statement) && is_only_located(site);
   site.subscripts.reserve(site.expr->operands.size());
-  const auto is_temporary = [&](const Affine::Term& term) {
-    return term.floor || kernel_.temporaries.contains(term.variable);
+  const auto reads_temporary = [&](const Expr& index) {
+    return spaces_.has_bounding_temporaries() && any_node(index, [&](const Expr& node) {
+             return node.is(ExprKind::Variable) && kernel_.temporaries.contains(node->name);
+           });
   };
   for (size_t axis = 0; axis < site.expr->operands.size(); ++axis) {
-    if (axis < site.indices.size() && site.indices[axis]) {
-      const Affine& known = *site.indices[axis];
-      if (std::none_of(known.terms().begin(), known.terms().end(), is_temporary)) {
-        site.subscripts.emplace_back().digits.push_back(known);
-        continue;
-      }
+    if (axis < site.indices.size() && site.indices[axis] && !reads_temporary(site.expr[axis])) {
+      site.subscripts.emplace_back().digits.push_back(*site.indices[axis]);
+      continue;
     }
     int budget = 32;
     const Expr index = inline_scalars(site.expr[axis], *site.statement, budget);
@@ -322,24 +376,19 @@ Site Elements::site_of(Access access) const {
 
 std::optional<Elements::Interval> Elements::interval(Name iname) const {
   const auto [entry, is_new] = intervals_.try_emplace(iname);
-  if (!is_new || !kernel_.inames.contains(iname)) return entry->second;
-  std::optional<int64_t> low;
-  std::optional<int64_t> high;
-  for (const Constraint* constraint : spaces_.constraints_on(iname)) {
-    const auto& [value, is_equality] = *constraint;
-    const int64_t sign = value.terms().size() == 1 ? value.coefficient(iname) : 0;
-    if (std::abs(sign) != 1) continue;
-    const int64_t bound = -sign * value.constant();
-    if (sign > 0 || is_equality) low = std::max(low.value_or(bound), bound);
-    if (sign < 0 || is_equality) high = std::min(high.value_or(bound), bound);
-  }
+  if (!is_new) return entry->second;
+  const auto [low, high] = spaces_.stated_extremes(Affine(iname));
   if (low && high) entry->second = Interval{*low, *high};
   return entry->second;
 }
 
 std::optional<Elements::Interval> Elements::interval(const Floor& floor) const {
-  const auto values = interval(&floor.numerator);
-  if (!values) return std::nullopt;
+  auto values = interval(&floor.numerator);
+  if (!values) {
+    const auto [low, high] = spaces_.stated_extremes(floor.numerator);
+    if (!low || !high) return std::nullopt;
+    values = Interval{*low, *high};
+  }
   return Interval{poly::divide_down(values->low, floor.denominator),
                   poly::divide_down(values->high, floor.denominator)};
 }
@@ -353,27 +402,24 @@ std::optional<Elements::Interval> Elements::interval(const Affine* index) const 
     Affine rest = *index - Affine(term);
     rest.add(term.floor->numerator, -factor);
     if (rest.terms().size() + 1 >= index->terms().size()) continue;
-    const auto values = interval(&rest);
-    if (!values) return std::nullopt;
-    const int64_t reach = poly::checked_multiply(factor, term.floor->denominator - 1);
-    return Interval{poly::checked_add(values->low, std::min<int64_t>(reach, 0)),
-                    poly::checked_add(values->high, std::max<int64_t>(reach, 0))};
+    auto values = interval(&rest);
+    if (!values || !add_scaled(*values, {0, term.floor->denominator - 1}, factor))
+      return std::nullopt;
+    return values;
   }
-  Affine low = index->constant();  // For its checked arithmetic.
-  Affine high = low;
+  Interval sum{index->constant(), index->constant()};
   for (const Affine::Term& term : index->terms()) {
     const auto values = term.floor ? interval(*term.floor) : interval(term.variable);
-    if (!values) return std::nullopt;
-    low.add(term.coefficient > 0 ? values->low : values->high, term.coefficient);
-    high.add(term.coefficient > 0 ? values->high : values->low, term.coefficient);
+    if (!values || !add_scaled(sum, *values, term.coefficient)) return std::nullopt;
   }
-  return Interval{low.constant(), high.constant()};
+  return sum;
 }
 
 std::optional<int64_t> Elements::width(Name iname) const {
   const auto values = interval(iname);
   if (!values) return std::nullopt;
-  return std::max<int64_t>((Affine(values->high) - values->low).constant(), 0);
+  return std::max<int64_t>(poly::checked_add(values->high, poly::checked_multiply(values->low, -1)),
+                           0);
 }
 
 bool Elements::obviously_disjoint(const Site& a, const Site& b) const {
@@ -388,44 +434,55 @@ bool Elements::obviously_disjoint(const Site& a, const Site& b) const {
 }
 
 std::vector<Name> Elements::leading_inames(const Affine& value, const NameSet& fixed) const {
-  std::vector<std::pair<int64_t, Name>> terms;
-  terms.reserve(value.terms().size());
+  const auto is_open = [&](Name name) {
+    return !fixed.contains(name) && kernel_.inames.contains(name);
+  };
+  std::vector<Name> inames;
   for (const Affine::Term& term : value.terms()) {
     if (term.floor) {
-      for (const Name name : term.floor->numerator.variables() - fixed) {
-        if (kernel_.inames.contains(name)) return {};
+      bool moves = false;
+      poly::for_each_variable(term.floor->numerator, [&](Name name) { moves |= is_open(name); });
+      if (moves) return {};
+    } else if (is_open(term.variable)) {
+      if (inames.empty()) inames.reserve(value.terms().size());
+      inames.push_back(term.variable);
+    }
+  }
+  if (inames.size() < 2) return inames;
+  const auto weight = [&](Name iname) { return std::abs(value.coefficient(iname)); };
+  std::sort(inames.begin(), inames.end(),
+            [&](Name a, Name b) { return std::pair(weight(a), a) > std::pair(weight(b), b); });
+  for (size_t top = 0; top < inames.size(); ++top) {
+    int64_t room = weight(inames[top]) - 1;
+    for (size_t lower = top + 1; lower < inames.size(); ++lower) {
+      const auto reach = width(inames[lower]);
+      if (!reach || *reach > room / weight(inames[lower])) {
+        inames.resize(top);
+        return inames;
       }
-    } else if (kernel_.inames.contains(term.variable) && !fixed.contains(term.variable)) {
-      terms.emplace_back(std::abs(term.coefficient), term.variable);
+      room -= *reach * weight(inames[lower]);
     }
   }
-  std::sort(terms.begin(), terms.end(), std::greater<>());
-  std::vector<Name> leading;
-  leading.reserve(terms.size());
-  for (size_t top = 0; top < terms.size(); ++top) {
-    int64_t room = terms[top].first - 1;
-    for (size_t lower = top + 1; lower < terms.size(); ++lower) {
-      const auto reach = width(terms[lower].second);
-      if (!reach || *reach > room / terms[lower].first) return leading;
-      room -= *reach * terms[lower].first;
-    }
-    leading.push_back(terms[top].second);
-  }
-  return leading;
+  return inames;
 }
 
 NameSet Elements::pinned_by(const std::vector<const Site*>& sites, NameSet same,
                             Copies copies) const {
   const Site& first = *sites.front();
-  std::vector<const Affine*> common;
+  std::vector<const Affine*, PoolAllocator<const Affine*>> common;
+  common.reserve(first.subscripts.size());
   for (size_t axis = 0; axis < first.subscripts.size(); ++axis) {
     const auto agrees = [&](const Site* site) {
-      return are_comparable(first, *site) && site->subscripts[axis] == first.subscripts[axis];
+      return site == &first ||
+             (are_comparable(first, *site) && site->subscripts[axis] == first.subscripts[axis]);
     };
     if (copies == Copies::Merged && first.is_privatized(axis)) continue;
-    if (first.subscripts[axis].radices.empty() && first.affine_index(axis) == nullptr) continue;
     if (!std::all_of(sites.begin(), sites.end(), agrees)) continue;
-    for (const Affine& digit : first.subscripts[axis].digits) common.push_back(&digit);
+    if (!first.subscripts[axis].radices.empty() || first.affine_index(axis) != nullptr) {
+      for (const Affine& digit : first.subscripts[axis].digits) common.push_back(&digit);
+    } else if (const OpaqueTerm* term = common_injection(sites, axis)) {
+      for (const Affine& argument : term->arguments) common.push_back(&argument);
+    }
   }
   for (const Affine* index : common) {
     if (index->terms().size() < 2) continue;

@@ -28,7 +28,7 @@ struct OpaqueTerm {
   Name variable;  ///< Stands for its value in the digits.
   Expr function;  ///< With a placeholder for each argument. Null if it reads what is written.
   std::vector<Affine> arguments = {};
-  bool is_injective = false;
+  bool is_injective = false;  ///< Other arguments give another value.
   /// If set, the term is its one argument times this, which is the same everywhere and not
   /// negative.
   std::optional<Affine> slope = {};
@@ -79,6 +79,9 @@ class Elements {
   /// Nothing unless `expr` is affine in inames and value arguments.
   [[nodiscard]] std::optional<Affine> affine(const Expr& expr) const;
 
+  /// A cheap proof of the same, which builds nothing.
+  [[nodiscard]] bool is_obviously_affine(const Expr& expr) const;
+
   /// A cheap proof that the two never touch the same memory.
   [[nodiscard]] bool obviously_disjoint(const Site& a, const Site& b) const;
 
@@ -113,7 +116,9 @@ class Elements {
   [[nodiscard]] Set extreme_values(const Expr& term, Name variable) const;
   void find_slope(const Expr& product, const Conjunction& context, OpaqueTerm& term) const;
   [[nodiscard]] bool is_injective(const Expr& term) const;
+  [[nodiscard]] bool permutes(const Affine& dividend, const Affine& divisor) const;
   [[nodiscard]] bool may_change(const Expr& term) const;
+  [[nodiscard]] bool is_index_name(Name name) const;
   [[nodiscard]] bool mentions_iname(const Affine& value) const;
   [[nodiscard]] bool takes_addresses(const Statement& statement) const;
 

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "analysis/differences.hpp"
-#include "poly/estimates.hpp"
+#include "analysis/recent.hpp"
+#include "poly/choices.hpp"
 #include "poly/sets.hpp"
 
 namespace polyloom {
@@ -163,29 +164,15 @@ std::vector<Case> equal_subscripts(const Instance& a, const Instance& b, Copies 
   return cases;
 }
 
-/// The digits of a long subscript often carry the proof, and the whole only slows it down.
-bool is_empty_by_digits(const Conjunction& known) {
-  constexpr size_t many_terms = 14;
-  const auto is_long = [](const Constraint& each) {
-    return each.is_equality && each.value.terms().size() >= many_terms && each.value.has_floor();
-  };
-  if (std::none_of(known.begin(), known.end(), is_long)) return false;
-  Conjunction rest = known;
-  std::erase_if(rest, is_long);
-  return poly::is_obviously_empty(rest);
-}
-
-std::optional<Conjunction> find_part(const Conjunction& known, const std::vector<Set>& sets,
-                                     size_t next, bool (*is_empty)(const Conjunction&)) {
-  if (next == sets.size())
-    return is_empty_by_digits(known) || is_empty(known) ? std::nullopt : std::optional(known);
-  if (sets[next].empty() || (sets[next].size() > 2 && poly::is_obviously_empty(known)))
-    return std::nullopt;
-  for (const Conjunction& part : sets[next]) {
-    if (auto found = find_part(poly::operator&(known, part), sets, next + 1, is_empty))
-      return found;
-  }
-  return std::nullopt;
+/// `points_of`, without the search for parts that are empty if there is only one.
+Set points_for_instance(const Kernel& kernel, const IterationSpaces& spaces, const Site& site) {
+  const Set& all = spaces.points(site.inames);
+  if (all.size() != 1 || site.condition.size() != 1) return points_of(site, kernel, spaces);
+  Set points(1);
+  points[0].reserve(all[0].size() + site.condition[0].size() + kernel.assumptions.size());
+  for (const Conjunction* more : {&all[0], &site.condition[0], &kernel.assumptions})
+    points[0].insert(points[0].end(), more->begin(), more->end());
+  return points;
 }
 
 }  // namespace
@@ -194,10 +181,10 @@ Instance::Instance(const Kernel& kernel, const IterationSpaces& spaces, const Si
                    int primes)
     : site_(site),
       primes_(static_cast<size_t>(primes), '\''),
-      points_(points_of(site, kernel, spaces)),
+      points_(points_for_instance(kernel, spaces, site)),
       is_exact_(site.condition_is_exact) {
   const auto rename = [&](Name name) { names_.emplace(name, Affine(primed(name))); };
-  for (const Name iname : site.inames) rename(iname);
+  if (primes > 0) std::ranges::for_each(site.inames, rename);
   for (const OpaqueTerm& term : site.opaque_terms) {
     rename(term.variable);
     if (!term.values.empty()) {
@@ -208,33 +195,50 @@ Instance::Instance(const Kernel& kernel, const IterationSpaces& spaces, const Si
     }
   }
   for (Conjunction& part : points_) {
-    for (const Name name : poly::variables_of(part)) {
+    for (const Name name :
+         spaces.has_bounding_temporaries() ? poly::variables_of(part) : NameSet()) {
       if (!kernel.temporaries.contains(name)) continue;
       rename(name);
       is_exact_ = false;
     }
-    if (primes > 0) part = poly::substitute(part, names_);
+    if (primes == 0) continue;
+    for (Constraint& constraint : part) constraint.value = constraint.value.substitute(names_);
   }
 }
 
-Name Instance::primed(Name name) const { return primes_.empty() ? name : name.str() + primes_; }
+Name Instance::primed(Name name) const {
+  if (primes_.empty()) return name;
+  struct Renaming {
+    Name name;
+    size_t primes = 0;
+    Name primed;
+  };
+  // Interning a name takes a lock.
+  thread_local RecentAnswers<Renaming> recent;
+  Renaming& known = recent.at(name.hash() + primes_.size());
+  if (known.name != name || known.primes != primes_.size())
+    known = {name, primes_.size(), name.str() + primes_};
+  return known.primed;
+}
 
 NameSet Instance::variables() const {
-  std::vector<Name> names;
-  names.reserve(names_.size());
+  std::vector<Name> names = primes_.empty() ? site_.inames.list() : std::vector<Name>();
+  names.reserve(names.size() + names_.size());
   for (const auto& [name, renamed] : names_) names.push_back(renamed.terms().front().variable);
   return NameSet(std::move(names));
 }
 
 std::vector<Case> same_element(const Instance& a, const Instance& b, Copies copies) {
-  using poly::operator&;
   std::vector<Case> cases;
   if (touch_different_members(a.site(), b.site())) return cases;
   for (const Case& equal : equal_subscripts(a, b, copies)) {
     for (const Conjunction& first : a.points()) {
       for (const Conjunction& second : b.points()) {
-        cases.push_back(
-            {equal.constraints & first & second, equal.is_exact && a.is_exact() && b.is_exact()});
+        Conjunction all;
+        all.reserve(equal.constraints.size() + first.size() + second.size());
+        for (const Conjunction* more : {&equal.constraints, &first, &second})
+          all.insert(all.end(), more->begin(), more->end());
+        cases.push_back({std::move(all), equal.is_exact && a.is_exact() && b.is_exact()});
       }
     }
   }
@@ -245,8 +249,8 @@ std::optional<Case> find_case(const std::vector<Case>& cases, const std::vector<
   for (const bool exact : {true, false}) {
     for (const Case& candidate : cases) {
       if (candidate.is_exact != exact) continue;
-      if (auto part = find_part(candidate.constraints, sets, 0, poly::is_empty))
-        return Case{*part, exact};
+      if (auto part = poly::first_choice(candidate.constraints, sets))
+        return Case{*std::move(part), exact};
     }
   }
   return std::nullopt;
@@ -254,12 +258,13 @@ std::optional<Case> find_case(const std::vector<Case>& cases, const std::vector<
 
 bool may_have_case(const std::vector<Case>& cases, const std::vector<Set>& sets) {
   return std::any_of(cases.begin(), cases.end(), [&](const Case& candidate) {
-    return find_part(candidate.constraints, sets, 0, poly::is_obviously_empty).has_value();
+    return poly::first_choice(candidate.constraints, sets, poly::Effort::Quick).has_value();
   });
 }
 
 ValuePairs value_pairs(const Instance& a, const Instance& b, const std::vector<Name>& inames) {
   ValuePairs values;
+  values.reserve(inames.size());
   for (const Name iname : inames) values.emplace_back(a(iname), b(iname));
   return values;
 }
@@ -274,11 +279,14 @@ Conjunction all_equal(const ValuePairs& values) {
 
 Set precedes(const ValuePairs& values, bool or_equal) {
   Set order;
+  order.reserve(values.size() + 1);
   Conjunction outer;
+  outer.reserve(values.size());
   for (const auto& [first, second] : values) {
     if (first == second) continue;
-    order.push_back(poly::operator&(outer, less_than(first, second)));
-    outer.push_back(equal_to(first, second));
+    outer.push_back(less_than(first, second));
+    order.push_back(outer);
+    outer.back() = {-(std::move(outer.back().value) + 1), true};
   }
   if (or_equal) order.push_back(std::move(outer));
   return order;
@@ -286,10 +294,11 @@ Set precedes(const ValuePairs& values, bool or_equal) {
 
 Set any_differs(const ValuePairs& values) {
   Set differing;
+  differing.reserve(2 * values.size());
   for (const auto& [first, second] : values) {
     if (first == second) continue;
-    differing.push_back({less_than(first, second)});
-    differing.push_back({less_than(second, first)});
+    differing.emplace_back().push_back(less_than(first, second));
+    differing.emplace_back().push_back(less_than(second, first));
   }
   return differing;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <unordered_set>
+#include <utility>
 
 #include "ir/walk.hpp"
 #include "poly/estimates.hpp"
@@ -110,15 +111,33 @@ Conjunction bearing_on(const Kernel& kernel, Name iname, Conjunction constraints
   return constraints;
 }
 
+constexpr size_t worth_indexing = 64;
+
+/// 1 if the two have the same terms, -1 if opposite ones, else 0.
+int direction_of(const Affine& a, const Affine& b) {
+  if (a.terms().size() != b.terms().size() || a.is_constant()) return 0;
+  const int sign = a.terms()[0].coefficient == b.terms()[0].coefficient ? 1 : -1;
+  const auto matches = [&](const Affine::Term& x, const Affine::Term& y) {
+    return x.variable == y.variable && x.coefficient == sign * y.coefficient &&
+           (x.floor == y.floor || *x.floor == *y.floor);
+  };
+  return std::ranges::equal(a.terms(), b.terms(), matches) ? sign : 0;
+}
+
 }  // namespace
 
-void Guarded::narrow(const Expr& test, bool holds, const NameFilter& affine_names) {
-  if (test.is(ExprKind::Not)) return narrow(test[0], !holds, affine_names);
+void Guarded::narrow(const Expr& test, bool holds, const IterationSpaces& spaces) {
+  if (test.is(ExprKind::Not)) return narrow(test[0], !holds, spaces);
   if (test.is(holds ? ExprKind::And : ExprKind::Or)) {
-    for (const Expr& operand : test->operands) narrow(operand, holds, affine_names);
+    for (const Expr& operand : test->operands) narrow(operand, holds, spaces);
     return;
   }
-  const auto set = to_set(holds ? test : Expr::make(ExprKind::Not, {test}), affine_names);
+  auto set = to_set(holds ? test : Expr::make(ExprKind::Not, {test}), spaces.affine_names());
+  // Where `0 <= i`, `i != 0` is one case. Otherwise each such test would double the cases.
+  const auto is_outside = [&](const Conjunction& part) {
+    return part.size() == 1 && spaces.stated_extremes(part[0].value).high.value_or(0) < 0;
+  };
+  if (set && set->size() > 1) std::erase_if(*set, is_outside);
   constexpr size_t most_parts = 64;
   if (!set || set->size() * condition.size() > most_parts) {
     condition_is_exact = false;
@@ -170,7 +189,6 @@ IterationSpaces::IterationSpaces(const Kernel& kernel, std::shared_ptr<Answers> 
 /// Those that name one of `inames`, or no iname at all, in the order of the domain.
 void IterationSpaces::add_constraints(const Domain& domain, const NameSet& inames,
                                       std::vector<const Constraint*>& found) const {
-  constexpr size_t worth_indexing = 64;
   if (domain.constraints.size() < worth_indexing) {
     for (const Constraint& each : domain.constraints) {
       if (each.value.mentions_any(inames) || !names_other_inames(kernel_, each.value, inames))
@@ -197,6 +215,42 @@ std::vector<const Constraint*> IterationSpaces::constraints_on(Name iname) const
   std::vector<const Constraint*> found;
   add_constraints(kernel_.domain_of(iname), {iname}, found);
   return found;
+}
+
+IterationSpaces::Extremes IterationSpaces::stated_extremes(const Affine& value) const {
+  Extremes extremes;
+  const auto learn = [&](const Constraint& known) {
+    const int sign = direction_of(value, known.value);
+    int64_t bound = 0;
+    if (sign == 0 || __builtin_mul_overflow(known.value.constant(), -sign, &bound) ||
+        __builtin_add_overflow(bound, value.constant(), &bound)) {
+      return;
+    }
+    auto& [low, high] = extremes;
+    if (sign > 0 || known.is_equality) low = std::max(low.value_or(bound), bound);
+    if (sign < 0 || known.is_equality) high = std::min(high.value_or(bound), bound);
+  };
+  Name searched;
+  for (const Affine::Term& term : value.terms()) {
+    const Iname* iname = kernel_.inames.find(term.variable);
+    if (iname == nullptr || std::exchange(searched, iname->domain) == iname->domain) continue;
+    const Conjunction& all = kernel_.domains.at(iname->domain).constraints;
+    if (all.size() < worth_indexing) {
+      std::ranges::for_each(all, learn);
+    } else {
+      for (const Constraint* known : constraints_on(iname->name)) learn(*known);
+    }
+  }
+  return extremes;
+}
+
+std::optional<Affine> IterationSpaces::affine(const Expr& expr) const {
+  if (!expr.holds(ExprKind::FloorDivide) && !expr.holds(ExprKind::Remainder))
+    return to_affine(expr, affine_names_);
+  auto& known = answers_->divided_sums;
+  const auto found = known.find(expr);
+  if (found != known.end()) return found->second;
+  return known.emplace(expr, to_affine(expr, affine_names_)).first->second;
 }
 
 std::vector<const Constraint*> IterationSpaces::constraints_among(const NameSet& inames) const {
@@ -305,7 +359,7 @@ const std::vector<Guarded>& IterationSpaces::guards(const std::vector<Expr>& pre
   last_guards_.resize(known);
   for (size_t i = known; i < predicates.size(); ++i) {
     Guarded next = i == 0 ? Guarded() : last_guards_.back();
-    next.narrow(predicates[i], true, affine_names_);
+    next.narrow(predicates[i], true, *this);
     last_guards_.push_back(std::move(next));
     last_predicates_.push_back(predicates[i]);
   }
@@ -315,12 +369,14 @@ const std::vector<Guarded>& IterationSpaces::guards(const std::vector<Expr>& pre
 NameSet IterationSpaces::bounding_temporaries(const NameSet& inames) const {
   NameSet temporaries;
   if (answers_->writer_inames.empty()) return temporaries;
+  auto& known = answers_->bounding_temporaries;
+  if (const auto found = known.find(inames); found != known.end()) return found->second;
   for (const Conjunction& part : points(inames)) {
     for (const Name name : poly::variables_of(part)) {
       if (answers_->writer_inames.contains(name)) temporaries.insert(name);
     }
   }
-  return temporaries;
+  return known[inames] = temporaries;
 }
 
 /// Constraints on `iname` and value arguments that hold wherever any statement uses it.

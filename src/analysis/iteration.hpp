@@ -9,13 +9,15 @@
 
 namespace polyloom {
 
+class IterationSpaces;
+
 /// Where the affine parts of some conditions let something happen.
 struct Guarded {
   Set condition = {{}};
   bool condition_is_exact = true;  ///< False if data also decides whether it happens.
 
-  /// Adds that `test` holds, or that it does not.
-  void narrow(const Expr& test, bool holds, const NameFilter& affine_names);
+  /// Adds that `test` holds, or that it does not. Cases outside the domains may be left out.
+  void narrow(const Expr& test, bool holds, const IterationSpaces& spaces);
 };
 
 /// Answers which points statements run at. It remembers answers, so make one per pass.
@@ -41,6 +43,13 @@ class IterationSpaces {
   /// The constraints of the domain of `iname` that name it, or that name no iname at all.
   [[nodiscard]] std::vector<const Constraint*> constraints_on(Name iname) const;
 
+  /// The constant bounds of `value` that the domains of its inames state for this very sum.
+  struct Extremes {
+    std::optional<int64_t> low;
+    std::optional<int64_t> high;
+  };
+  [[nodiscard]] Extremes stated_extremes(const Affine& value) const;
+
   /// The inames whose values the bounds of `iname` need from other domains, directly or through
   /// the writers of temporaries, and so on outward.
   [[nodiscard]] const NameSet& outer_inames(Name iname) const;
@@ -56,6 +65,9 @@ class IterationSpaces {
   /// Admits inames, integer value arguments (untyped ones too) and the temporaries that domains
   /// name.
   [[nodiscard]] const NameFilter& affine_names() const { return affine_names_; }
+
+  /// `to_affine` with those names.
+  [[nodiscard]] std::optional<Affine> affine(const Expr& expr) const;
 
   /// The lowest value of `iname` and its number of values, over all values of the other inames, in
   /// terms of value arguments. A constant is preferred; nothing if there is no such bound.
@@ -81,6 +93,8 @@ class IterationSpaces {
     std::unordered_map<NameSet, Conjunction, MemberHash> contexts;
     /// For each large domain, the constraints that name each iname. The empty name has the others.
     NameMap<NameMap<std::vector<const Constraint*>>> indexed_domains;
+    std::unordered_map<NameSet, NameSet, MemberHash> bounding_temporaries;
+    std::unordered_map<Expr, std::optional<Affine>, MemberHash> divided_sums;
     NameMap<NameSet> outer_inames;  ///< By domain.
     NameMap<std::optional<Range>> ranges;
     NameMap<std::vector<NameSet>> nests;  ///< The sets of inames that each is used with.

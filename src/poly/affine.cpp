@@ -21,7 +21,8 @@ constexpr size_t usual_terms = 2;
 std::strong_ordering compare_floors(const Floor& a, const Floor& b);
 
 /// Variables alphabetically, then floors.
-std::strong_ordering compare_bases(const Affine::Term& a, const Affine::Term& b) {
+[[gnu::always_inline]] inline std::strong_ordering compare_bases(const Affine::Term& a,
+                                                                 const Affine::Term& b) {
   if (!a.floor && !b.floor) return a.variable <=> b.variable;
   if (!a.floor || !b.floor) return (a.floor != nullptr) <=> (b.floor != nullptr);
   return a.floor == b.floor ? std::strong_ordering::equal : compare_floors(*a.floor, *b.floor);
@@ -39,27 +40,27 @@ std::strong_ordering compare_floors(const Floor& a, const Floor& b) {
   return a.numerator.constant() <=> b.numerator.constant();
 }
 
-/// Nothing if no variable has a replacement. `find` gives a pointer to one, or null.
-template <class Find>
-std::optional<Affine> replace_variables(const Affine& value, const Find& find) {
-  std::optional<Affine> result;
+/// Adds the terms of `value` to `sum`. `find` points to the replacement of a variable, or is null,
+/// and `substitute` does the whole job for a numerator.
+template <class Find, class Substitute>
+void add_replaced(Affine& sum, const Affine& value, const Find& find,
+                  const Substitute& substitute) {
   for (const Affine::Term& term : value.terms()) {
-    std::optional<Affine> quotient;
-    if (term.floor) quotient = replace_variables(term.floor->numerator, find);
-    if (quotient) quotient = floor_div(*quotient, term.floor->denominator);
-    const Affine* replacement = quotient ? &*quotient : nullptr;
-    if (!term.floor) replacement = find(term.variable);
-    if (replacement == nullptr) continue;
-    if (!result) result = value;
-    result->add({term.variable, term.floor, -term.coefficient});
-    result->add(*replacement, term.coefficient);
+    if (!term.floor) {
+      const Affine* replacement = find(term.variable);
+      replacement != nullptr ? sum.add(*replacement, term.coefficient) : sum.add(term);
+    } else if (const Affine numerator = substitute(term.floor->numerator);
+               numerator != term.floor->numerator) {
+      sum.add(floor_div(numerator, term.floor->denominator), term.coefficient);
+    } else {
+      sum.add(term);
+    }
   }
-  return result;
 }
 
 /// The floor of `numerator / denominator`, given that no coefficient is a multiple of the
 /// denominator and that the constant lies in [0, denominator).
-Affine proper_floor(const Affine& numerator, int64_t denominator) {
+Affine proper_floor(Affine numerator, int64_t denominator) {
   const std::vector<Affine::Term>& terms = numerator.terms();
   if (terms.empty()) return 0;
   if (std::all_of(terms.begin(), terms.end(), [](const auto& t) { return t.coefficient < 0; })) {
@@ -73,7 +74,7 @@ Affine proper_floor(const Affine& numerator, int64_t denominator) {
     return floor_div(inner.numerator + checked_multiply(numerator.constant(), inner.denominator),
                      checked_multiply(inner.denominator, denominator));
   }
-  return Affine(Affine::Term{{}, std::make_shared<Floor>(Floor{numerator, denominator}), 1});
+  return Affine(Affine::Term{{}, make_pooled<Floor>(Floor{std::move(numerator), denominator}), 1});
 }
 
 }  // namespace
@@ -150,27 +151,36 @@ uint64_t Affine::hash() const {
 }
 
 Affine Affine::substitute(const NameMap<Affine>& values) const {
+  if (values.empty()) return *this;
   const auto find = [&](Name name) {
     const auto found = values.find(name);
     return found == values.end() ? nullptr : &found->second;
   };
-  return replace_variables(*this, find).value_or(*this);
+  Affine result = constant_;
+  result.terms_.reserve(terms_.size());
+  add_replaced(result, *this, find, [&](const Affine& inner) { return inner.substitute(values); });
+  return result;
 }
 
 Affine Affine::substitute(Name variable, const Affine& value) const {
+  if (!mentions(variable)) return *this;
   const auto find = [&](Name name) { return name == variable ? &value : nullptr; };
-  return replace_variables(*this, find).value_or(*this);
+  Affine result = constant_;
+  result.terms_.reserve(terms_.size() + value.terms_.size() - 1);
+  add_replaced(result, *this, find,
+               [&](const Affine& inner) { return inner.substitute(variable, value); });
+  return result;
 }
 
 Affine& Affine::add(const Term& term) {
   if (term.coefficient == 0) return *this;
   if (terms_.empty() || compare_bases(terms_.back(), term) < 0) {
-    if (terms_.empty()) terms_.reserve(usual_terms);
+    if (terms_.capacity() == 0) terms_.reserve(usual_terms);
     terms_.push_back(term);
     return *this;
   }
   const auto place =
-      std::lower_bound(terms_.begin(), terms_.end(), term,
+      std::lower_bound(terms_.begin(), terms_.end() - 1, term,
                        [](const Term& a, const Term& b) { return compare_bases(a, b) < 0; });
   if (compare_bases(*place, term) != 0) {
     terms_.insert(place, term);
@@ -213,8 +223,9 @@ Affine floor_div(const Affine& value, int64_t divisor) {
       rest.add(term);
     }
   }
-  whole += proper_floor(rest, divisor);
-  return whole;
+  Affine quotient = proper_floor(std::move(rest), divisor);
+  quotient += whole;
+  return quotient;
 }
 
 Affine ceil_div(const Affine& value, int64_t divisor) {

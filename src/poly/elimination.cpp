@@ -35,6 +35,18 @@ bool shadows_agree(const Row& real, const Row& dark, const Intervals& intervals)
   return divide_down(real.constant, common) == divide_down(dark.constant, common);
 }
 
+/// One round of Euclid's algorithm on `equality`, as a change of the variables `columns`.
+void shrink_coefficients(std::span<Row> rows, const Row& equality, size_t pivot,
+                         ColumnSet columns) {
+  for_each_column(equality.columns() & columns & ~only(pivot), [&](size_t c) {
+    const int64_t quotient = equality.at(c) / equality.at(pivot);
+    for (Row& row : rows) {
+      if (row.at(pivot) != 0)
+        row.set(c, checked_add(row.at(c), checked_multiply(-quotient, row.at(pivot))));
+    }
+  });
+}
+
 }  // namespace
 
 Elimination::Elimination(Choice is_chosen, Rounding rounding)
@@ -58,16 +70,19 @@ bool Elimination::has_column(const Affine::Term& term) const {
 }
 
 inline size_t Elimination::column_of(const Affine::Term& term) {
-  if (term.floor) return find_or_add_column(term);
-  uint8_t& recent = recent_columns_[term.variable.hash() % recent_columns_.size()];
-  if (recent == 0 || columns_[recent - 1].variable != term.variable)
-    recent = find_or_add_column(term) + 1;
-  return recent - 1;
+  if (term.floor) {
+    const size_t column = find_column(term);
+    return column < columns_.size() ? column : add_column(term);
+  }
+  for (size_t at = term.variable.hash();; ++at) {
+    uint8_t& slot = slots_[at % slots_.size()];
+    if (slot == 0) slot = add_column(term) + 1;
+    if (columns_[slot - 1].variable == term.variable) return slot - 1;
+  }
 }
 
-size_t Elimination::find_or_add_column(const Affine::Term& term) {
-  const size_t column = find_column(term);
-  if (column < columns_.size()) return column;
+size_t Elimination::add_column(const Affine::Term& term) {
+  const size_t column = columns_.size();
   if (column == max_columns) throw_too_large();
   columns_.push_back(term);
   if (!is_chosen_(term)) return column;
@@ -171,6 +186,43 @@ void Elimination::run() {
   }
 }
 
+void Elimination::set_aside(const Constraint& constraint) {
+  if (aside_.empty()) aside_.reserve(usual_rows / 2);
+  aside_.push_back(to_row(constraint.value, constraint.is_equality));
+}
+
+void Elimination::prepare() {
+  const ColumnSet all = chosen_;
+  while (!is_empty_) {
+    ColumnSet unused = all;
+    for (const Row& row : aside_) unused &= ~row.columns();
+    chosen_ = unused;
+    if (drop_free_columns()) continue;
+    chosen_ = all;
+    if (solve_an_equality(aside_)) continue;
+    chosen_ = unused;
+    const std::optional<size_t> column = cheapest_unit_column(1);
+    if (!column) break;
+    eliminate(*column);
+  }
+  chosen_ = all;
+  prepared_ = rows_;
+  was_prepared_empty_ = is_empty_;
+}
+
+void Elimination::run_with(std::span<const size_t> numbers) {
+  const auto is_false = [&](size_t number) {
+    const Row& row = aside_[number];
+    return row.columns() == 0 && (row.is_equality ? row.constant != 0 : row.constant < 0);
+  };
+  is_exact_ = true;
+  is_empty_ = was_prepared_empty_ || std::ranges::any_of(numbers, is_false);
+  if (is_empty_) return;
+  rows_ = prepared_;
+  for (const size_t number : numbers) insert(aside_[number]);
+  run();
+}
+
 /// Those that are unbounded on one side, and those with constant bounds only, which `insert` has
 /// already compared. This alone settles a box.
 bool Elimination::drop_free_columns() {
@@ -190,7 +242,7 @@ bool Elimination::drop_free_columns() {
   return true;
 }
 
-bool Elimination::solve_an_equality() {
+bool Elimination::solve_an_equality(std::span<Row> followers) {
   const Row* best = nullptr;
   size_t pivot = 0;
   for (const Row& row : rows_) {
@@ -206,13 +258,20 @@ bool Elimination::solve_an_equality() {
   Row equality = *best;
   const int64_t size = std::abs(equality.at(pivot));
   if (size > 1 && (equality.columns() & chosen_) != only(pivot)) {
-    shrink_coefficients(equality, pivot);
+    shrink_coefficients(rows_, equality, pivot, chosen_);
+    shrink_coefficients(followers, equality, pivot, chosen_);
     return true;
   }
   remove(best - rows_.data());
   take_rows(only(pivot));
   const int64_t sign = equality.at(pivot) / size;
-  for (const Row& row : taken_) insert(combine(row, size, equality, -sign * row.at(pivot)));
+  const auto solved = [&](const Row& row) {
+    return combine(row, size, equality, -sign * row.at(pivot));
+  };
+  for (const Row& row : taken_) insert(solved(row));
+  for (Row& row : followers) {
+    if (row.at(pivot) != 0) row = solved(row);
+  }
   if (size > 1 && rounding_ == Rounding::Floors) {
     equality.set(pivot, 0);
     add({modulo(to_affine(equality), size), true});
@@ -220,16 +279,6 @@ bool Elimination::solve_an_equality() {
     is_exact_ = false;
   }
   return true;
-}
-
-/// One round of Euclid's algorithm, as a change of the chosen variables.
-void Elimination::shrink_coefficients(const Row& equality, size_t pivot) {
-  for_each_column(equality.columns() & chosen_ & ~only(pivot), [&](size_t c) {
-    const int64_t quotient = equality.at(c) / equality.at(pivot);
-    for (Row& row : rows_) {
-      row.set(c, checked_add(row.at(c), checked_multiply(-quotient, row.at(pivot))));
-    }
-  });
 }
 
 /// Where `0 <= y < 16`, `16*x + y >= 0` is `x >= 0`.
@@ -259,7 +308,7 @@ bool Elimination::sharpen_a_row() {
 }
 
 /// A column is safe to eliminate if its coefficients on one side are all units.
-std::optional<size_t> Elimination::cheapest_unit_column() const {
+std::optional<size_t> Elimination::cheapest_unit_column(int most_growth) const {
   static_assert(max_rows <= UINT8_MAX);
   std::array<uint8_t, max_columns> lowers = {};
   std::array<uint8_t, max_columns> uppers = {};
@@ -277,7 +326,7 @@ std::optional<size_t> Elimination::cheapest_unit_column() const {
   const auto growth = [&](size_t c) { return (lowers[c] - 1) * (uppers[c] - 1); };
   std::optional<size_t> best;
   for_each_column(used & chosen_ & ~(scaled_below & scaled_above), [&](size_t c) {
-    if (!best || growth(c) < growth(*best)) best = c;
+    if (best ? growth(c) < growth(*best) : growth(c) <= most_growth) best = c;
   });
   return best;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <climits>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "poly/row.hpp"
@@ -27,6 +29,15 @@ class Elimination {
   void add(const Constraint& constraint);
   void run();
 
+  // For several questions with most constraints in common. All columns must be chosen.
+
+  /// Keeps `constraint` out of the system, for `run_with`. They are numbered from 0.
+  void set_aside(const Constraint& constraint);
+  /// Takes the exact steps that need not wait for what is set aside. Add nothing after this.
+  void prepare();
+  /// Runs on what `prepare` left, together with some of the constraints that are set aside.
+  void run_with(std::span<const size_t> numbers);
+
   [[nodiscard]] bool has_column(const Affine::Term& term) const;
   [[nodiscard]] bool found_empty() const { return is_empty_; }
   [[nodiscard]] bool is_exact() const { return is_exact_; }
@@ -36,7 +47,7 @@ class Elimination {
   /// The number of columns if there is none for `term`.
   [[nodiscard]] size_t find_column(const Affine::Term& term) const;
   size_t column_of(const Affine::Term& term);
-  size_t find_or_add_column(const Affine::Term& term);
+  size_t add_column(const Affine::Term& term);
   Row to_row(const Affine& value, bool is_equality = false);
   [[nodiscard]] Affine to_affine(const Row& row) const;
 
@@ -45,11 +56,11 @@ class Elimination {
   /// Moves the rows that mention any of `columns` to `taken_`.
   void take_rows(ColumnSet columns);
 
-  bool solve_an_equality();
-  void shrink_coefficients(const Row& equality, size_t pivot);
+  /// `followers` undergo the same change of variables.
+  bool solve_an_equality(std::span<Row> followers = {});
   bool drop_free_columns();
   bool sharpen_a_row();
-  [[nodiscard]] std::optional<size_t> cheapest_unit_column() const;
+  [[nodiscard]] std::optional<size_t> cheapest_unit_column(int most_growth = INT_MAX) const;
   [[nodiscard]] size_t least_lossy_column() const;
   [[nodiscard]] bool can_use_floor(const Row& row, size_t column) const;
   Row with_unit_coefficient(const Row& row, size_t column);
@@ -64,12 +75,15 @@ class Elimination {
   Choice is_chosen_;
   Rounding rounding_;
   std::pmr::vector<Affine::Term> columns_{&memory_};
-  /// By the hash of a variable, one more than the column that it was last found in.
-  std::array<uint8_t, 128> recent_columns_ = {};
+  /// One more than the column of each variable, by its hash, with linear probing.
+  std::array<uint8_t, 128> slots_ = {};
   ColumnSet chosen_ = 0;
   /// Each is reduced by its common factor, and no two say the same.
   Rows rows_{&memory_};
   Rows taken_{&memory_};
+  Rows aside_{&memory_};
+  Rows prepared_{&memory_};
+  bool was_prepared_empty_ = false;
   bool is_empty_ = false;
   bool is_exact_ = true;
 };

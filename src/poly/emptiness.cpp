@@ -103,6 +103,8 @@ bool is_empty_by_isl(const View& view) {
 }
 
 bool has_no_point(const View& view) {
+  if (view.size() == 1 && !view[0]->is_equality && !view[0]->value.has_floor())
+    return view[0]->value.is_constant() && view[0]->value.constant() < 0;
   const bool is_small = view.size() <= worth_splitting;
   if (const auto answer = is_small ? is_empty_by_elimination(view) : std::nullopt) return *answer;
   std::vector<View> undecided;

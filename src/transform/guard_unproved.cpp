@@ -49,12 +49,44 @@ class UnprovedFinder {
     });
   }
 
+  /// Whether `test` is one affine case, or with `holds` unset, its negation is.
+  [[nodiscard]] bool is_one_case(const Expr& test, bool holds) const {
+    using enum ExprKind;
+    if (test.is(Not)) return is_one_case(test[0], !holds);
+    if (test.is(holds ? And : Or)) {
+      return std::ranges::all_of(test->operands,
+                                 [&](const Expr& part) { return is_one_case(part, holds); });
+    }
+    return test->kind >= Less && test->kind <= NotEqual && !test.is(holds ? NotEqual : Equal) &&
+           is_affine(test[0]) && is_affine(test[1]);
+  }
+
+  [[nodiscard]] bool is_affine(const Expr& expr) const {
+    const Elements& elements = conflicts_.elements();
+    return elements.is_obviously_affine(expr) || elements.affine(expr);
+  }
+
+  [[nodiscard]] bool has_affine_conditions(const Statement& statement) const {
+    const std::vector<Expr>& tests = statement.predicates;
+    bool chooses = false;
+    for_each_expr(statement, [&](const Expr& expr) {
+      chooses = chooses || (holds_lazy(expr) && std::ranges::count(tests, expr) == 0);
+    });
+    if (chooses || spaces_.has_bounding_temporaries()) return false;
+    constexpr size_t few = 4;
+    const auto is_simple = [&](const Expr& test) { return is_one_case(test, true); };
+    return (tests.size() <= few && std::ranges::all_of(tests, is_simple)) ||
+           spaces_.guards(tests).back().condition_is_exact;
+  }
+
   /// A cheap test that passes whatever `needs_data`.
   void note_doubts(const Statement& statement, NameMap<bool>& outputs) const {
-    bool is_plain = statement.predicates.empty() && !spaces_.has_bounding_temporaries();
-    for_each_expr(statement, [&](const Expr& expr) { is_plain = is_plain && !holds_lazy(expr); });
-    const auto is_affine = [&](const Expr& index) {
-      return conflicts_.elements().affine(index).has_value();
+    std::optional<bool> is_plain;
+    const auto is_doubtful = [&](const Expr& access) {
+      if (!is_plain) is_plain = has_affine_conditions(statement);
+      return !*is_plain || !std::ranges::all_of(access->operands, [&](const Expr& index) {
+        return is_affine(index);
+      });
     };
     for (const Name name : statement.code_reads) {
       if (outputs.contains(name)) outputs[name] = true;
@@ -63,7 +95,7 @@ class UnprovedFinder {
       for_each_node(expr, [&](const Expr& node) {
         const auto found = node.is_access() ? outputs.find(node->name) : outputs.end();
         if (found == outputs.end() || found->second) return;
-        found->second = !is_plain || !std::ranges::all_of(node->operands, is_affine);
+        found->second = is_doubtful(node);
       });
     });
   }

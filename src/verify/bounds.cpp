@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <unordered_set>
 
@@ -27,6 +28,9 @@ struct Limit {
   bool is_upper;
 };
 
+/// The lower and the upper one.
+using Ends = std::array<Limit, 2>;
+
 /// A constraint that holds at all points of some inames.
 struct Fact {
   const Conjunction* context = nullptr;
@@ -45,60 +49,73 @@ class BoundsChecker {
   }
 
  private:
-  using Limits = std::vector<std::vector<Limit>>;
+  using Limits = std::vector<std::optional<Ends>>;
 
-  [[nodiscard]] std::vector<Limit> limits_of(const Expr& base, const Expr& extent) const {
-    if (!extent) return {};
-    const Expr first = base ? base : Expr::integer(0);
-    const Expr end = first + extent;
-    return {{first, survey_.elements.affine(first), false},
-            {end, survey_.elements.affine(end), true}};
+  [[nodiscard]] std::optional<Ends> limits_of(const Expr& base, const Expr& extent) const {
+    if (!extent) return std::nullopt;
+    const auto limit = [&](const Expr& value, bool is_upper) {
+      return Limit{value, survey_.elements.affine(value), is_upper};
+    };
+    if (!base) return Ends{Limit{zero_, 0, false}, limit(extent, true)};
+    return Ends{limit(base, false), limit(base + extent, true)};
   }
 
-  /// By axis; the last entry is for a flat offset.
-  const Limits& limits_of(const Variable& variable) {
-    auto& [known, limits] = limits_.at(variable.name.hash());
+  /// For each subscript of `site`.
+  const Limits& limits_of(const Site& site) {
+    const Variable& variable = *site.variable;
+    const bool is_flat = site.expr.is(ExprKind::Linear);
+    auto& [known, limits] = limits_.at(2 * variable.name.hash() + (is_flat ? 1 : 0));
     if (std::exchange(known, &variable) == &variable) return limits;
     limits.clear();
-    if (variable.shape == Variable::Shape::Known) {
-      for (const Axis& axis : variable.axes) limits.push_back(limits_of(axis.base, axis.extent));
-      limits.push_back(limits_of({}, storage_size(variable)));
-    }
+    if (is_flat) return limits = {limits_of({}, storage_size(variable))};
+    limits.reserve(variable.axes.size());
+    for (const Axis& axis : variable.axes) limits.push_back(limits_of(axis.base, axis.extent));
     return limits;
   }
 
   void check(const Site& site) {
-    const Limits& limits = limits_of(*site.variable);
-    if (limits.empty()) return doubt(site, "has no shape to check against");
+    if (site.variable->shape != Variable::Shape::Known)
+      return doubt(site, "has no shape to check against");
+    const Limits& limits = limits_of(site);
     std::optional<Site> resolved;
     for (size_t axis = 0; axis < site.indices.size(); ++axis) {
-      const auto& ends = site.expr.is(ExprKind::Linear) ? limits.back() : limits[axis];
-      if (ends.empty()) {
+      if (!limits[axis]) {
         doubt(site, "has no shape to check against");
       } else if (site.indices[axis]) {
-        check_affine(site, *site.indices[axis], ends);
+        check_affine(site, *site.indices[axis], *limits[axis]);
       } else {
-        if (!resolved) resolved = survey_.elements.site_of(site);
-        check_resolved(site, *resolved, axis, ends);
+        if (!resolved) resolved = site.subscripts.empty() ? survey_.elements.site_of(site) : site;
+        check_resolved(site, *resolved, axis, *limits[axis]);
       }
     }
   }
 
-  void check_affine(const Site& site, const Affine& index, const std::vector<Limit>& ends) {
+  void check_affine(const Site& site, const Affine& index, const Ends& ends) {
+    const bool has_fixed_size = ends[1].affine && ends[1].affine->is_constant();
+    const auto values = has_fixed_size ? survey_.elements.interval(&index) : std::nullopt;
     for (const Limit& limit : ends) {
+      if (values && limit.affine && limit.affine->is_constant() &&
+          (limit.is_upper ? values->high < limit.affine->constant()
+                          : values->low >= limit.affine->constant())) {
+        continue;
+      }
       if (!is_within(site, index, limit)) resolve(site, index, limit);
     }
   }
 
   /// For a subscript that is not affine as it is written.
-  void check_resolved(const Site& site, const Site& resolved, size_t axis,
-                      const std::vector<Limit>& ends) {
+  void check_resolved(const Site& site, const Site& resolved, size_t axis, const Ends& ends) {
     const Subscript& subscript = resolved.subscripts[axis];
     const Affine& leading = subscript.digits.back();
     const bool is_known = std::none_of(
         resolved.opaque_terms.begin(), resolved.opaque_terms.end(), [&](const OpaqueTerm& term) {
           return term.values.empty() && leading.mentions(term.variable);
         });
+    const auto is_in_range = [&](const Limit& limit) {
+      return limit.affine && poly::implies(ranges_of_remainders(resolved),
+                                           inside(leading, *limit.affine, limit.is_upper));
+    };
+    if (subscript.radices.empty() && std::ranges::all_of(ends, is_in_range)) return;
     if (const auto own = is_known ? limits_of_leading_digit(subscript, ends) : std::nullopt)
       return check_affine(site, leading, *own);
     const auto is_safe = [&](const Limit& limit) {
@@ -112,8 +129,8 @@ class BoundsChecker {
   }
 
   /// In an array of `n*m` elements, `i*m + j` with `0 <= j < m` is inside if `0 <= i < n`.
-  [[nodiscard]] std::optional<std::vector<Limit>> limits_of_leading_digit(
-      const Subscript& subscript, const std::vector<Limit>& ends) const {
+  [[nodiscard]] std::optional<Ends> limits_of_leading_digit(const Subscript& subscript,
+                                                            const Ends& ends) const {
     if (subscript.radices.empty()) return ends;
     if (!ends[0].value.is_integer(0) || !ends[1].value.is(ExprKind::Product)) return std::nullopt;
     std::vector<Expr> factors = ends[1].value->operands;
@@ -128,27 +145,36 @@ class BoundsChecker {
         {}, std::accumulate(factors.begin(), factors.end(), Expr::integer(1), std::multiplies()));
   }
 
-  /// Whether the ranges of the remainders in `index` are enough to keep it inside.
+  [[nodiscard]] Conjunction ranges_of_remainders(const Site& site) const {
+    static const Name placeholder = "?";
+    Conjunction ranges;
+    for (const OpaqueTerm& term : site.opaque_terms) {
+      if (!term.function.is(ExprKind::Remainder) || !term.function[1].is(ExprKind::Variable) ||
+          term.function[1]->name != placeholder) {
+        continue;
+      }
+      const Affine& divisor = term.arguments.back();
+      if (term.values.empty() &&
+          !poly::implies(survey_.spaces.context(site.inames), at_least(divisor, 1))) {
+        continue;
+      }
+      ranges.push_back(at_least(Affine(term.variable), 0));
+      ranges.push_back(less_than(Affine(term.variable), divisor));
+    }
+    return ranges;
+  }
+
+  /// Whether those and the loops are enough to keep `index` inside.
   [[nodiscard]] bool keeps_remainders_within(const Site& site, const Affine& index,
                                              const Limit& limit) const {
     if (!limit.affine) return false;
-    const Conjunction& context = survey_.spaces.context(site.inames);
-    Conjunction outside{less_than(inside(index, *limit.affine, limit.is_upper).value, 0)};
-    for (const OpaqueTerm& term : site.opaque_terms) {
-      if (!term.function.is(ExprKind::Remainder) || !term.function[1].is(ExprKind::Variable) ||
-          term.function[1]->name != Name("?") ||
-          !poly::implies(context, at_least(term.arguments.back(), 1))) {
-        continue;
-      }
-      outside.push_back(at_least(Affine(term.variable), 0));
-      outside.push_back(less_than(Affine(term.variable), term.arguments.back()));
-    }
+    Conjunction outside = ranges_of_remainders(site);
+    outside.push_back(less_than(inside(index, *limit.affine, limit.is_upper).value, 0));
     return poly::intersect(survey_.conflicts.instance(site, 0).points(), {outside}).empty();
   }
 
   /// These executions do happen, so no legal call is refused.
-  void check_corners(const Site& site, const std::vector<Corner>& corners,
-                     const std::vector<Limit>& ends) {
+  void check_corners(const Site& site, const std::vector<Corner>& corners, const Ends& ends) {
     using enum ExprKind;
     for (const auto& [exists, index] : corners) {
       Expr condition = Expr::make(And, {Expr::make(LessEqual, {ends[0].value, index}),
@@ -202,7 +228,7 @@ class BoundsChecker {
       if (test.is(holds ? ExprKind::And : ExprKind::Or)) {
         for (const Expr& part : test->operands) apply(part, holds);
       } else if (free_names(test).intersects(loops)) {
-        guarded.narrow(test, holds, survey_.spaces.affine_names());
+        guarded.narrow(test, holds, survey_.spaces);
       }
     };
     for (const Expr& test : conditions_of(site)) apply(test, true);
@@ -313,6 +339,7 @@ class BoundsChecker {
   }
 
   Survey& survey_;
+  Expr zero_ = Expr::integer(0);
   RecentAnswers<std::pair<const Variable*, Limits>> limits_;
   RecentAnswers<Fact> facts_;
   std::unordered_set<Expr, MemberHash> conditions_;

@@ -34,9 +34,10 @@ std::optional<Reversal> find_reversal(const Survey& survey, const Site& earlier,
       if (survey.tag_of(iname).is_concurrent()) same.insert(iname);
     }
   }
-  std::vector<Set> sets{{all_equal(value_pairs(a, b, same.list()))},
-                        before_originally(survey, a, b, survey.reading),
-                        before_as_scheduled(survey, b, a)};
+  std::vector<Set> sets(3);
+  sets[0].push_back(all_equal(value_pairs(a, b, same.list())));
+  sets[1] = before_originally(survey, a, b, survey.reading);
+  sets[2] = before_as_scheduled(survey, b, a);
   if (earlier.is_write && later.is_write) {
     sets.push_back(storing_different_values(survey.kernel, survey.elements, a, b));
   }
@@ -113,9 +114,15 @@ bool any_reversal(const Survey& survey, const Sites& sites, const NameSet& pinne
   };
   if (std::all_of(sites.begin(), sites.end(), commutes)) return false;
   const auto compare = [&](const Site& a, const Site& b) {
-    const NameSet same = survey.elements.pinned_by({&a, &b}, pinned);
-    if (obviously_in_order(survey, *a.statement, *b.statement, same)) return false;
-    if (updates_commute(survey.kernel, a, b)) return false;
+    const auto is_in_order = [&](const NameSet& same) {
+      const bool may_pin = a.inames.intersects(b.inames);
+      return obviously_in_order(survey, *a.statement, *b.statement,
+                                may_pin ? survey.elements.pinned_by({&a, &b}, same) : same);
+    };
+    if (is_in_order(pinned) || updates_commute(survey.kernel, a, b)) return false;
+    const NameSet told = survey.meetings.equal_inames(a, b);
+    if ((!told.empty() && is_in_order(pinned | told)) || survey.meetings.are_ruled_out(a, b))
+      return false;
     auto found = find_reversal(survey, b, a, pinned);
     if (!found && &a != &b) found = find_reversal(survey, a, b, pinned);
     return found && is_wanted(*found);

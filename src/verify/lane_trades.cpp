@@ -62,19 +62,55 @@ bool rewrites(const Site& write, const Site& first) {
 bool write_each_element_once(const Survey& survey, const Sites& writes, const NameSet& turns) {
   for (size_t i = 0; i < writes.size(); ++i) {
     for (size_t j = 0; j <= i; ++j) {
-      if (i == j ? survey.elements.pinned_by({writes[i]}, turns).includes(writes[i]->inames)
-                 : survey.elements.obviously_disjoint(*writes[i], *writes[j])) {
+      const Site& write = *writes[i];
+      const Site& other = *writes[j];
+      if (i == j ? survey.elements
+                       .pinned_by({&write}, turns | survey.meetings.equal_inames(write, write))
+                       .includes(write.inames)
+                 : survey.elements.obviously_disjoint(write, other) ||
+                       survey.meetings.are_ruled_out(write, other)) {
         continue;
       }
-      const Instance a = survey.conflicts.instance(*writes[i], 0);
-      const Instance b = survey.conflicts.instance(*writes[j], 1);
+      const Instance a = survey.conflicts.instance(write, 0);
+      const Instance b = survey.conflicts.instance(other, 1);
       const Set distinct =
-          i == j ? any_differs(value_pairs(a, b, (writes[i]->inames - turns).list())) : Set{{}};
+          i == j ? any_differs(value_pairs(a, b, (write.inames - turns).list())) : Set{{}};
       if (find_case(same_element(a, b), {{all_equal(value_pairs(a, b, turns.list()))}, distinct}))
         return false;
     }
   }
   return true;
+}
+
+/// Whether, in a plain loop, `read` would come before `fill` writes its element in the very first
+/// iteration of `turns`. No other iteration can have written it then.
+bool reads_ahead_of(const Survey& survey, const Site& read, const Site& fill,
+                    const NameSet& turns) {
+  const auto ascends = [&](const Origin& loop) {
+    return std::ranges::none_of(loop.value.terms(), [&](const Affine::Term& term) {
+      return term.floor ? term.floor->numerator.mentions_any(turns)
+                        : term.coefficient < 0 && turns.contains(term.variable);
+    });
+  };
+  const std::vector<Origin>& origin = fill.statement->origin;
+  if (read.is_write || read.subscripts == fill.subscripts || !read.opaque_terms.empty() ||
+      !read.condition_is_exact || read.statement == fill.statement ||
+      !std::ranges::all_of(origin, ascends) ||
+      std::ranges::mismatch(origin, read.statement->origin).in1 != origin.end()) {
+    return false;
+  }
+  const Instance reader = survey.conflicts.instance(read, 0);
+  const Instance writer = survey.conflicts.instance(fill, 1);
+  std::vector<Set> sets(1, Set(1));
+  for (const Name iname : turns) {
+    const std::optional<int64_t> first = survey.spaces.stated_extremes(Affine(iname)).low;
+    if (!first) return false;
+    sets[0][0].push_back(equal_to(reader(iname), *first));
+    sets[0][0].push_back(equal_to(writer(iname), *first));
+  }
+  sets.push_back(before_originally(survey, reader, writer, Reading::Sequential));
+  const auto found = find_case(same_element(reader, writer), sets);
+  return found && found->is_exact;
 }
 
 }  // namespace
@@ -111,7 +147,14 @@ bool obviously_trades_between_lanes(const Survey& survey, const Sites& sites) {
     return false;
   if (!is_rewritten && are_outer_loops(sites, turns))
     return write_each_element_once(survey, fills, turns);
-  return has_read_meant_for_lanes(survey, sites, fills);
+  const auto reads_ahead = [&](const Site* read) {
+    return reads_ahead_of(survey, *read, *fills.front(), turns);
+  };
+  constexpr ptrdiff_t most_tries = 4;
+  const auto last_try = first_read + std::min(sites.end() - first_read, most_tries);
+  return (std::any_of(first_read, last_try, reads_ahead) &&
+          write_each_element_once(survey, fills, turns)) ||
+         has_read_meant_for_lanes(survey, sites, fills);
 }
 
 }  // namespace polyloom

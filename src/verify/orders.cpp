@@ -10,7 +10,8 @@ namespace {
 
 /// What decides the original order of two statements' executions.
 struct SharedLoops {
-  std::vector<std::pair<const Origin*, const Origin*>> original;
+  using Pair = std::pair<const Origin*, const Origin*>;
+  std::vector<Pair, PoolAllocator<Pair>> original;
   std::vector<Name> as_scheduled;
   std::vector<Name> unordered;
 };
@@ -18,6 +19,7 @@ struct SharedLoops {
 SharedLoops shared_loops(const Survey& survey, const Statement& a, const Statement& b,
                          bool use_origins) {
   SharedLoops shared;
+  shared.original.reserve(a.origin.size());
   for (const Origin& first : a.origin) {
     for (const Origin& second : b.origin) {
       if (use_origins && first.iname == second.iname) {
@@ -26,13 +28,13 @@ SharedLoops shared_loops(const Survey& survey, const Statement& a, const Stateme
     }
   }
   const auto is_new = [&](Name iname) {
-    return !use_origins || !origin_mentions(a, iname) || !origin_mentions(b, iname);
+    return !use_origins || !origin_mentions(a, iname) || (&a != &b && !origin_mentions(b, iname));
   };
   for (const Name iname : survey.timeline.common(a, b).loops) {
     if (is_new(iname)) shared.as_scheduled.push_back(iname);
   }
   for (const Name iname : a.within) {
-    if (survey.tag_of(iname).is_concurrent() && b.within.contains(iname) && is_new(iname)) {
+    if (b.within.contains(iname) && survey.tag_of(iname).is_concurrent() && is_new(iname)) {
       shared.unordered.push_back(iname);
     }
   }
@@ -144,6 +146,7 @@ ValuePairs order_of_origins(const Survey& survey, const Instance& a, const Insta
                             const SharedLoops& shared, Reading reading) {
   if (reading == Reading::AtBarriers) return order_at_barriers(survey, a, b, shared);
   ValuePairs order;
+  order.reserve(shared.original.size());
   const auto is_concurrent = [](const LoopTag& tag) { return tag.is_concurrent(); };
   for (const auto& [first, second] : shared.original) {
     if (reading == Reading::Sequential || (!has_iname(survey, first->value, is_concurrent) &&
@@ -269,25 +272,34 @@ Set before_as_scheduled(const Survey& survey, const Instance& a, const Instance&
 bool obviously_in_order(const Survey& survey, const Statement& a, const Statement& b,
                         const NameSet& pinned) {
   const SharedLoops shared = shared_loops(survey, a, b, true);
-  NameSet fixed = pinned | NameSet(shared.unordered);
+  if (shared.original.empty() && !a.within.intersects(b.within)) return true;
+  NameSet fixed = pinned;
+  for (const Name iname : shared.unordered) fixed.insert(iname);
   // The original order, spelled in present inames, must be the order of the common loops.
-  std::vector<Name> original;
+  const std::vector<Name>& scheduled = survey.timeline.common(a, b).loops;
+  const auto is_free = [&](Name iname) { return !pinned.contains(iname); };
+  auto next = std::ranges::find_if(scheduled, is_free);
+  const auto comes_next = [&](Name iname) {
+    if (next == scheduled.end() || *next != iname) return false;
+    next = std::find_if(next + 1, scheduled.end(), is_free);
+    return true;
+  };
   for (const auto& [loop, other] : shared.original) {
     const Affine& value = loop->value;
-    if (value != other->value) return false;
+    if (loop != other && value != other->value) return false;
     for (const Name iname : survey.elements.leading_inames(value, fixed)) {
-      if (value.coefficient(iname) < 0) return false;
-      original.push_back(iname);
+      if (value.coefficient(iname) < 0 || !comes_next(iname)) return false;
       fixed.insert(iname);
     }
-    if (value.mentions_any(a.within - fixed)) return false;
+    bool is_told = true;
+    poly::for_each_variable(
+        value, [&](Name name) { is_told &= fixed.contains(name) || !a.within.contains(name); });
+    if (!is_told) return false;
   }
   for (const Name iname : shared.as_scheduled) {
-    if (!fixed.contains(iname)) original.push_back(iname);
+    if (!fixed.contains(iname) && !comes_next(iname)) return false;
   }
-  std::vector<Name> scheduled = survey.timeline.common(a, b).loops;
-  std::erase_if(scheduled, [&](Name iname) { return pinned.contains(iname); });
-  return original == scheduled;
+  return next == scheduled.end();
 }
 
 bool obviously_in_order(const Survey& survey, const Sites& sites, const NameSet& pinned) {
@@ -299,6 +311,7 @@ bool obviously_in_order(const Survey& survey, const Sites& sites, const NameSet&
   NameMap<const Statement*> last_with_origin;
   NameMap<const Statement*> last_with_iname;
   const Statement* previous = nullptr;
+  std::vector<const Statement*> neighbours;
   for (const Site* site : sites) {
     const Statement& statement = *site->statement;
     if (previous != nullptr && previous->within == statement.within &&
@@ -307,7 +320,7 @@ bool obviously_in_order(const Survey& survey, const Sites& sites, const NameSet&
       continue;
     }
     previous = &statement;
-    std::vector<const Statement*> neighbours{&statement};
+    neighbours.assign(1, &statement);
     const auto meet = [&](const Statement*& last) {
       if (last != nullptr && std::count(neighbours.begin(), neighbours.end(), last) == 0) {
         neighbours.push_back(last);

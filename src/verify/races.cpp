@@ -93,11 +93,13 @@ class RaceFinder {
   }
 
  private:
-  [[nodiscard]] bool may_part(const InstancePairs& pairs) const {
+  [[nodiscard]] bool may_part(InstancePairs pairs) const {
+    pairs.same |= survey_.meetings.equal_inames(first_, second_);
     return !survey_.conflicts.obviously_apart(first_, second_, pairs);
   }
 
   [[nodiscard]] bool may_meet(const InstancePairs& pairs) const {
+    if (survey_.meetings.are_ruled_out(first_, second_)) return false;
     const Instance a = survey_.conflicts.instance(first_, 0);
     const Instance b = survey_.conflicts.instance(second_, 1);
     return find_case(same_element(a, b), survey_.conflicts.select(a, b, pairs)).has_value();
@@ -149,7 +151,7 @@ class RaceFinder {
   }
 
   bool races(const Site& earlier, const Site& later, const InstancePairs& pairs) {
-    if (!may_part(pairs)) return false;
+    if (!may_part(pairs) || survey_.meetings.are_ruled_out(first_, second_)) return false;
     const Instance a = survey_.conflicts.instance(earlier, 0);
     const Instance b = survey_.conflicts.instance(later, 1);
     return report(a, b, survey_.conflicts.select(a, b, pairs), pairs.across);
@@ -158,6 +160,7 @@ class RaceFinder {
   void races_in_one_lane() {
     const Statement& statement = *first_.statement;
     const NameSet interleaved = interleaved_inames(survey_, statement);
+    if (interleaved.empty()) return;
     const NameSet same = statement.within - interleaved;
     std::vector<Name> unordered;
     for (const Name iname : interleaved - survey_.elements.pinned_by({&first_, &second_}, same)) {
@@ -166,7 +169,7 @@ class RaceFinder {
           !first_.is_write && survey_.tag_of(iname).kind == LoopTag::Kind::Vector;
       if (!is_ordered) unordered.push_back(iname);
     }
-    if (unordered.empty()) return;
+    if (unordered.empty() || survey_.meetings.are_ruled_out(first_, second_)) return;
     const Instance a = survey_.conflicts.instance(first_, 0);
     const Instance b = survey_.conflicts.instance(second_, 1);
     report(a, b,

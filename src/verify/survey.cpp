@@ -63,6 +63,7 @@ Survey::Survey(const Schedule& schedule, const IterationSpaces& known, Mode mode
       spaces(kernel, known),
       conflicts(kernel, spaces),
       elements(conflicts.elements()),
+      meetings(kernel, spaces, conflicts),
       reachability(kernel),
       timeline(schedule),
       mode_(mode) {

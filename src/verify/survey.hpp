@@ -9,6 +9,7 @@
 #include "analysis/conflicts.hpp"
 #include "analysis/reachability.hpp"
 #include "polyloom/verify.hpp"
+#include "verify/meetings.hpp"
 #include "verify/timeline.hpp"
 
 namespace polyloom {
@@ -36,6 +37,7 @@ class Survey {
   const IterationSpaces spaces;
   const Conflicts conflicts;
   const Elements& elements;
+  const Meetings meetings;
   const Reachability reachability;
   const Timeline timeline;
   Reading reading = Reading::Sequential;  ///< The one that kept order is being checked against.

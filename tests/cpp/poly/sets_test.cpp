@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "poly/choices.hpp"
 #include "poly/random_sets.hpp"
 #include "polyloom/error.hpp"
 
@@ -182,6 +183,45 @@ TEST_F(AgainstEnumeration, BoundsDescribeTheSamePoints) {
       ASSERT_TRUE(admits(range, value_at(objective, point), {{"z", point["z"]}}));
     });
   });
+}
+
+TEST_F(AgainstEnumeration, TheFirstChoiceWithAPointIsFound) {
+  for_each_case([&](const Conjunction& set) {
+    std::vector<Set> sets(random.between(0, 3));
+    std::vector<Conjunction> choices = {set};
+    for (Set& parts : sets) {
+      parts.resize(random.between(1, 4));
+      for (Conjunction& part : parts) part = random.conjunction({"x", "y"}, 2);
+      std::vector<Conjunction> longer;
+      for (const Conjunction& choice : choices) {
+        for (const Conjunction& part : parts) longer.push_back(choice & part);
+      }
+      choices = std::move(longer);
+    }
+    auto first = choices.end();
+    everywhere(names, [&] {
+      if (holds(set, point))
+        first =
+            std::find_if(choices.begin(), first, [&](auto& each) { return holds(each, point); });
+    });
+    const auto wanted = first == choices.end() ? std::nullopt : std::optional(*first);
+    EXPECT_EQ(first_choice(set, sets), wanted);
+    EXPECT_TRUE(!wanted || first_choice(set, sets, Effort::Quick));
+  });
+}
+
+TEST_F(AgainstEnumeration, SubstitutionKeepsValues) {
+  for (int index = 0; index < case_count(300); ++index) {
+    const Affine value = random.quasi_affine(names);
+    const Affine x = random.quasi_affine(names);
+    const Affine y = random.linear(names);
+    for (const Name name : names) point[name] = random.between(low, high);
+    Point moved = point;
+    moved["x"] = value_at(x, point);
+    EXPECT_EQ(value_at(value.substitute("x", x), point), value_at(value, moved));
+    moved["y"] = value_at(y, point);
+    EXPECT_EQ(value_at(value.substitute({{"x", x}, {"y", y}}), point), value_at(value, moved));
+  }
 }
 
 TEST_F(AgainstEnumeration, UnionsKeepTheirPoints) {

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "polyloom/affine.hpp"
+
+namespace polyloom::poly {
+
+enum class Effort : uint8_t {
+  Exact,
+  Quick,  ///< What has real points may pass for having an integer one.
+};
+
+/// `known` with one part of each of `sets`: the first such choice that has a point.
+[[nodiscard]] std::optional<Conjunction> first_choice(const Conjunction& known,
+                                                      const std::vector<Set>& sets,
+                                                      Effort effort = Effort::Exact);
+
+}  // namespace polyloom::poly
