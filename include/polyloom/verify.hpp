@@ -8,6 +8,8 @@
 
 namespace polyloom {
 
+struct Schedule;
+
 /// From best to worst.
 enum class Verdict : uint8_t { Proved, Unknown, Violated };
 
@@ -36,6 +38,8 @@ struct Verification {
 /// Runs the checks that generating code runs, but reports on every access instead of throwing at
 /// the first fault. Arguments need no types. A kernel that cannot be scheduled still throws.
 [[nodiscard]] Verification verify(const Program& program, Name entrypoint = {});
+/// The same for a schedule that is at hand.
+[[nodiscard]] Verification verify_schedule(const Schedule& schedule);
 
 /// Declares that no two entries of each of the index arrays `arrays` are equal, so that writes
 /// through them cannot collide. Calls do not check this.

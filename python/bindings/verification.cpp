@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "polyloom/schedule.hpp"
 #include "polyloom/verify.hpp"
 
 namespace polyloom::python {
@@ -25,8 +26,21 @@ nb::object verify_from_python(const Program& program, Name entrypoint) {
                         requirements, to_string(verification));
 }
 
+/// The reports on the accesses, if generating code would refuse `schedule`.
+nb::list faults_of(const Schedule& schedule) {
+  const Verification verification = [&] {
+    const nb::gil_scoped_release unlocked;
+    return verify_schedule(schedule);
+  }();
+  nb::list accesses;
+  if (verification.is_accepted) return accesses;
+  for (const AccessReport& each : verification.accesses) accesses.append(report_to_python(each));
+  return accesses;
+}
+
 const Bindings verification_bindings([](nb::module_& core) {
   core.def("verify", verify_from_python);
+  core.def("faults_of", faults_of);
 });
 
 }  // namespace

@@ -21,17 +21,16 @@ def _preprocessed(unit: TranslationUnit, name: str) -> LoopKernel:
     return kernel
 
 
-def _warn_of_races(unit: TranslationUnit, name: str) -> None:
+def _warn_of_races(schedule: Any) -> None:
     """A schedule that generating code will refuse can still be looked at."""
-    _, is_accepted, accesses, *_ = _core.verify(unit._program, name)
-    for statement, _, is_write, order, _, explanations in () if is_accepted else accesses:
+    for statement, _, is_write, order, _, explanations in _core.faults_of(schedule):
         if is_write and order == "violated":
             warn(f"write_race({statement})", "; ".join(explanations))
 
 
 def _linearized(unit: TranslationUnit, name: str) -> LoopKernel:
     schedule = _core.linearize(_core.preprocess(unit._program, name))
-    _warn_of_races(unit, name)
+    _warn_of_races(schedule)
     kernel = LoopKernel._from_core(schedule.kernel())
     kernel.state, kernel._schedule = KernelState.LINEARIZED, schedule
     return kernel

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "analysis/pieces.hpp"
 #include "ir/walk.hpp"
 #include "poly/integers.hpp"
 #include "poly/sets.hpp"
@@ -245,13 +246,17 @@ bool Elements::is_injective(const Expr& term) const {
 Set Elements::wrapped_values(const Expr& term, Name variable, const Conjunction& context) const {
   const auto dividend = affine(term[0]);
   const auto divisor = dividend ? affine(term[1]) : std::nullopt;
-  if (!divisor || !poly::implies(context, {at_least(*dividend, -*divisor),
-                                           less_than(*dividend, *divisor * 2)})) {
+  if (!divisor) return {};
+  const std::optional<int64_t> low = spaces_.stated_extremes(*dividend).low;
+  const bool is_near_shift = permutes(*dividend, *divisor) && low >= -1 && low <= 1;
+  if (!is_near_shift && !poly::implies(context, {at_least(*dividend, -*divisor),
+                                                 less_than(*dividend, *divisor * 2)})) {
     return {};
   }
   const Affine value(variable);
   Set values;
   for (const int64_t turns : {0, 1, -1}) {
+    if (is_near_shift && turns != 0 && turns != low) continue;
     values.push_back({equal_to(value, *dividend - *divisor * turns), at_least(value, 0),
                       less_than(value, *divisor)});
   }
@@ -259,14 +264,7 @@ Set Elements::wrapped_values(const Expr& term, Name variable, const Conjunction&
 }
 
 Set Elements::extreme_values(const Expr& term, Name variable) const {
-  const bool is_least = term.is(ExprKind::Minimum);
-  if ((!is_least && !term.is(ExprKind::Maximum)) || term->operands.size() != 2) return {};
-  const auto a = affine(term[0]);
-  const auto b = affine(term[1]);
-  if (!a || !b) return {};
-  const Affine value(variable);
-  return {{at_most(*a, *b), equal_to(value, is_least ? *a : *b)},
-          {less_than(*b, *a), equal_to(value, is_least ? *b : *a)}};
+  return piecewise_values(term, variable, [&](Name name) { return is_index_name(name); });
 }
 
 void Elements::find_slope(const Expr& product, const Conjunction& context, OpaqueTerm& term) const {

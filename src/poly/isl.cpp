@@ -4,6 +4,7 @@
 #include <isl/constraint.h>
 #include <isl/ilp.h>
 #include <isl/local_space.h>
+#include <isl/mat.h>
 #include <isl/options.h>
 #include <isl/set.h>
 #include <isl/space.h>
@@ -35,13 +36,16 @@ struct Free {
 template <class T>
 using Owned = std::unique_ptr<T, Free>;
 
-isl_ctx* thread_context() {
+/// This thread's context, with a full budget.
+isl_ctx* context_for_question() {
   thread_local const Owned<isl_ctx> context = [] {
     Owned<isl_ctx> fresh(isl_ctx_alloc());
     isl_options_set_on_error(fresh.get(), ISL_ON_ERROR_CONTINUE);
     isl_ctx_set_max_operations(fresh.get(), operation_budget);
     return fresh;
   }();
+  isl_ctx_reset_error(context.get());
+  isl_ctx_reset_operations(context.get());
   return context.get();
 }
 
@@ -71,13 +75,19 @@ int64_t to_integer(isl_val* taken) {
   return isl_val_get_num_si(value.get());
 }
 
+int count_constraints(isl_set* set) {
+  const Owned<isl_basic_set_list> parts = own(isl_set_get_basic_set_list(set));
+  int count = 0;
+  for (int at = 0; at < checked(isl_basic_set_list_size(parts.get())); ++at)
+    count +=
+        checked(isl_basic_set_n_constraint(own(isl_basic_set_list_get_at(parts.get(), at)).get()));
+  return count;
+}
+
 /// Converts to and from isl's objects, whose dimensions are `variables` in order.
 class Question {
  public:
-  explicit Question(const NameSet& variables) : variables_(variables.list()) {
-    isl_ctx_reset_error(context_);
-    isl_ctx_reset_operations(context_);
-  }
+  explicit Question(const NameSet& variables) : variables_(variables.list()) {}
 
   [[nodiscard]] Owned<isl_aff> to_isl(const Affine& value) const {
     isl_aff* sum =
@@ -173,21 +183,88 @@ class Question {
                             variables_.begin());
   }
 
-  isl_ctx* context_ = thread_context();
+  isl_ctx* context_ = context_for_question();
   std::vector<Name> variables_;
+};
+
+/// The same points with a variable for each floor, which isl takes in one piece. Given floors, it
+/// would sort and simplify them anew for each constraint, and that takes longer than the answer.
+class FlatSet {
+ public:
+  explicit FlatSet(const Conjunction& constraints, const Affine& objective = 0) {
+    Conjunction rows = constraints;
+    add_columns(objective, rows);
+    for (const Constraint& constraint : constraints) add_columns(constraint.value, rows);
+    isl_mat* equalities = matrix_of(rows, true);
+    set_ = own(isl_set_from_basic_set(isl_basic_set_from_constraint_matrices(
+        space(), equalities, matrix_of(rows, false), isl_dim_cst, isl_dim_set, isl_dim_param,
+        isl_dim_div)));
+  }
+
+  [[nodiscard]] isl_set* get() const { return set_.get(); }
+
+  [[nodiscard]] Owned<isl_aff> to_isl(const Affine& value) const {
+    isl_aff* sum =
+        isl_aff_val_on_domain(isl_local_space_from_space(space()), number(value.constant()));
+    for (const Affine::Term& term : value.terms())
+      sum = isl_aff_set_coefficient_val(sum, isl_dim_in, column(term), number(term.coefficient));
+    return own(sum);
+  }
+
+ private:
+  [[nodiscard]] int column(Affine::Term term) const {
+    term.coefficient = 1;
+    return static_cast<int>(std::ranges::find(columns_, term) - columns_.begin());
+  }
+
+  void add_columns(const Affine& value, Conjunction& rows) {
+    for (const Affine::Term& term : value.terms()) {
+      if (column(term) < std::ssize(columns_)) continue;
+      const Affine added(columns_.emplace_back(Affine::Term{term.variable, term.floor, 1}));
+      if (!term.floor) continue;
+      const Affine remainder = term.floor->numerator - added * term.floor->denominator;
+      rows.insert(rows.end(), {{remainder}, less_than(remainder, term.floor->denominator)});
+      add_columns(term.floor->numerator, rows);
+    }
+  }
+
+  [[nodiscard]] isl_mat* matrix_of(const Conjunction& rows, bool equalities) const {
+    const int width = 1 + static_cast<int>(columns_.size());
+    isl_mat* matrix = isl_mat_alloc(
+        context_, std::ranges::count(rows, equalities, &Constraint::is_equality), width);
+    int at = 0;
+    for (const auto& [value, is_equality] : rows) {
+      if (is_equality != equalities) continue;
+      for (int each = 1; each < width; ++each) matrix = isl_mat_set_element_si(matrix, at, each, 0);
+      matrix = isl_mat_set_element_val(matrix, at, 0, number(value.constant()));
+      for (const Affine::Term& term : value.terms())
+        matrix = isl_mat_set_element_val(matrix, at, 1 + column(term), number(term.coefficient));
+      ++at;
+    }
+    return matrix;
+  }
+
+  [[nodiscard]] isl_space* space() const {
+    return isl_space_set_alloc(context_, 0, columns_.size());
+  }
+  [[nodiscard]] isl_val* number(int64_t value) const {
+    return isl_val_int_from_si(context_, value);
+  }
+
+  isl_ctx* context_ = context_for_question();
+  std::vector<Affine::Term> columns_;
+  Owned<isl_set> set_;
 };
 
 }  // namespace
 
 bool is_empty(const Conjunction& constraints) {
-  const Question question(variables_of(constraints));
-  return checked(isl_set_is_empty(question.to_isl(constraints).get())) != 0;
+  return checked(isl_set_is_empty(FlatSet(constraints).get())) != 0;
 }
 
 std::optional<int64_t> maximum(const Conjunction& constraints, const Affine& objective) {
-  const Question question(variables_of(constraints) | objective.variables());
-  const Owned<isl_set> set = question.to_isl(constraints);
-  Owned<isl_val> value = own(isl_set_max_val(set.get(), question.to_isl(objective).get()));
+  const FlatSet set(constraints, objective);
+  Owned<isl_val> value = own(isl_set_max_val(set.get(), set.to_isl(objective).get()));
   if (checked(isl_val_is_int(value.get())) == 0) return std::nullopt;
   return to_integer(value.release());
 }
@@ -200,7 +277,15 @@ Set project_out(const Conjunction& constraints, const NameSet& variables) {
 
 Conjunction shadow(const Conjunction& constraints, const NameSet& variables) {
   Question question(variables_of(constraints));
-  Owned<isl_set> set = question.project_out(question.to_isl(constraints), variables);
+  Owned<isl_set> set = question.to_isl(constraints);
+  // Each step can square the number of constraints, which isl's budget takes no account of.
+  constexpr int most_constraints = 64;
+  for (const Name name : variables) {
+    set = own(isl_set_remove_divs(question.project_out(std::move(set), {name}).release()));
+    if (count_constraints(set.get()) >
+        std::max<int64_t>(most_constraints, 2 * std::ssize(constraints)))
+      throw_failure();
+  }
   const Set parts = question.from_isl(isl_set_remove_divs(set.release()));
   return parts.empty() ? nowhere() : parts.front();
 }

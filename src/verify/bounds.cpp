@@ -6,8 +6,10 @@
 #include "analysis/recent.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
+#include "poly/choices.hpp"
 #include "poly/estimates.hpp"
 #include "poly/sets.hpp"
+#include "poly/unions.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
 #include "verify/checks.hpp"
@@ -35,6 +37,14 @@ using Ends = std::array<Limit, 2>;
 struct Fact {
   const Conjunction* context = nullptr;
   Affine value;
+};
+
+struct KnownCorners {
+  const Statement* statement = nullptr;
+  NameSet inames;
+  Set condition;
+  Expr index;
+  std::vector<Corner> corners;
 };
 
 class BoundsChecker {
@@ -77,17 +87,23 @@ class BoundsChecker {
     if (site.variable->shape != Variable::Shape::Known)
       return doubt(site, "has no shape to check against");
     const Limits& limits = limits_of(site);
-    std::optional<Site> resolved;
+    resolved_.reset();
     for (size_t axis = 0; axis < site.indices.size(); ++axis) {
       if (!limits[axis]) {
         doubt(site, "has no shape to check against");
       } else if (site.indices[axis]) {
         check_affine(site, *site.indices[axis], *limits[axis]);
       } else {
-        if (!resolved) resolved = site.subscripts.empty() ? survey_.elements.site_of(site) : site;
-        check_resolved(site, *resolved, axis, *limits[axis]);
+        check_resolved(site, resolved(site), axis, *limits[axis]);
       }
     }
+  }
+
+  /// The site at hand with its `subscripts`, which a survey has only for what is written.
+  const Site& resolved(const Site& site) {
+    if (!site.subscripts.empty()) return site;
+    if (!resolved_) resolved_ = survey_.elements.site_of(site);
+    return *resolved_;
   }
 
   void check_affine(const Site& site, const Affine& index, const Ends& ends) {
@@ -122,10 +138,21 @@ class BoundsChecker {
       return keeps_remainders_within(resolved, leading, limit);
     };
     if (subscript.radices.empty() && std::all_of(ends.begin(), ends.end(), is_safe)) return;
-    const std::vector<Corner> corners = corners_of(survey_, resolved, axis);
+    const std::vector<Corner>& corners = corners_at(resolved, axis);
     check_corners(site, corners, ends);
     doubt(site, corners.empty() ? "has a subscript that is not affine"
                                 : "is not affine, and is checked only at the ends of its loops");
+  }
+
+  /// An input and an output often have the same subscript.
+  const std::vector<Corner>& corners_at(const Site& site, size_t axis) {
+    auto& [statement, inames, condition, index, corners] = last_corners_;
+    if (statement != site.statement || inames != site.inames || condition != site.condition ||
+        index != site.expr[axis] || !site.condition_is_exact) {
+      last_corners_ = {site.condition_is_exact ? site.statement : nullptr, site.inames,
+                       site.condition, site.expr[axis], corners_of(survey_, site, axis)};
+    }
+    return corners;
   }
 
   /// In an array of `n*m` elements, `i*m + j` with `0 <= j < m` is inside if `0 <= i < n`.
@@ -235,6 +262,17 @@ class BoundsChecker {
     return guarded.condition.empty();
   }
 
+  /// Whether the condition and the cases of the terms in `beyond` rule it out.
+  [[nodiscard]] bool cases_exclude(const Site& site, const Constraint& beyond) const {
+    std::vector<Set> sets{site.condition};
+    for (const OpaqueTerm& term : site.opaque_terms) {
+      if (!term.values.empty() && beyond.value.mentions(term.variable)) sets.push_back(term.values);
+    }
+    const Conjunction& context = survey_.spaces.context(site.inames);
+    return sets.size() > 1 &&
+           !poly::first_choice(poly::operator&(context, beyond), sets, poly::Effort::Quick);
+  }
+
   void resolve(const Site& site, const Affine& index, const Limit& limit) {
     const Affine end = limit.affine.value_or(Affine(Name(limit_symbol)));
     const Constraint beyond = less_than(inside(index, end, limit.is_upper).value, 0);
@@ -245,8 +283,8 @@ class BoundsChecker {
     if (std::ranges::all_of(site.condition, excludes)) return;
     if ((site.condition.size() > 2 || !site.condition_is_exact) && own_tests_exclude(site, beyond))
       return;
-    const Site whole = survey_.elements.site_of(site);
-    if (std::ranges::all_of(whole.condition, excludes)) return;
+    const Site& whole = resolved(site);
+    if (cases_exclude(whole, beyond)) return;
     const Instance instance = survey_.conflicts.instance(whole, 0);
     const Set outside = poly::intersect(instance.points(), {{beyond}});
     if (outside.empty()) return;
@@ -255,11 +293,19 @@ class BoundsChecker {
     if (!(instance.is_exact() || is_guarded_by_sizes_alone(site)) || !are_arguments(needed)) {
       return doubt(site, "stays inside only if the data allow");
     }
-    const Set failing = projected(outside, instance.variables());
-    if (!runs_only_at(site, failing)) return require(site, failing, limit);
+    const Set failing = poly::project_union(outside, instance.variables());
+    if (can_give_way(end, index, instance) || !runs_only_at(site, failing))
+      return require(site, failing, limit);
     if (instance.is_exact())
       return refuse(site, Witness(survey_, {outside.front()}).describe(instance));
     refuse_unproved(site, instance, outside.front());
+  }
+
+  /// Whether `end` has a size in it that nothing else depends on.
+  static bool can_give_way(const Affine& end, const Affine& index, const Instance& instance) {
+    NameSet others = index.variables();
+    for (const Conjunction& part : instance.points()) others |= poly::variables_of(part);
+    return !end.has_floor() && !others.includes(end.variables());
   }
 
   /// Whether the loops of `site` have no iteration at any other sizes. A partition or a
@@ -268,7 +314,7 @@ class BoundsChecker {
     const auto is_confined = [&](const NameSet& inames) {
       const Set points =
           poly::intersect(survey_.spaces.points(inames), {survey_.kernel.assumptions});
-      return poly::is_subset(projected(points, inames), sizes);
+      return poly::is_subset(poly::project_union(points, inames), sizes);
     };
     const std::vector<Origin>& origin = site.statement->origin;
     const auto runs_elsewhere = [&](const Statement* other) {
@@ -304,10 +350,25 @@ class BoundsChecker {
   }
 
   void require(const Site& site, const Set& failing, const Limit& limit) {
-    Set bad = poly::coalesce(failing);
-    for (Conjunction& part : bad) part = poly::gist(part, survey_.kernel.assumptions);
-    require(site, substitute(to_expr(poly::coalesce(poly::subtract({{}}, bad))),
-                             {{limit_symbol, limit.value}}));
+    require(site, substitute(complement_of(failing), {{limit_symbol, limit.value}}));
+  }
+
+  /// In few words, unless there are many quotients: tidying those can take seconds.
+  [[nodiscard]] Expr complement_of(const Set& set) const {
+    size_t with_floors = 0;
+    for (const Conjunction& part : set)
+      with_floors += std::ranges::count_if(part, &Affine::has_floor, &Constraint::value);
+    constexpr size_t few = 8;
+    if (with_floors > few) return Expr::make(ExprKind::Not, {to_expr(set)});
+    Set parts = poly::coalesce(set);
+    for (Conjunction& part : parts) part = poly::gist(part, survey_.kernel.assumptions);
+    if (parts.size() != 1) return to_expr(poly::coalesce(poly::subtract({{}}, parts)));
+    Set escapes;
+    for (const Constraint& constraint : parts[0]) {
+      for (const Constraint& violation : poly::violations(constraint))
+        escapes.push_back({violation});
+    }
+    return to_expr(escapes);
   }
 
   void require(const Site& site, const Expr& condition) {
@@ -342,6 +403,8 @@ class BoundsChecker {
   Expr zero_ = Expr::integer(0);
   RecentAnswers<std::pair<const Variable*, Limits>> limits_;
   RecentAnswers<Fact> facts_;
+  std::optional<Site> resolved_;
+  KnownCorners last_corners_;
   std::unordered_set<Expr, MemberHash> conditions_;
   std::vector<Requirement> requirements_;
 };

@@ -16,7 +16,4 @@ namespace polyloom {
   return check_schedule(schedule, IterationSpaces(schedule.kernel));
 }
 
-/// The same checks, with a verdict for each access.
-[[nodiscard]] Verification verify_schedule(const Schedule& schedule);
-
 }  // namespace polyloom

@@ -26,7 +26,11 @@ class CornerFinder {
     Set faces{{}};
     for_each_node(index_, [&](const Expr& node) {
       const auto past = node.is(ExprKind::Remainder) ? to_affine(node[0] - node[1]) : std::nullopt;
-      if (past) faces.insert(faces.end(), {{equal_to(*past, -1)}, {equal_to(*past, 0)}});
+      const auto is_in_it = [&](const auto& coordinate) {
+        return past->mentions(coordinate.first);
+      };
+      if (past && std::ranges::any_of(coordinates_, is_in_it))
+        faces.insert(faces.end(), {{equal_to(*past, -1)}, {equal_to(*past, 0)}});
     });
     for (const Conjunction& points : points_of(site_, survey_.kernel, survey_.spaces)) {
       for (const Conjunction& part : poly::project_out(points & ties, site_.inames)) {
@@ -38,6 +42,7 @@ class CornerFinder {
         }
       }
     }
+    for (Corner& corner : corners_) corner.index = simplify_index(corner.index);
     return std::move(corners_);
   }
 
@@ -108,8 +113,11 @@ class CornerFinder {
     NameMap<Expr> values;
     for (size_t at = 0; at < chosen.size(); ++at)
       values[coordinates_[at].first] = to_expr(chosen[at]);
-    corners_.push_back({poly::gist(exists, survey_.kernel.assumptions),
-                        simplify_index(substitute(index_, values))});
+    Corner corner{poly::gist(exists, survey_.kernel.assumptions), substitute(index_, values)};
+    const auto is_same = [&](const Corner& known) {
+      return known.index == corner.index && known.exists == corner.exists;
+    };
+    if (std::ranges::none_of(corners_, is_same)) corners_.push_back(std::move(corner));
   }
 
   const Survey& survey_;

@@ -23,13 +23,30 @@ def gather(index, loops=BOX, shape="size"):
 
 @pytest.mark.parametrize(
     "index",
-    ["i*j", "i*i + j", "i*m + j", "i % m", "i // m + j", "i*(i + 1)//2 + j", "min(i + j, n)"],
+    [
+        "i*j",
+        "i*i + j",
+        "i*m + j",
+        "i % m",
+        "i // m + j",
+        "i*(i + 1)//2 + j",
+        "min(i + j, n)",
+        "n - 1 if i == 0 else i - 1",
+        "abs(i - m)",
+        "clamp(i + j - 1, 0, n)",
+        "max(min(i - j, m), 0)",
+        "int64(i) + 1",
+    ],
 )
 def test_a_call_needs_exactly_the_elements_that_it_reads(run_c, index):
     knl = lp.split_iname(gather(index), "i", 4)
     for n, m in itertools.product([1, 6, 9], [1, 4]):
         wanted = [
-            [eval(index, {"i": i, "j": j, "n": n, "m": m}) for j in range(m)] for i in range(n)
+            [
+                eval(index, {"i": i, "j": j, "n": n, "m": m, "clamp": np.clip, "int64": int})
+                for j in range(m)
+            ]
+            for i in range(n)
         ]
         a = np.arange(np.max(wanted) + 1.0)
         assert_array_equal(run_c(knl, a=a, n=n, m=m)[0], wanted)
@@ -40,7 +57,14 @@ def test_a_call_needs_exactly_the_elements_that_it_reads(run_c, index):
 
 @pytest.mark.parametrize(
     ("inside", "outside", "shape"),
-    [("i*m + j", "(i + 1)*m + j", "n*m"), ("(i + 1) % n", "(i + 1) % n + 1", "n")],
+    [
+        ("i*m + j", "(i + 1)*m + j", "n*m"),
+        ("(i + 1) % n", "(i + 1) % n + 1", "n"),
+        ("(i - 1) % n", "(i - 1) % n - 1", "n"),
+        ("i - 1 if i > 0 else n - 1", "i - 1 if i > 0 else n", "n"),
+        ("abs(i + 1 - n)", "abs(i - n)", "n"),
+        ("clamp(i + 1, 0, n - 1)", "clamp(i + 1, 0, n)", "n"),
+    ],
 )
 def test_flat_and_wrapping_subscripts_are_decided_in_advance(inside, outside, shape):
     assert lp.verify(gather(inside, shape=shape)).verdict == "proved"

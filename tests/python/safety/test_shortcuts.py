@@ -29,6 +29,9 @@ def random_subscript(rng):
         f"{d}*i + {c}",
         f"{40 + c} - i",
         f"i//{d} + {c}",
+        f"abs({d}*i - {c})",
+        f"(i + {d} if i < {c} else 2*i - {d} + 9)",
+        f"min(max(i - {c}, 0), {3 * d})",
     )
 
 
