@@ -13,12 +13,6 @@ namespace {
 
 using namespace polyloom;
 
-struct NoAllocator final : Allocator {
-  ArrayView output(size_t /*slot*/, const ArrayView& layout, int64_t /*bytes*/) override {
-    return layout;
-  }
-};
-
 template <class Call>
 void report(const char* name, const Device& device, const Call& call) {
   constexpr int calls = 100;

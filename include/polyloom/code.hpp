@@ -40,6 +40,10 @@ struct Requirement {
   Expr condition;
   std::string description;  ///< Such as "the assumption 'n mod 16 = 0'".
   Span span = {};
+  /// If there are any, `condition` is sufficient but not necessary. A call that misses it is still
+  /// legal if these have no point once each of `sizes` has its value.
+  Set violations = {};
+  NameMap<Expr> sizes = {};
 };
 
 struct GeneratedCode {

@@ -62,6 +62,15 @@ class Allocator {
   }
 };
 
+/// For calls that are given all of their outputs.
+class NoAllocator final : public Allocator {
+ public:
+  [[nodiscard]] ArrayView output(size_t /*slot*/, const ArrayView& /*layout*/,
+                                 int64_t /*bytes*/) override {
+    throw Error(ErrorKind::ArgumentValue, "an output is missing, and this call allocates none");
+  }
+};
+
 /// On OpenCL, `get()` is the `cl_event` that marks the end of a call. Null elsewhere.
 using Event = std::shared_ptr<void>;
 

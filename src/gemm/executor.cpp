@@ -58,14 +58,6 @@ ArrayView part_of(ArrayView view, int64_t bytes, const Dims& shape) {
   return view;
 }
 
-/// Every array of a call is given.
-class NoOutputs final : public Allocator {
- public:
-  ArrayView output(size_t /*slot*/, const ArrayView& /*layout*/, int64_t /*bytes*/) override {
-    throw Error(ErrorKind::Internal, "a plan has an array that no call gives");
-  }
-};
-
 }  // namespace
 
 /// A plan, and the code that runs it.
@@ -95,7 +87,7 @@ struct Runnable {
     }
     pass("flags", arguments.flags ? part_of(*arguments.flags, done * uint32.size(), {count})
                                   : part_of({.type = uint32}, 0, {0}));
-    NoOutputs allocator;
+    NoAllocator allocator;
     void* const awaited = before.get();
     return executor.run(slots, device, allocator, {&awaited, before ? 1U : 0U});
   }

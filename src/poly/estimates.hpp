@@ -11,6 +11,9 @@ namespace polyloom::poly {
 /// Whether a variable of `value` can take step after step from any point of `context`.
 [[nodiscard]] bool is_obviously_unbounded(const Affine& value, const Conjunction& context);
 
+/// Whether `project_out` is quick. With several quotients of `variables` it can take minutes.
+[[nodiscard]] bool is_easy_to_project(const Conjunction& constraints, const NameSet& variables);
+
 /// `remove_floors`, with constraints left in that the others imply.
 [[nodiscard]] Conjunction without_floors(const Conjunction& constraints);
 

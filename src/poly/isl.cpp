@@ -11,6 +11,7 @@
 #include <isl/val.h>
 
 #include <algorithm>
+#include <ctime>
 #include <memory>
 
 #include "poly/integers.hpp"
@@ -19,8 +20,6 @@
 
 namespace polyloom::poly::isl {
 namespace {
-
-constexpr unsigned long operation_budget = 2'000'000;
 
 struct Free {
   void operator()(isl_ctx* object) const { isl_ctx_free(object); }
@@ -36,17 +35,40 @@ struct Free {
 template <class T>
 using Owned = std::unique_ptr<T, Free>;
 
-/// This thread's context, with a full budget.
-isl_ctx* context_for_question() {
+isl_ctx* thread_context() {
   thread_local const Owned<isl_ctx> context = [] {
     Owned<isl_ctx> fresh(isl_ctx_alloc());
     isl_options_set_on_error(fresh.get(), ISL_ON_ERROR_CONTINUE);
-    isl_ctx_set_max_operations(fresh.get(), operation_budget);
+
     return fresh;
   }();
-  isl_ctx_reset_error(context.get());
-  isl_ctx_reset_operations(context.get());
+
   return context.get();
+}
+
+double thread_seconds() {
+  timespec now{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
+}
+
+/// isl counts operations, which get a thousand times slower as its tableaus and numbers grow. So a
+/// question gets a small budget first, and twice that for as long as it runs out quickly.
+template <class Ask>
+auto within_budget(const Ask& ask) {
+  constexpr unsigned long most_operations = 2'000'000;
+  constexpr double most_seconds = 1;
+  const double start = thread_seconds();
+  for (unsigned long operations = most_operations / 32;; operations *= 2) {
+    isl_ctx_reset_error(thread_context());
+    isl_ctx_reset_operations(thread_context());
+    isl_ctx_set_max_operations(thread_context(), operations);
+    try {
+      return ask();
+    } catch (const Error&) {
+      if (operations >= most_operations || thread_seconds() - start > most_seconds) throw;
+    }
+  }
 }
 
 [[noreturn]] void throw_failure() {
@@ -183,7 +205,7 @@ class Question {
                             variables_.begin());
   }
 
-  isl_ctx* context_ = context_for_question();
+  isl_ctx* context_ = thread_context();
   std::vector<Name> variables_;
 };
 
@@ -251,7 +273,7 @@ class FlatSet {
     return isl_val_int_from_si(context_, value);
   }
 
-  isl_ctx* context_ = context_for_question();
+  isl_ctx* context_ = thread_context();
   std::vector<Affine::Term> columns_;
   Owned<isl_set> set_;
 };
@@ -259,42 +281,50 @@ class FlatSet {
 }  // namespace
 
 bool is_empty(const Conjunction& constraints) {
-  return checked(isl_set_is_empty(FlatSet(constraints).get())) != 0;
+  return within_budget([&] { return checked(isl_set_is_empty(FlatSet(constraints).get())) != 0; });
 }
 
 std::optional<int64_t> maximum(const Conjunction& constraints, const Affine& objective) {
-  const FlatSet set(constraints, objective);
-  Owned<isl_val> value = own(isl_set_max_val(set.get(), set.to_isl(objective).get()));
-  if (checked(isl_val_is_int(value.get())) == 0) return std::nullopt;
-  return to_integer(value.release());
+  return within_budget([&]() -> std::optional<int64_t> {
+    const FlatSet set(constraints, objective);
+    Owned<isl_val> value = own(isl_set_max_val(set.get(), set.to_isl(objective).get()));
+    if (checked(isl_val_is_int(value.get())) == 0) return std::nullopt;
+    return to_integer(value.release());
+  });
 }
 
 Set project_out(const Conjunction& constraints, const NameSet& variables) {
-  Question question(variables_of(constraints));
-  Owned<isl_set> set = question.project_out(question.to_isl(constraints), variables);
-  return question.from_isl(isl_set_coalesce(isl_set_compute_divs(set.release())));
+  return within_budget([&] {
+    Question question(variables_of(constraints));
+    Owned<isl_set> set = question.project_out(question.to_isl(constraints), variables);
+    return question.from_isl(isl_set_coalesce(isl_set_compute_divs(set.release())));
+  });
 }
 
 Conjunction shadow(const Conjunction& constraints, const NameSet& variables) {
-  Question question(variables_of(constraints));
-  Owned<isl_set> set = question.to_isl(constraints);
-  // Each step can square the number of constraints, which isl's budget takes no account of.
-  constexpr int most_constraints = 64;
-  for (const Name name : variables) {
-    set = own(isl_set_remove_divs(question.project_out(std::move(set), {name}).release()));
-    if (count_constraints(set.get()) >
-        std::max<int64_t>(most_constraints, 2 * std::ssize(constraints)))
-      throw_failure();
-  }
-  const Set parts = question.from_isl(isl_set_remove_divs(set.release()));
-  return parts.empty() ? nowhere() : parts.front();
+  return within_budget([&] {
+    Question question(variables_of(constraints));
+    Owned<isl_set> set = question.to_isl(constraints);
+    // Each step can square the number of constraints, which isl's budget takes no account of.
+    constexpr int most_constraints = 64;
+    for (const Name name : variables) {
+      set = own(isl_set_remove_divs(question.project_out(std::move(set), {name}).release()));
+      if (count_constraints(set.get()) >
+          std::max<int64_t>(most_constraints, 2 * std::ssize(constraints)))
+        throw_failure();
+    }
+    const Set parts = question.from_isl(isl_set_remove_divs(set.release()));
+    return parts.empty() ? nowhere() : parts.front();
+  });
 }
 
 Set coalesce(const Set& set) {
-  NameSet variables;
-  for (const Conjunction& part : set) variables |= variables_of(part);
-  const Question question(variables);
-  return question.from_isl(isl_set_coalesce(question.to_isl(set).release()));
+  return within_budget([&] {
+    NameSet variables;
+    for (const Conjunction& part : set) variables |= variables_of(part);
+    const Question question(variables);
+    return question.from_isl(isl_set_coalesce(question.to_isl(set).release()));
+  });
 }
 
 }  // namespace polyloom::poly::isl

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 
 #include "poly/elimination.hpp"
 #include "poly/estimates.hpp"
@@ -96,6 +97,22 @@ Set project_out(const Conjunction& constraints, const NameSet& variables) {
   std::erase_if(parts, is_empty);
   for (Conjunction& part : parts) part = gist(part);
   return parts;
+}
+
+bool is_easy_to_project(const Conjunction& constraints, const NameSet& variables) {
+  std::vector<Affine::Term> quotients;
+  const std::function<void(const Affine&)> collect = [&](const Affine& value) {
+    for (Affine::Term term : value.terms()) {
+      if (!term.floor || !term.floor->numerator.mentions_any(variables)) continue;
+      collect(term.floor->numerator);
+      term.coefficient = 1;
+      if (std::ranges::count(quotients, term) == 0) quotients.push_back(std::move(term));
+    }
+  };
+  for (const Constraint& constraint : constraints) collect(constraint.value);
+  if (quotients.size() < 2 || variables.includes(variables_of(constraints))) return true;
+  const std::optional<Projection> projection = project_by_elimination(constraints, variables);
+  return projection && projection->is_exact;
 }
 
 Conjunction shadow(const Conjunction& constraints, const NameSet& variables) {

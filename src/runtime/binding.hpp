@@ -40,6 +40,8 @@ class Binding {
   void choose_layout(const ArrayPlan& array);
   void require_known(const Formula& formula) const;
 
+  /// For a requirement whose condition does not hold.
+  void check_closely(const Requirement& requirement, const RequirementPlan& planned) const;
   void check_type(const ArrayPlan& array, const ArrayView& view) const;
   void check_shape(const ArrayPlan& array, const ArrayView& view) const;
   void check_strides(const ArrayPlan& array, const ArrayView& view) const;

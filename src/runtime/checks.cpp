@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "poly/sets.hpp"
 #include "runtime/binding.hpp"
 #include "support/text.hpp"
 
@@ -39,11 +40,25 @@ void Binding::check() const {
     if (array.is_written) check_writable(array, *view);
   }
   for (size_t i = 0; !is_trusting && i < plan_->requirements.size(); ++i) {
-    if (plan_->requirements[i](values_) != 0) continue;
-    const Requirement& broken = plan_->code.requirements[i];
-    throw Error(ErrorKind::ArgumentValue, "this call breaks " + broken.description,
-                {.span = broken.span, .label = explain({&plan_->requirements[i]})});
+    const RequirementPlan& planned = plan_->requirements[i];
+    if (planned.condition(values_) == 0) check_closely(plan_->code.requirements[i], planned);
   }
+}
+
+void Binding::check_closely(const Requirement& requirement, const RequirementPlan& planned) const {
+  std::vector<const Formula*> formulas{&planned.condition};
+  NameMap<Affine> sizes;
+  for (const auto& [name, size] : planned.sizes) {
+    formulas.push_back(&size);
+    sizes.emplace(name, size(values_));
+  }
+  const auto is_absent = [&](const Conjunction& part) {
+    return poly::is_empty(poly::substitute(part, sizes));
+  };
+  if (!requirement.violations.empty() && std::ranges::all_of(requirement.violations, is_absent))
+    return;
+  throw Error(ErrorKind::ArgumentValue, "this call breaks " + requirement.description,
+              {.span = requirement.span, .label = explain(formulas)});
 }
 
 void Binding::check_type(const ArrayPlan& array, const ArrayView& view) const {

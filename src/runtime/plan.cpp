@@ -34,7 +34,10 @@ class PlanBuilder {
     std::stable_sort(plan_.equations.begin(), plan_.equations.end(),
                      [](const Equation& a, const Equation& b) { return a.kind < b.kind; });
     for (const Requirement& requirement : plan_.code.requirements) {
-      plan_.requirements.push_back(required(requirement.condition));
+      RequirementPlan planned{required(requirement.condition)};
+      for (const auto& [name, size] : requirement.sizes)
+        planned.sizes.emplace(name, required(size));
+      plan_.requirements.push_back(std::move(planned));
     }
     plan_.steps = plan_steps(plan_.code.host);
     for (ValuePlan& value : plan_.values) {

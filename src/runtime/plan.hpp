@@ -60,6 +60,11 @@ struct Equation {
   size_t axis = 0;
 };
 
+struct RequirementPlan {
+  Formula condition;
+  NameMap<Formula> sizes = {};
+};
+
 struct StepPlan {
   bool is_loop = false;
   size_t function = 0;
@@ -89,7 +94,7 @@ struct Plan {
   std::list<Variable> tables;  ///< What a call passes for each array with an axis of pointers.
   std::vector<TemporaryPlan> temporaries;
   std::vector<Equation> equations;
-  std::vector<Formula> requirements;  ///< One for each of the code's.
+  std::vector<RequirementPlan> requirements;  ///< One for each of the code's.
   std::vector<Name> functions;
   std::vector<StepPlan> steps;
 };

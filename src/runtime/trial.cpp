@@ -104,12 +104,6 @@ const CallArgument* find_given(const NamedArguments& given, Name name) {
   return nullptr;
 }
 
-struct NoAllocator final : Allocator {
-  ArrayView output(size_t /*slot*/, const ArrayView& /*layout*/, int64_t /*bytes*/) override {
-    throw Error(ErrorKind::Internal, "a trial lacks an output");
-  }
-};
-
 }  // namespace
 
 Trial::Trial(Executor executor, NamedArguments given, const Device& device, uint64_t seed)

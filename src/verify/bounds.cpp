@@ -293,6 +293,11 @@ class BoundsChecker {
     if (!(instance.is_exact() || is_guarded_by_sizes_alone(site)) || !are_arguments(needed)) {
       return doubt(site, "stays inside only if the data allow");
     }
+    const auto is_easy = [&](const Conjunction& part) {
+      return poly::is_easy_to_project(part, instance.variables());
+    };
+    if (!std::ranges::all_of(outside, is_easy))
+      return leave_to_calls(site, outside, instance.variables(), limit);
     const Set failing = poly::project_union(outside, instance.variables());
     if (can_give_way(end, index, instance) || !runs_only_at(site, failing))
       return require(site, failing, limit);
@@ -346,11 +351,29 @@ class BoundsChecker {
          fmt::format("{} cannot be proved to stay inside '{}': its condition is not affine",
                      to_string(site.expr), site.expr->name),
          {span_of(site), Witness(survey_, {outside, false}).describe(instance),
-          "add an affine condition that keeps it inside, or set enforce_array_bounds=False"}});
+          "add an affine condition that keeps it inside, or set "
+          "enforce_array_accesses_within_bounds=False"}});
   }
 
   void require(const Site& site, const Set& failing, const Limit& limit) {
     require(site, substitute(complement_of(failing), {{limit_symbol, limit.value}}));
+  }
+
+  /// Requires a simple condition that suffices. A call that misses it searches `outside` itself.
+  void leave_to_calls(const Site& site, const Set& outside, const NameSet& loops,
+                      const Limit& limit) {
+    Set suspect;
+    NameMap<Expr> sizes;
+    for (const Conjunction& part : outside) {
+      suspect.push_back(poly::shadow(part, loops));
+      for (const Name size : poly::variables_of(part) - loops)
+        sizes.emplace(size, size == Name(limit_symbol) ? limit.value : Expr::variable(size));
+    }
+    requirements_.push_back(
+        {substitute(Expr::make(ExprKind::Not, {to_expr(suspect)}), sizes),
+         fmt::format("the {} bound that keeps {} inside '{}'", limit.is_upper ? "upper" : "lower",
+                     to_string(site.expr), site.expr->name),
+         span_of(site), outside, std::move(sizes)});
   }
 
   /// In few words, unless there are many quotients: tidying those can take seconds.
@@ -415,7 +438,8 @@ std::vector<Requirement> check_bounds(Survey& survey) {
   if (survey.kernel.options.enforce_array_bounds) return BoundsChecker(survey).run();
   for (const Site& site : survey.sites()) {
     if (site.expr->operands.empty()) continue;
-    survey.doubt(Survey::Aspect::Bounds, {&site}, "the option enforce_array_bounds is off");
+    survey.doubt(Survey::Aspect::Bounds, {&site},
+                 "the option enforce_array_accesses_within_bounds is off");
   }
   return {};
 }

@@ -5,6 +5,7 @@ POLYLOOM_TEST_SUBSCRIPTS is the number of kernels.
 
 import os
 import random
+from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
@@ -26,11 +27,12 @@ class RandomKernel:
         self.sizes = {size: rng.randint(3, 9) for size in "nmp"}
         ends = [rng.choice([size, size, self.sizes[size]]) for size in self.sizes]
         starts = [rng.choice([0, 0, 0, 1, -2, -5]) for _ in LOOPS]
-        self.bounds = [f"{a} <= {loop} < {b}" for a, loop, b in zip(starts, LOOPS, ends)]
+        bounds = [f"{a} <= {loop} < {b}" for a, loop, b in zip(starts, LOOPS, ends)]
+        self.domain = f"{{[i,j,k]: {' and '.join(bounds)}}}"
         ranges = map(np.arange, starts, self.sizes.values())
         self.grid = dict(zip(LOOPS, np.meshgrid(*ranges, indexing="ij")))
         self.declarations = [lp.ValueArg(size, np.int32) for size in self.sizes]
-        self.inputs, self.expected = dict(self.sizes), {}
+        self.inputs, self.expected, self.free_axes = dict(self.sizes), {}, []
         self.statements = [self.statement(f"y{row}") for row in range(STATEMENTS_PER_KERNEL)]
 
     def values(self, formula):
@@ -53,6 +55,7 @@ class RandomKernel:
         shape = tuple(int(place.max()) + 1 for place in places)
         declared = [self.rng.choice([n, f"{name}_{axis}"]) for axis, n in enumerate(shape)]
         self.declarations.append(lp.GlobalArg(name, dtype, shape=tuple(declared), is_input=True))
+        self.free_axes += [(name, axis) for axis, n in enumerate(declared) if isinstance(n, str)]
         data = np.random.default_rng(self.rng.getrandbits(32))
         self.inputs[name] = data.integers(-60, 60, shape).astype(dtype)
         return f"{name}[{', '.join(subscripts)}]", places
@@ -81,8 +84,7 @@ class RandomKernel:
 
     def build(self):
         rng = self.rng
-        domain = f"{{[i,j,k]: {' and '.join(self.bounds)}}}"
-        knl = lp.make_kernel(domain, "\n".join(self.statements), [*self.declarations, ...])
+        knl = lp.make_kernel(self.domain, "\n".join(self.statements), [*self.declarations, ...])
         first, second = rng.sample("ij", 2)
         if rng.random() < 0.5:
             knl = lp.tag_inames(knl, {first: "g.0"})
@@ -101,3 +103,58 @@ def test_random_subscripts_reach_numpys_elements(run, seed):
     outputs = run(drawn.build(), **drawn.inputs)
     for (name, expected), statement in zip(drawn.expected.items(), drawn.statements):
         np.testing.assert_array_equal(outputs[name], expected, statement)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 249, 381])
+def test_each_array_may_be_no_shorter(run_c, seed):
+    drawn = RandomKernel(seed)
+    call = drawn.build().copy(target=run_c.target).executor()
+    call(**drawn.inputs)
+    for name, axis in drawn.free_axes:
+        shorter = np.delete(drawn.inputs[name], -1, axis).copy()
+        with pytest.raises(lp.LoopyError, match=f"inside '{name}'"):
+            call(**drawn.inputs | {name: shorter})
+
+
+def draw_update(drawn, parallel):
+    """Subscripts to write and to read, which often tell the parallel iterations apart."""
+    rng, period = drawn.rng, drawn.rng.randint(2, 5)
+    written = [
+        drawn.subscript(),
+        f"{period}*{parallel} + ({drawn.subscript()}) % {period + rng.randint(0, 1)}",
+    ]
+    read = [rng.choice([each, each, each, f"{each} + 1", drawn.subscript()]) for each in written]
+    first = [min(drawn.values(each).min() for each in pair) for pair in zip(written, read)]
+    return ([f"{each} + {-low}" for each, low in zip(side, first)] for side in (written, read))
+
+
+def test_races_are_refused_and_nothing_else(run_c):
+    """An enumeration finds the races. Barriers may part them, if the values stay the same."""
+    outcomes = Counter()
+    for seed in range(150):
+        drawn = RandomKernel(seed)
+        parallel = drawn.rng.choice("ij")
+        written, read = draw_update(drawn, parallel)
+        writes, reads = (
+            list(zip(*(drawn.values(each).ravel() for each in side))) for side in (written, read)
+        )
+        touchers = defaultdict(set)
+        for element, lane in zip(writes + reads, np.tile(drawn.grid[parallel].ravel(), 2)):
+            touchers[element].add(lane)
+        has_race = any(len(touchers[element]) > 1 for element in writes)
+
+        x = np.random.default_rng(seed).random(np.max(writes + reads, axis=0) + 1)
+        knl = lp.make_kernel(
+            drawn.domain,
+            f"x[{', '.join(written)}] = x[{', '.join(read)}]/2 + i + 10*j + 100*k",
+            [lp.GlobalArg("x", x.dtype, shape=x.shape), *drawn.declarations[:3]],
+        )
+        knl = lp.tag_inames(lp.fix_parameters(knl, **drawn.sizes), {parallel: "g.0"})
+        is_accepted = lp.verify(knl).is_accepted
+        outcomes[has_race, is_accepted] += 1
+        if has_race and is_accepted:
+            (got,) = run_c(knl, x=x.copy())
+            for to, source, term in zip(writes, reads, drawn.values("i + 10*j + 100*k").ravel()):
+                x[to] = x[source] / 2 + term
+            np.testing.assert_allclose(got, x, err_msg=str(seed))
+    assert set(outcomes) == {(False, True), (True, False), (True, True)}
