@@ -66,6 +66,18 @@ class AccessCollector {
     }
   }
 
+  [[nodiscard]] bool is_memory(Name name) const {
+    const Variable* variable = kernel_.find_variable(name);
+    return variable != nullptr && variable->role != Variable::Role::Value;
+  }
+
+  /// Working out when a part runs costs far more than this.
+  [[nodiscard]] bool may_read(const Expr& expr) const {
+    return any_node(expr, [&](const Expr& node) {
+      return !node->inames.empty() || (node.is_access() && is_memory(node->name));
+    });
+  }
+
   void read(const Expr& expr, const Place& place) {
     if (!expr) return;
     if (!expr->inames.empty()) {
@@ -75,16 +87,18 @@ class AccessCollector {
     } else if (expr.is(ExprKind::Conditional)) {
       read(expr[0], place);
       for (const bool holds : {true, false}) {
+        if (!may_read(expr[holds ? 1 : 2])) continue;
         Guarded branch = *place.guard;
         branch.narrow(expr[0], holds, spaces_);
         read(expr[holds ? 1 : 2], {place.inames, &branch});
       }
     } else if (expr.is(ExprKind::And) || expr.is(ExprKind::Or)) {
+      auto end = expr->operands.end();
+      while (end != expr->operands.begin() && !may_read(*(end - 1))) --end;
       Guarded rest = *place.guard;
-      for (const Expr& operand : expr->operands) {
-        read(operand, {place.inames, &rest});
-        if (&operand != &expr->operands.back())
-          rest.narrow(operand, expr.is(ExprKind::And), spaces_);
+      for (auto operand = expr->operands.begin(); operand != end; ++operand) {
+        read(*operand, {place.inames, &rest});
+        if (operand + 1 != end) rest.narrow(*operand, expr.is(ExprKind::And), spaces_);
       }
     } else {
       for (const Expr& operand : expr->operands) read(operand, place);
@@ -94,11 +108,7 @@ class AccessCollector {
 
   void add(const Expr& expr, const Place& place, bool is_write) {
     if (expr.is(ExprKind::Variable) && place.inames.contains(expr->name)) return;
-    const Variable* variable = kernel_.find_variable(expr->name);
-    if (variable == nullptr || variable->role == Variable::Role::Value ||
-        std::ranges::count(always_read_, expr) > 0) {
-      return;
-    }
+    if (!is_memory(expr->name) || std::ranges::count(always_read_, expr) > 0) return;
     Access access{&statement_,
                   expr,
                   is_write,

@@ -81,6 +81,42 @@ bool has_point_near_corner(View view) {
   return false;
 }
 
+bool have_one_form(const Floor& a, const Floor& b) {
+  return a.denominator == b.denominator &&
+         std::ranges::is_permutation(a.numerator.terms(), b.numerator.terms(), {},
+                                     &Affine::Term::coefficient, &Affine::Term::coefficient);
+}
+
+/// Two quotients by one divisor are equal or a whole step apart. Elimination may lose that to
+/// rounding, but not in any one of the three cases.
+bool is_empty_by_quotients(View view) {
+  std::vector<Affine> quotients;
+  for (const Constraint* each : view) {
+    for (const Affine::Term& term : each->value.terms()) {
+      if (!term.floor) continue;
+      Affine quotient(Affine::Term{{}, term.floor, 1});
+      if (std::ranges::count(quotients, quotient) == 0) quotients.push_back(std::move(quotient));
+    }
+  }
+  const auto rules_out = [&](const Constraint& order) {
+    view.push_back(&order);
+    const bool is_empty = is_empty_by_elimination(view, false) == true;
+    view.pop_back();
+    return is_empty;
+  };
+  int tries = 6;
+  for (auto a = quotients.begin(); a != quotients.end(); ++a) {
+    for (auto b = quotients.begin(); b != a; ++b) {
+      if (!have_one_form(*a->terms()[0].floor, *b->terms()[0].floor)) continue;
+      if (rules_out(equal_to(*a, *b)) && rules_out(less_than(*a, *b)) &&
+          rules_out(less_than(*b, *a)))
+        return true;
+      if (--tries == 0) return false;
+    }
+  }
+  return false;
+}
+
 struct ConjunctionHash {
   size_t operator()(const Conjunction& constraints) const {
     uint64_t result = 0;
@@ -96,7 +132,10 @@ bool is_empty_by_isl(const View& view) {
   constraints.reserve(view.size());
   for (const Constraint* constraint : view) constraints.push_back(*constraint);
   if (const auto found = answers.find(constraints); found != answers.end()) return found->second;
-  const bool answer = !has_point_near_corner(view) && isl::is_empty(constraints);
+  // Elimination would only give up again on so many constraints.
+  const bool is_large = view.size() > 2 * worth_splitting;
+  const bool answer = (!is_large && is_empty_by_quotients(view)) ||
+                      ((is_large || !has_point_near_corner(view)) && isl::is_empty(constraints));
   if (answers.size() == remembered) answers.clear();
   answers.emplace(std::move(constraints), answer);
   return answer;

@@ -115,9 +115,8 @@ bool any_reversal(const Survey& survey, const Sites& sites, const NameSet& pinne
   if (std::all_of(sites.begin(), sites.end(), commutes)) return false;
   const auto compare = [&](const Site& a, const Site& b) {
     const auto is_in_order = [&](const NameSet& same) {
-      const bool may_pin = a.inames.intersects(b.inames);
       return obviously_in_order(survey, *a.statement, *b.statement,
-                                may_pin ? survey.elements.pinned_by({&a, &b}, same) : same);
+                                survey.elements.pinned_by({&a, &b}, same));
     };
     if (is_in_order(pinned) || updates_commute(survey.kernel, a, b)) return false;
     const NameSet told = survey.meetings.equal_inames(a, b);
@@ -129,7 +128,8 @@ bool any_reversal(const Survey& survey, const Sites& sites, const NameSet& pinne
   };
   const std::vector<Sites> groups = reorderable_groups(survey, sites, pinned);
   return std::any_of(groups.begin(), groups.end(), [&](const Sites& group) {
-    return !repeats_keep_order(survey, group, pinned) && survey.search_pairs(group, compare);
+    return !repeats_keep_order(survey, group, pinned) &&
+           survey.search_pairs(group, compare, share_a_loop);
   });
 }
 

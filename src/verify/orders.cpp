@@ -269,10 +269,14 @@ Set before_as_scheduled(const Survey& survey, const Instance& a, const Instance&
   return precedes(value_pairs(a, b, loops), stands_before(survey, a.site(), b.site()));
 }
 
+bool share_a_loop(const Statement& a, const Statement& b) {
+  const auto is_shared = [&](const Origin& loop) { return find_origin(b, loop.iname) != nullptr; };
+  return std::ranges::any_of(a.origin, is_shared) || a.within.intersects(b.within);
+}
+
 bool obviously_in_order(const Survey& survey, const Statement& a, const Statement& b,
                         const NameSet& pinned) {
   const SharedLoops shared = shared_loops(survey, a, b, true);
-  if (shared.original.empty() && !a.within.intersects(b.within)) return true;
   NameSet fixed = pinned;
   for (const Name iname : shared.unordered) fixed.insert(iname);
   // The original order, spelled in present inames, must be the order of the common loops.
@@ -284,6 +288,12 @@ bool obviously_in_order(const Survey& survey, const Statement& a, const Statemen
     next = std::find_if(next + 1, scheduled.end(), is_free);
     return true;
   };
+  const auto is_told = [&](const Affine& value) {
+    bool is_fixed = true;
+    poly::for_each_variable(
+        value, [&](Name name) { is_fixed &= fixed.contains(name) || !a.within.contains(name); });
+    return is_fixed;
+  };
   for (const auto& [loop, other] : shared.original) {
     const Affine& value = loop->value;
     if (loop != other && value != other->value) return false;
@@ -291,10 +301,7 @@ bool obviously_in_order(const Survey& survey, const Statement& a, const Statemen
       if (value.coefficient(iname) < 0 || !comes_next(iname)) return false;
       fixed.insert(iname);
     }
-    bool is_told = true;
-    poly::for_each_variable(
-        value, [&](Name name) { is_told &= fixed.contains(name) || !a.within.contains(name); });
-    if (!is_told) return false;
+    if (!is_told(value)) return false;
   }
   for (const Name iname : shared.as_scheduled) {
     if (!fixed.contains(iname) && !comes_next(iname)) return false;

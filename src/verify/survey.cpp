@@ -92,7 +92,8 @@ Survey::Survey(const Schedule& schedule, const IterationSpaces& known, Mode mode
 }
 
 bool Survey::search_pairs(const Sites& sites,
-                          const std::function<bool(const Site&, const Site&)>& is_last) const {
+                          const std::function<bool(const Site&, const Site&)>& is_last,
+                          bool (*matters)(const Statement&, const Statement&)) const {
   const auto is_violated = [&](const Site* site) {
     const auto found = findings_.find(site);
     return found != findings_.end() && found->second.order == Verdict::Violated;
@@ -100,10 +101,13 @@ bool Survey::search_pairs(const Sites& sites,
   for (const Sites& cell : cells_of(kernel, spaces, sites)) {
     Sites all;
     Sites writes;
+    all.reserve(cell.size());
+    writes.reserve(cell.size());
     for (const Site* later : cell) {
       all.push_back(later);
       if (later->is_write) writes.push_back(later);
       for (const Site* earlier : later->is_write ? all : writes) {
+        if (matters != nullptr && !matters(*earlier->statement, *later->statement)) continue;
         if (is_violated(earlier) && is_violated(later)) continue;
         if (!elements.obviously_disjoint(*earlier, *later) && !are_interleaved(*earlier, *later) &&
             is_last(*earlier, *later))

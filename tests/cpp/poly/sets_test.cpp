@@ -210,6 +210,25 @@ TEST_F(AgainstEnumeration, TheFirstChoiceWithAPointIsFound) {
   });
 }
 
+TEST_F(AgainstEnumeration, SetsWithTwinQuotientsAreEmptyJustIfTheyHaveNoPoint) {
+  for (int index = 0; index < case_count(300); ++index) {
+    const int64_t divisor = random.between(3, 7);
+    const Affine shared = var("z") * random.between(2, 9);
+    const std::vector<Affine> quotients = {floor_div(var("x") + shared, divisor),
+                                           floor_div(var("y") + shared, divisor)};
+    Conjunction set;
+    for (const Name name : names) set = set & interval(Affine(name), low, high);
+    for (int row = 0; row < 4; ++row) {
+      Affine value = random.linear(names, 9);
+      for (const Affine& quotient : quotients) value.add(quotient, random.between(-9, 9));
+      set.push_back({value, row == 0 && random.one_in(2)});
+    }
+    bool has_point = false;
+    everywhere(names, [&] { has_point |= holds(set, point); });
+    EXPECT_NE(is_empty(set), has_point) << to_string(set);
+  }
+}
+
 TEST_F(AgainstEnumeration, SubstitutionKeepsValues) {
   for (int index = 0; index < case_count(300); ++index) {
     const Affine value = random.quasi_affine(names);
