@@ -47,6 +47,8 @@ std::vector<View> independent_parts(const View& view) {
 }
 
 std::optional<bool> is_empty_by_elimination(const View& view, bool looks_for_point = true) {
+  if (view.size() == 1 && !view[0]->is_equality && !view[0]->value.has_floor())
+    return view[0]->value.is_constant() && view[0]->value.constant() < 0;
   const auto eliminate = [&](Elimination::Rounding rounding) {
     Elimination system([](const Affine::Term& /*term*/) { return true; }, rounding);
     for (const Constraint* constraint : view) system.add(*constraint);
@@ -142,8 +144,6 @@ bool is_empty_by_isl(const View& view) {
 }
 
 bool has_no_point(const View& view) {
-  if (view.size() == 1 && !view[0]->is_equality && !view[0]->value.has_floor())
-    return view[0]->value.is_constant() && view[0]->value.constant() < 0;
   const bool is_small = view.size() <= worth_splitting;
   if (const auto answer = is_small ? is_empty_by_elimination(view) : std::nullopt) return *answer;
   std::vector<View> undecided;
@@ -182,12 +182,15 @@ bool follows_by_intervals(const View& context, const Constraint& constraint) {
   return constraint.is_equality ? constraint.value == 0 : sum >= 0;
 }
 
-bool follows(View& context, const Constraint& constraint) {
+bool is_stated(const View& context, const Constraint& constraint) {
   const auto states_it = [&](const Constraint* known) {
     return obviously_implies(*known, constraint);
   };
-  if (follows_by_intervals(context, constraint)) return true;
-  if (std::any_of(context.begin(), context.end(), states_it)) return true;
+  return follows_by_intervals(context, constraint) || std::ranges::any_of(context, states_it);
+}
+
+bool follows(View& context, const Constraint& constraint) {
+  if (is_stated(context, constraint)) return true;
   for (const Constraint& violation : violations(constraint)) {
     context.push_back(&violation);
     const bool is_impossible = has_no_point(context);
@@ -238,6 +241,17 @@ bool is_empty(const Conjunction& constraints) { return has_no_point(view_of(cons
 bool is_obviously_empty(const Conjunction& constraints) {
   const auto answer = is_empty_by_elimination(view_of(constraints), false);
   return answer ? *answer : is_empty(constraints);
+}
+
+bool obviously_follows(const Conjunction& context, const Constraint& inequality) {
+  View view = view_of(context);
+  if (is_stated(view, inequality)) return true;
+  if (can_fall(inequality.value, view)) return false;
+  const Constraint violation = less_than(inequality.value, 0);
+  view.push_back(&violation);
+  const auto answer =
+      view.size() <= worth_splitting ? is_empty_by_elimination(view, false) : std::nullopt;
+  return answer ? *answer : has_no_point(view);
 }
 
 bool is_obviously_unbounded(const Affine& value, const Conjunction& context) {

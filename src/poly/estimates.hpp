@@ -8,6 +8,9 @@ namespace polyloom::poly {
 /// False for some conjunctions that have real points but no integer one.
 [[nodiscard]] bool is_obviously_empty(const Conjunction& constraints);
 
+/// `implies`, but false where that would take a search.
+[[nodiscard]] bool obviously_follows(const Conjunction& context, const Constraint& inequality);
+
 /// Whether a variable of `value` can take step after step from any point of `context`.
 [[nodiscard]] bool is_obviously_unbounded(const Affine& value, const Conjunction& context);
 

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
-#include <unordered_set>
 
 #include "analysis/recent.hpp"
 #include "ir/evaluate.hpp"
@@ -12,6 +11,7 @@
 #include "poly/unions.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
+#include "verify/call_conditions.hpp"
 #include "verify/checks.hpp"
 #include "verify/corners.hpp"
 #include "verify/predicates.hpp"
@@ -19,9 +19,6 @@
 
 namespace polyloom {
 namespace {
-
-/// Stands for a limit that is not affine.
-const char* const limit_symbol = "?limit";
 
 /// One end of the valid subscripts on an axis.
 struct Limit {
@@ -39,6 +36,13 @@ struct Fact {
   Affine value;
 };
 
+/// The sizes at which `question` holds in some execution of `site`.
+struct Overrun {
+  const Site* site = nullptr;
+  Constraint question;
+  Set sizes;
+};
+
 struct KnownCorners {
   const Statement* statement = nullptr;
   NameSet inames;
@@ -49,13 +53,13 @@ struct KnownCorners {
 
 class BoundsChecker {
  public:
-  explicit BoundsChecker(Survey& survey) : survey_(survey) {}
+  explicit BoundsChecker(Survey& survey) : survey_(survey), calls_(survey) {}
 
   std::vector<Requirement> run() && {
     for (const Site& site : survey_.sites()) {
       if (!site.expr->operands.empty()) check(site);
     }
-    return std::move(requirements_);
+    return std::move(calls_).requirements();
   }
 
  private:
@@ -93,7 +97,8 @@ class BoundsChecker {
         doubt(site, "has no shape to check against");
       } else if (site.indices[axis]) {
         check_affine(site, *site.indices[axis], *limits[axis]);
-      } else {
+      } else if (!is_clamped(site, site.expr[axis], (*limits[axis])[1]) ||
+                 !is_clamped(site, site.expr[axis], (*limits[axis])[0])) {
         check_resolved(site, resolved(site), axis, *limits[axis]);
       }
     }
@@ -107,16 +112,22 @@ class BoundsChecker {
   }
 
   void check_affine(const Site& site, const Affine& index, const Ends& ends) {
-    const bool has_fixed_size = ends[1].affine && ends[1].affine->is_constant();
-    const auto values = has_fixed_size ? survey_.elements.interval(&index) : std::nullopt;
     for (const Limit& limit : ends) {
-      if (values && limit.affine && limit.affine->is_constant() &&
-          (limit.is_upper ? values->high < limit.affine->constant()
-                          : values->low >= limit.affine->constant())) {
-        continue;
-      }
       if (!is_within(site, index, limit)) resolve(site, index, limit);
     }
+  }
+
+  /// A cheap proof for a subscript that is the least or the largest of several.
+  bool is_clamped(const Site& site, const Expr& index, const Limit& limit) {
+    if (!index.is(ExprKind::Minimum) && !index.is(ExprKind::Maximum)) return false;
+    const auto fits = [&](const Expr& part) {
+      const std::optional<Affine> value = survey_.elements.affine(part);
+      return value ? is_within(site, *value, limit) : is_clamped(site, part, limit);
+    };
+    const std::vector<Expr>& parts = index->operands;
+    return index.is(ExprKind::Minimum) == limit.is_upper
+               ? std::any_of(parts.rbegin(), parts.rend(), fits)
+               : std::ranges::all_of(parts, fits);
   }
 
   /// For a subscript that is not affine as it is written.
@@ -212,7 +223,7 @@ class BoundsChecker {
       if (holds == 0 && exists.empty()) return refuse(site, "it reaches " + to_string(index));
       if (!exists.empty())
         condition = Expr::make(Or, {Expr::make(Not, {to_expr(exists)}), condition});
-      require(site, condition);
+      calls_.require(site, condition);
     }
   }
 
@@ -225,22 +236,32 @@ class BoundsChecker {
     return is_upper ? less_than(index, limit) : at_least(index, limit);
   }
 
-  /// Whatever the conditions of the access.
+  /// For a limit that is not affine, such as `max(n, m)`, it is enough to be within one part.
+  [[nodiscard]] bool is_within_a_part(const Site& site, const Affine& index, const Expr& limit,
+                                      bool is_upper) const {
+    const auto suffices = [&](const Expr& part) {
+      const std::optional<Affine> end = survey_.elements.affine(part);
+      return end ? poly::implies(survey_.spaces.context(site.inames), inside(index, *end, is_upper))
+                 : is_within_a_part(site, index, part, is_upper);
+    };
+    return limit.is(is_upper ? ExprKind::Maximum : ExprKind::Minimum) &&
+           std::ranges::any_of(limit->operands, suffices);
+  }
+
+  /// A cheap proof, whatever the conditions of the access.
   bool is_within(const Site& site, const Affine& index, const Limit& limit) {
-    if (!limit.affine) {
-      const ExprKind loosest = limit.is_upper ? ExprKind::Maximum : ExprKind::Minimum;
-      const auto suffices = [&](const Expr& part) {
-        return is_within(site, index, {part, survey_.elements.affine(part), limit.is_upper});
-      };
-      const std::vector<Expr>& parts = limit.value->operands;
-      return limit.value.is(loosest) && std::any_of(parts.begin(), parts.end(), suffices);
+    if (!limit.affine) return is_within_a_part(site, index, limit.value, limit.is_upper);
+    if (limit.affine->is_constant()) {
+      const int64_t end = limit.affine->constant();
+      const auto values = survey_.elements.interval(&index);
+      if (values && (limit.is_upper ? values->high < end : values->low >= end)) return true;
     }
     Constraint wanted = inside(index, *limit.affine, limit.is_upper);
     if (wanted.value.is_constant()) return wanted.value.constant() >= 0;
     const Conjunction& context = survey_.spaces.context(site.inames);
     Fact& fact = facts_.at(hash_combine(wanted.value.hash(), site.inames.hash()));
     if (fact.context == &context && fact.value == wanted.value) return true;
-    if (!poly::implies(context, wanted)) return false;
+    if (!poly::obviously_follows(context, wanted)) return false;
     fact = {&context, std::move(wanted.value)};
     return true;
   }
@@ -249,7 +270,7 @@ class BoundsChecker {
   /// the cases would double.
   [[nodiscard]] bool own_tests_exclude(const Site& site, const Constraint& beyond) const {
     const NameSet loops = beyond.value.variables() & site.inames;
-    Guarded guarded{{poly::operator&(survey_.spaces.context(site.inames), beyond)}};
+    Guarded guarded{{{beyond}}};
     const std::function<void(const Expr&, bool)> apply = [&](const Expr& test, bool holds) {
       if (test.is(ExprKind::Not)) return apply(test[0], !holds);
       if (test.is(holds ? ExprKind::And : ExprKind::Or)) {
@@ -259,7 +280,7 @@ class BoundsChecker {
       }
     };
     for (const Expr& test : conditions_of(site)) apply(test, true);
-    return guarded.condition.empty();
+    return !poly::first_choice(survey_.spaces.context(site.inames), {guarded.condition});
   }
 
   /// Whether the condition and the cases of the terms in `beyond` rule it out.
@@ -273,62 +294,103 @@ class BoundsChecker {
            !poly::first_choice(poly::operator&(context, beyond), sets, poly::Effort::Quick);
   }
 
-  void resolve(const Site& site, const Affine& index, const Limit& limit) {
-    const Affine end = limit.affine.value_or(Affine(Name(limit_symbol)));
-    const Constraint beyond = less_than(inside(index, end, limit.is_upper).value, 0);
+  [[nodiscard]] bool conditions_exclude(const Site& site, const Constraint& beyond) {
     // A guard mostly says just this, which is quick to see without the loops.
     const auto excludes = [&](const Conjunction& guard) {
-      return poly::is_obviously_empty(poly::operator&(guard, beyond));
+      return !guard.empty() && poly::is_obviously_empty(poly::operator&(guard, beyond));
     };
-    if (std::ranges::all_of(site.condition, excludes)) return;
-    if ((site.condition.size() > 2 || !site.condition_is_exact) && own_tests_exclude(site, beyond))
-      return;
-    const Site& whole = resolved(site);
-    if (cases_exclude(whole, beyond)) return;
-    const Instance instance = survey_.conflicts.instance(whole, 0);
-    const Set outside = poly::intersect(instance.points(), {{beyond}});
-    if (outside.empty()) return;
-    NameSet needed = (index.variables() - site.inames) | free_names(limit.value);
-    for (const OpaqueTerm& term : whole.opaque_terms) needed.erase(term.variable);
-    if (!(instance.is_exact() || is_guarded_by_sizes_alone(site)) || !are_arguments(needed)) {
-      return doubt(site, "stays inside only if the data allow");
-    }
-    const auto is_easy = [&](const Conjunction& part) {
-      return poly::is_easy_to_project(part, instance.variables());
-    };
-    if (!std::ranges::all_of(outside, is_easy))
-      return leave_to_calls(site, outside, instance.variables(), limit);
-    const Set failing = poly::project_union(outside, instance.variables());
-    if (can_give_way(end, index, instance) || !runs_only_at(site, failing))
-      return require(site, failing, limit);
-    if (instance.is_exact())
-      return refuse(site, Witness(survey_, {outside.front()}).describe(instance));
-    refuse_unproved(site, instance, outside.front());
+    return std::ranges::all_of(site.condition, excludes) ||
+           ((site.condition.size() > 2 || !site.condition_is_exact) &&
+            own_tests_exclude(site, beyond)) ||
+           (has_terms(site, beyond.value) && cases_exclude(resolved(site), beyond));
+  }
+
+  /// Whether `value` names anything but the loops of `site` and sizes.
+  [[nodiscard]] bool has_terms(const Site& site, const Affine& value) const {
+    bool found = false;
+    poly::for_each_variable(value, [&](Name name) {
+      found |= !site.inames.contains(name) && name != limit_symbol() &&
+               !survey_.kernel.arguments.contains(name);
+    });
+    return found;
   }
 
   /// Whether `end` has a size in it that nothing else depends on.
-  static bool can_give_way(const Affine& end, const Affine& index, const Instance& instance) {
-    NameSet others = index.variables();
-    for (const Conjunction& part : instance.points()) others |= poly::variables_of(part);
-    return !end.has_floor() && !others.includes(end.variables());
+  [[nodiscard]] bool can_give_way(const Site& site, const Affine& index, const Affine& end) const {
+    const auto is_free = [&](const Affine::Term& term) {
+      const auto binds = [&](const Conjunction& part) {
+        return std::ranges::any_of(
+            part, [&](const Constraint& each) { return each.value.mentions(term.variable); });
+      };
+      const auto decides = [&](const OpaqueTerm& opaque) {
+        return std::ranges::any_of(opaque.values, binds);
+      };
+      return !index.mentions(term.variable) && !binds(survey_.kernel.assumptions) &&
+             std::ranges::none_of(survey_.spaces.points(site.inames), binds) &&
+             std::ranges::none_of(site.condition, binds) &&
+             std::ranges::none_of(site.opaque_terms, decides);
+    };
+    return !end.has_floor() && std::ranges::any_of(end.terms(), is_free);
   }
 
-  /// Whether the loops of `site` have no iteration at any other sizes. A partition or a
-  /// distribution may have left some of those iterations to other statements.
-  [[nodiscard]] bool runs_only_at(const Site& site, const Set& sizes) const {
-    const auto is_confined = [&](const NameSet& inames) {
-      const Set points =
-          poly::intersect(survey_.spaces.points(inames), {survey_.kernel.assumptions});
-      return poly::is_subset(poly::project_union(points, inames), sizes);
+  /// Finds the sizes at which `index` passes `limit`, and refuses the kernel or those sizes.
+  void resolve(const Site& site, const Affine& index, const Limit& limit) {
+    const Affine end = limit.affine.value_or(Affine(limit_symbol()));
+    const Constraint beyond = less_than(inside(index, end, limit.is_upper).value, 0);
+    if (conditions_exclude(site, beyond)) return;
+    const bool is_plain = !has_terms(site, beyond.value) && site.condition_is_exact &&
+                          survey_.spaces.bounding_temporaries(site.inames).empty() &&
+                          are_arguments(free_names(limit.value));
+    const Site& whole = is_plain ? site : resolved(site);
+    const bool gives_way = can_give_way(whole, index, end);
+    // Arrays with sizes of their own share one question, whatever the offset of the subscript.
+    const bool is_shared = is_plain && gives_way && limit.is_upper;
+    const Constraint question =
+        is_shared ? at_least(index - index.constant(), Affine(limit_symbol())) : beyond;
+    const auto as_asked = [&](Set set) {
+      if (!is_shared) return set;
+      const Affine value = end - index.constant();
+      for (Conjunction& part : set) {
+        for (Constraint& each : part) each.value = each.value.substitute(limit_symbol(), value);
+      }
+      return set;
     };
-    const std::vector<Origin>& origin = site.statement->origin;
-    const auto runs_elsewhere = [&](const Statement* other) {
-      return other->origin != origin &&
-             std::ranges::equal(other->origin, origin, {}, &Origin::iname, &Origin::iname) &&
-             !is_confined(other->within);
-    };
-    return is_confined(site.inames) &&
-           std::ranges::none_of(survey_.timeline.statements(), runs_elsewhere);
+    Overrun& known = overruns_.at(hash_combine(question.value.hash(), site.inames.hash()));
+    if (is_plain && known.site != nullptr && known.question == question &&
+        run_alike(*known.site, site)) {
+      return calls_.rule_out(site, as_asked(known.sizes), limit.value);
+    }
+
+    const Instance instance = survey_.conflicts.instance(whole, 0);
+    const Set outside = poly::intersect(instance.points(), {{question}});
+    if (!outside.empty() && !is_plain && !sizes_decide(instance, index, limit))
+      return doubt(site, "stays inside only if the data allow");
+    const NameSet loops = instance.variables();
+    const auto is_easy = [&](const auto& part) { return poly::is_easy_to_project(part, loops); };
+    if (!std::ranges::all_of(outside, is_easy))
+      return calls_.leave_to_calls(site, as_asked(outside), loops, limit.value, limit.is_upper);
+    const Set failing = calls_.tidied(poly::project_union(outside, loops));
+    if (!outside.empty() && !gives_way && calls_.runs_only_at(site, failing)) {
+      return instance.is_exact()
+                 ? refuse(site, Witness(survey_, {outside.front()}).describe(instance))
+                 : refuse_unproved(site, instance, outside.front());
+    }
+    if (is_plain) known = {&site, question, failing};
+    calls_.rule_out(site, as_asked(failing), limit.value);
+  }
+
+  static bool run_alike(const Site& a, const Site& b) {
+    return a.inames == b.inames && a.condition == b.condition &&
+           a.statement->origin == b.statement->origin;
+  }
+
+  /// Whether no data has a say in whether `index` passes `limit`.
+  [[nodiscard]] bool sizes_decide(const Instance& instance, const Affine& index,
+                                  const Limit& limit) const {
+    const Site& site = instance.site();
+    NameSet needed = (index.variables() - site.inames) | free_names(limit.value);
+    for (const OpaqueTerm& term : site.opaque_terms) needed.erase(term.variable);
+    return (instance.is_exact() || is_guarded_by_sizes_alone(site)) && are_arguments(needed);
   }
 
   /// Whether it has a condition that is not affine, yet reads nothing but inames and sizes.
@@ -353,54 +415,6 @@ class BoundsChecker {
          {span_of(site), Witness(survey_, {outside, false}).describe(instance),
           "add an affine condition that keeps it inside, or set "
           "enforce_array_accesses_within_bounds=False"}});
-  }
-
-  void require(const Site& site, const Set& failing, const Limit& limit) {
-    require(site, substitute(complement_of(failing), {{limit_symbol, limit.value}}));
-  }
-
-  /// Requires a simple condition that suffices. A call that misses it searches `outside` itself.
-  void leave_to_calls(const Site& site, const Set& outside, const NameSet& loops,
-                      const Limit& limit) {
-    Set suspect;
-    NameMap<Expr> sizes;
-    for (const Conjunction& part : outside) {
-      suspect.push_back(poly::shadow(part, loops));
-      for (const Name size : poly::variables_of(part) - loops)
-        sizes.emplace(size, size == Name(limit_symbol) ? limit.value : Expr::variable(size));
-    }
-    requirements_.push_back(
-        {substitute(Expr::make(ExprKind::Not, {to_expr(suspect)}), sizes),
-         fmt::format("the {} bound that keeps {} inside '{}'", limit.is_upper ? "upper" : "lower",
-                     to_string(site.expr), site.expr->name),
-         span_of(site), outside, std::move(sizes)});
-  }
-
-  /// In few words, unless there are many quotients: tidying those can take seconds.
-  [[nodiscard]] Expr complement_of(const Set& set) const {
-    size_t with_floors = 0;
-    for (const Conjunction& part : set)
-      with_floors += std::ranges::count_if(part, &Affine::has_floor, &Constraint::value);
-    constexpr size_t few = 8;
-    if (with_floors > few) return Expr::make(ExprKind::Not, {to_expr(set)});
-    Set parts = poly::coalesce(set);
-    for (Conjunction& part : parts) part = poly::gist(part, survey_.kernel.assumptions);
-    if (parts.size() != 1) return to_expr(poly::coalesce(poly::subtract({{}}, parts)));
-    Set escapes;
-    for (const Constraint& constraint : parts[0]) {
-      for (const Constraint& violation : poly::violations(constraint))
-        escapes.push_back({violation});
-    }
-    return to_expr(escapes);
-  }
-
-  void require(const Site& site, const Expr& condition) {
-    if (!conditions_.insert(condition).second) return;
-    requirements_.push_back(
-        {condition,
-         fmt::format("the condition '{}', which keeps {} inside '{}'", to_string(condition),
-                     to_string(site.expr), site.expr->name),
-         span_of(site)});
   }
 
   void refuse(const Site& site, const std::string& witness) {
@@ -428,8 +442,8 @@ class BoundsChecker {
   RecentAnswers<Fact> facts_;
   std::optional<Site> resolved_;
   KnownCorners last_corners_;
-  std::unordered_set<Expr, MemberHash> conditions_;
-  std::vector<Requirement> requirements_;
+  RecentAnswers<Overrun> overruns_;
+  CallConditions calls_;
 };
 
 }  // namespace

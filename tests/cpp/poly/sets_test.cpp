@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "poly/choices.hpp"
+#include "poly/estimates.hpp"
 #include "poly/random_sets.hpp"
 #include "polyloom/error.hpp"
 
@@ -227,6 +228,17 @@ TEST_F(AgainstEnumeration, SetsWithTwinQuotientsAreEmptyJustIfTheyHaveNoPoint) {
     everywhere(names, [&] { has_point |= holds(set, point); });
     EXPECT_NE(is_empty(set), has_point) << to_string(set);
   }
+}
+
+TEST_F(AgainstEnumeration, WhatObviouslyFollowsHoldsAtEachPoint) {
+  int proved = 0;
+  for_each_case([&](const Conjunction& set) {
+    const Constraint claim{random.quasi_affine(names) + random.between(0, 20)};
+    if (!obviously_follows(set, claim)) return;
+    ++proved;
+    everywhere(names, [&] { ASSERT_TRUE(!holds(set, point) || holds({claim}, point)); });
+  });
+  EXPECT_GT(proved, 0);
 }
 
 TEST_F(AgainstEnumeration, SubstitutionKeepsValues) {

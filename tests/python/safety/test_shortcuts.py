@@ -87,6 +87,37 @@ def test_subscripts_are_accepted_just_if_they_stay_inside():
     assert seen == {False, True}
 
 
+def test_calls_are_accepted_just_if_each_array_is_long_enough():
+    rng = np.random.default_rng(2)
+    seen = set()
+    for _ in range(CASES // 3):
+        first = random_subscript(rng)
+        indices = [first, f"{first} + {rng.integers(3)}", pick(rng, first, random_subscript(rng))]
+        shapes = [pick(rng, f"s{k}", f"s{k} + 2", "2*s0", "n + 9", "45") for k in range(3)]
+        test = random_test(rng)
+        knl = lp.make_kernel(
+            "{[i]: 0<=i<n}",
+            f"y[i] = {' + '.join(f'x{k}[{indices[k]}]' for k in range(3))} {{if={test}}}",
+            [lp.GlobalArg(f"x{k}", np.int32, shapes[k]) for k in range(3)] + [...],
+        )
+        report = lp.verify(pick(rng, knl, lp.split_iname(knl, "i", 4)))
+        conditions = [each.split("'")[1] for each in report.requirements if "condition" in each]
+        if not report.is_accepted or len(conditions) < len(report.requirements):
+            continue
+        for _ in range(20):
+            sizes = {name: int(rng.integers(50)) for name in ("s0", "s1", "s2")}
+            sizes["n"] = int(rng.integers(16))
+            is_inside = all(
+                0 <= eval(index, {"i": i}) < eval(shape, dict(sizes))
+                for index, shape in zip(indices, shapes)
+                for i in range(sizes["n"])
+                if eval(test, {"i": i})
+            )
+            assert all(eval(each, dict(sizes)) for each in conditions) == is_inside, (knl, sizes)
+            seen.add(is_inside)
+    assert seen == {False, True}
+
+
 @pytest.mark.parametrize("shift", [-1, 0, 1])
 @pytest.mark.parametrize(("first", "last"), [(0, -1), (0, 0), (1, 0), (-1, -1), (1, -1)])
 def test_a_rotation_is_parallel_just_if_it_goes_round_once(shift, first, last):
