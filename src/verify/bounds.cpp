@@ -371,9 +371,9 @@ class BoundsChecker {
       return calls_.leave_to_calls(site, as_asked(outside), loops, limit.value, limit.is_upper);
     const Set failing = calls_.tidied(poly::project_union(outside, loops));
     if (!outside.empty() && !gives_way && calls_.runs_only_at(site, failing)) {
-      return instance.is_exact()
-                 ? refuse(site, Witness(survey_, {outside.front()}).describe(instance))
-                 : refuse_unproved(site, instance, outside.front());
+      const Instance named = survey_.conflicts.instance(resolved(site), 0);
+      return instance.is_exact() ? refuse(site, Witness(survey_, {outside.front()}).describe(named))
+                                 : refuse_unproved(site, named, outside.front());
     }
     if (is_plain) known = {&site, question, failing};
     calls_.rule_out(site, as_asked(failing), limit.value);

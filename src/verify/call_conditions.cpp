@@ -57,15 +57,22 @@ void CallConditions::require(const Site& site, const Expr& condition) {
                            span_of(site)});
 }
 
+const Expr& CallConditions::negation_of(const Constraint& constraint) {
+  auto& [known, negation] = negations_.at(constraint.value.hash());
+  if (negation && known == constraint) return negation;
+  known = constraint;
+  return negation = constraint.is_equality ? Expr::make(ExprKind::Not, {to_expr(constraint)})
+                                           : to_expr(Constraint{-constraint.value - 1});
+}
+
 void CallConditions::rule_out(const Site& site, const Set& failing, const Expr& limit) {
   for (const Conjunction& part : failing) {
-    Set escapes;
+    std::vector<Expr> escapes;
     escapes.reserve(part.size());
-    for (const Constraint& constraint : part) {
-      for (Constraint& violation : poly::violations(constraint))
-        escapes.emplace_back().push_back(std::move(violation));
-    }
-    const Expr condition = to_expr(escapes);
+    for (const Constraint& constraint : part) escapes.push_back(negation_of(constraint));
+    if (escapes.empty()) escapes.push_back(Expr::truth(false));
+    const Expr condition =
+        escapes.size() == 1 ? escapes[0] : Expr::make(ExprKind::Or, std::move(escapes));
     require(site, mentions(condition, limit_symbol())
                       ? substitute(condition, {{limit_symbol(), limit}})
                       : condition);

@@ -32,8 +32,11 @@ class CallConditions {
 
  private:
   [[nodiscard]] const Set& sizes_that_run(const NameSet& inames);
+  [[nodiscard]] const Expr& negation_of(const Constraint& constraint);
 
   const Survey& survey_;
+  /// Most conditions start with the same tests for empty loops.
+  RecentAnswers<std::pair<Constraint, Expr>> negations_;
   std::unordered_map<NameSet, Set, MemberHash> sizes_that_run_;
   std::unordered_set<Expr, MemberHash> conditions_;
   std::vector<Requirement> requirements_;
