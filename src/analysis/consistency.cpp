@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "ir/diagnostics.hpp"
+#include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
+#include "support/strides.hpp"
 #include "support/text.hpp"
 
 namespace polyloom {
@@ -45,6 +47,30 @@ void check_pointer_axes(const Variable& variable) {
   }
 }
 
+/// A call checks the strides of arguments.
+void check_strides_of_temporary(const Variable& temporary) {
+  const auto is_stated = [](const Axis& axis) {
+    return axis.layout.kind == AxisLayout::Kind::Stride;
+  };
+  if (std::ranges::none_of(temporary.axes, is_stated)) return;
+  const std::vector<Expr> declared = strides_of(temporary);
+  std::vector<int64_t> shape;
+  std::vector<int64_t> strides;
+  for (size_t i = 0; i < declared.size(); ++i) {
+    const auto extent = evaluate(temporary.axes[i].extent);
+    const auto stride = evaluate(declared[i]);
+    if (!stride) continue;
+    shape.push_back(std::max<int64_t>(extent.value_or(2), 1));
+    strides.push_back(std::max<int64_t>(*stride, 0));
+  }
+  if (are_strides_apart(shape, strides, 1)) return;
+  throw Error(ErrorKind::General,
+              fmt::format("the strides of '{}' do not give each element a place of its own",
+                          temporary.name),
+              {.span = temporary.span,
+               .fix = "make each stride positive, and at least what the shorter ones cover"});
+}
+
 void check_bound_is_declared(const Kernel& kernel, const Affine& value, const Span& span) {
   for (const Affine::Term& term : value.terms()) {
     const Name name = term.variable;
@@ -77,10 +103,38 @@ void check_inames_in_scope(const Kernel& kernel, const Statement& statement, con
 
 }  // namespace
 
+void check_fixed_axes(const Variable& variable) {
+  constexpr int64_t most_parts = 65'536;
+  int64_t parts = 1;
+  for (const Axis& axis : variable.axes) {
+    const bool is_vector = axis.layout.kind == AxisLayout::Kind::Vector;
+    if (!is_vector && (axis.layout.kind != AxisLayout::Kind::Separate || variable.is_temporary()))
+      continue;
+    const std::optional<int64_t> length = evaluate(axis.extent);
+    if (!length) {
+      throw Error(ErrorKind::StaticValue,
+                  fmt::format("a {} axis of '{}' has no constant length",
+                              is_vector ? "vector" : "separate", variable.name),
+                  {.span = variable.span, .fix = "set the length with fix_parameters"});
+    }
+    if (is_vector) continue;
+    parts *= std::clamp<int64_t>(*length, 0, most_parts + 1);
+    if (parts <= most_parts) continue;
+    throw Error(ErrorKind::Limit,
+                fmt::format("'{}' has more than {} separate parts", variable.name, most_parts),
+                {.span = variable.span, .fix = "tag only a short axis 'sep'"});
+  }
+}
+
 void check_consistency(const Kernel& kernel) {
   check_names_are_distinct(kernel);
-  for (const Variable& argument : kernel.arguments) check_pointer_axes(argument);
-  for (const Variable& temporary : kernel.temporaries) check_pointer_axes(temporary);
+  for (const Table<Variable>* variables : {&kernel.arguments, &kernel.temporaries}) {
+    for (const Variable& variable : *variables) {
+      check_pointer_axes(variable);
+      if (variable.shape != Variable::Shape::Auto) check_fixed_axes(variable);
+      if (variable.is_temporary()) check_strides_of_temporary(variable);
+    }
+  }
   for (const Domain& domain : kernel.domains) {
     for (const Constraint& constraint : domain.constraints) {
       check_bound_is_declared(kernel, constraint.value, domain.span);

@@ -8,4 +8,7 @@ namespace polyloom {
 /// edited by hand may pass through states in which they do not, so this waits for preprocessing.
 void check_consistency(const Kernel& kernel);
 
+/// Throws unless the `vec` and `sep` axes have constant lengths, and make few enough parts.
+void check_fixed_axes(const Variable& variable);
+
 }  // namespace polyloom

@@ -176,6 +176,11 @@ class TypeSolver {
       if (!resolved || (seeded && value.weak && !is_last_chance_)) continue;
       Variable variable = *kernel_.find_variable(entry.key());
       variable.type = value.expr->type;
+      // A counter of iterations needs as many bits as an iname.
+      if (value.is_weak_integer() && variable.is_temporary() && unknowns_[id].writers.size() > 1 &&
+          variable.type == int32 && kernel_.index_type == int64) {
+        variable.type = int64;
+      }
       kernel_.put_variable(std::move(variable));
     }
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analysis/types.hpp"
+#include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
 
 namespace polyloom {
@@ -112,17 +113,18 @@ bool is_narrowed_quotient(const Expr& expr) {
          (expr[0].is(ExprKind::FloorDivide) || expr[0].is(ExprKind::ShiftRight));
 }
 
+bool is_large_factor(const Expr& factor) {
+  constexpr int64_t largest_small_factor = 1 << 16;
+  const Expr& number = factor.is(ExprKind::Cast) ? factor[0] : factor;
+  return !number.is(ExprKind::Integer) || std::abs(number->integer) > largest_small_factor;
+}
+
 bool grows_fast(const Expr& expr) {
   if (!is_size_operation(expr)) return is_narrowed_quotient(expr);
-  const auto is_large = [](const Expr& factor) {
-    constexpr int64_t largest_small_factor = 1 << 16;
-    const Expr& number = factor.is(ExprKind::Cast) ? factor[0] : factor;
-    return !number.is(ExprKind::Integer) || std::abs(number->integer) > largest_small_factor;
-  };
   const std::vector<Expr>& operands = expr->operands;
   return expr.is(ExprKind::Power) || expr.is(ExprKind::ShiftLeft) ||
          (expr.is(ExprKind::Product) &&
-          std::count_if(operands.begin(), operands.end(), is_large) > 1) ||
+          std::count_if(operands.begin(), operands.end(), is_large_factor) > 1) ||
          std::any_of(operands.begin(), operands.end(), grows_fast);
 }
 
@@ -131,6 +133,40 @@ Expr in_64_bits(const Expr& size) {
   if (is_narrowed_quotient(size)) return size[0];
   if (is_size_operation(size)) return map_operands(size, in_64_bits).with_type(wide);
   return convert(strong(size), wide);
+}
+
+constexpr int64_t degree_past_integers = 3;
+
+/// Of a polynomial in sizes, up to the one that no integer type may hold. `2**-i` has that too.
+int64_t degree_of(const Expr& size) {
+  using enum ExprKind;
+  const std::vector<Expr>& operands = size->operands;
+  if (size->type.kind != TypeKind::Int ||
+      !(size.is(Sum) || size.is(Negate) || size.is(Product) || size.is(Power)))
+    return is_large_factor(size) ? 1 : 0;
+  int64_t degree = 0;
+  if (size.is(Power)) {
+    const auto literal = [](const Expr& operand) {
+      return evaluate(operand.is(Cast) ? operand[0] : operand);
+    };
+    if (const auto base = literal(operands[0]); base && -1 <= *base && *base <= 1) return 0;
+    const int64_t exponent = literal(operands[1]).value_or(-1);
+    degree =
+        exponent < 0 || exponent > 2 ? degree_past_integers : exponent * degree_of(operands[0]);
+  } else {
+    for (const Expr& operand : operands)
+      degree =
+          size.is(Product) ? degree + degree_of(operand) : std::max(degree, degree_of(operand));
+  }
+  return std::min(degree, degree_past_integers);
+}
+
+bool leaves_integers(const Expr& size) { return degree_of(size) == degree_past_integers; }
+
+Expr in_reals(const Expr& size) {
+  const DType real = float64.with_lanes(size->type.lanes);
+  if (leaves_integers(size)) return map_operands(size, in_reals).with_type(real);
+  return convert(strong(grows_fast(size) ? in_64_bits(size) : size), real);
 }
 
 std::optional<WideInteger> checked_power(WideInteger base, WideInteger exponent) {
@@ -291,6 +327,8 @@ bool may_overflow(const Typed& value) { return value.is_size && grows_fast(value
 
 Expr convert(const Typed& value, const DType& type) {
   if (value.expr->type == type) return value.expr;
+  if (category(type) > 1 && value.is_size && leaves_integers(value.expr))
+    return convert(strong(in_reals(value.expr)), type);
   if ((category(type) > 1 || type.bits == 64) && may_overflow(value))
     return convert(strong(in_64_bits(value.expr)), type);
   if (value.type.is_vector()) return Expr::cast(type, value.expr);

@@ -4,6 +4,7 @@
 
 #include "analysis/types.hpp"
 #include "callees/pack.hpp"
+#include "callees/probes.hpp"
 #include "callees/translation.hpp"
 #include "ir/diagnostics.hpp"
 #include "ir/walk.hpp"
@@ -42,7 +43,11 @@ class Inliner {
     add_temporaries();
     add_loops();
     add_assumptions();
-    check_fit(caller_, call_, translation_, fit);
+    if (fit == Fit::Probed) {
+      add_probes();
+    } else {
+      check_fit(caller_, call_, translation_, fit);
+    }
     add_statements();
     append_missing(kernel_.preambles, callee_.preambles);
     append_missing(kernel_.extensions, callee_.extensions);
@@ -108,6 +113,14 @@ class Inliner {
     }
     array.type = parameter.type;
     kernel_.put_variable(std::move(array));
+  }
+
+  void add_probes() {
+    for (const Name parameter : loosely_indexed(callee_)) {
+      const auto found = translation_.parts.find(parameter);
+      if (found != translation_.parts.end())
+        add_probe(caller_, found->second, prefix_ + parameter.str());
+    }
   }
 
   void add_temporaries() {
@@ -217,12 +230,7 @@ class Inliner {
   }
 
   void add_statements() {
-    if (kernel_.statements.size() + callee_.statements.size() > max_inlined_statements) {
-      throw Error(
-          ErrorKind::Limit,
-          fmt::format("the calls expand to more than {} statements", max_inlined_statements),
-          {.span = call_.span, .fix = "put repeated calls in a loop"});
-    }
+    check_inlined_size(kernel_.statements.size() + callee_.statements.size(), call_);
     const auto race_of = [](Name id) { return fmt::format("write_race({})", id); };
     const bool waives_races = is_silenced(kernel_, race_of(call_.name));
     NameMap<Name> ids;
@@ -254,6 +262,13 @@ class Inliner {
 };
 
 }  // namespace
+
+void check_inlined_size(size_t statements, const Statement& call) {
+  constexpr size_t most = 500'000;
+  if (statements <= most) return;
+  throw Error(ErrorKind::Limit, fmt::format("the calls expand to more than {} statements", most),
+              {.span = call.span, .fix = "put repeated calls in a loop"});
+}
 
 void inline_call(Caller& caller, const Statement& call, const Kernel& callee, Fit fit) {
   Inliner(caller, call, callee).run(fit);

@@ -4,7 +4,8 @@
 
 namespace polyloom::callees {
 
-inline constexpr size_t max_inlined_statements = 500'000;
+/// Refuses a `call` that takes its caller to too many statements.
+void check_inlined_size(size_t statements, const Statement& call);
 
 /// Adds the statements of `callee`, whose rules are expanded, to `caller` in the place of `call`.
 void inline_call(Caller& caller, const Statement& call, const Kernel& callee, Fit fit);

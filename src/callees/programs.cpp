@@ -3,6 +3,7 @@
 #include "analysis/rules.hpp"
 #include "analysis/shapes.hpp"
 #include "callees/inliner.hpp"
+#include "callees/probes.hpp"
 #include "ir/walk.hpp"
 #include "parse/lexer.hpp"
 #include "polyloom/transform/callees.hpp"
@@ -16,6 +17,8 @@ namespace {
 
 using callees::Caller;
 
+constexpr size_t deepest_call = max_nesting / 10;
+
 /// Inlines from the leaves up, so that each kernel is flattened once.
 class Flattener {
  public:
@@ -26,11 +29,12 @@ class Flattener {
       refuse(fmt::format("the kernel '{}' calls itself", kernel.name),
              {.label = fmt::format("{} -> {}", join(active_, " -> "), kernel.name)});
     }
-    if (active_.size() >= max_nesting / 10) {
+    if (active_.size() >= deepest_call) {
       throw Error(ErrorKind::Limit,
-                  fmt::format("calls nest more than {} kernels deep", max_nesting / 10));
+                  fmt::format("calls nest more than {} kernels deep", deepest_call));
     }
     active_.push_back(kernel.name);
+    if (active_.size() == 1) inlined_size(kernel, 0);
     Caller caller(kernel);
     // A kernel named like a function that it calls, such as `sin`, means that function.
     const auto is_callee = [&](Name name) {
@@ -44,6 +48,21 @@ class Flattener {
   }
 
  private:
+  /// Refuses too large a result before any of it is built. Recursion is left to `flatten`.
+  size_t inlined_size(const Kernel& kernel, size_t depth) {
+    if (const auto [known, is_new] = sizes_.try_emplace(kernel.name); !is_new) return known->second;
+    size_t size = kernel.statements.size();
+    for (const Statement& statement : kernel.statements) {
+      const Expr& value = statement.value;
+      const Kernel* callee =
+          value.is(ExprKind::Call) ? program_.kernels.find(value->name) : nullptr;
+      if (callee == nullptr || depth >= deepest_call) continue;
+      size += inlined_size(*callee, depth + 1);
+      callees::check_inlined_size(size, statement);
+    }
+    return sizes_[kernel.name] = size;
+  }
+
   const Kernel& flat(Name name) {
     if (!flat_.contains(name))
       flat_.put(flatten(infer_shapes(expand_rules(program_.kernels.at(name)))));
@@ -53,6 +72,7 @@ class Flattener {
   const Program& program_;
   callees::Fit fit_;
   Table<Kernel> flat_;
+  NameMap<size_t> sizes_;
   std::vector<Name> active_;
 };
 
@@ -92,6 +112,16 @@ Kernel inline_callees(const Program& program, Name entrypoint) {
                     : Flattener(program, callees::Fit::Proved).flatten(kernel);
   for (const Statement& statement : flat.statements) check_no_call_is_left(statement);
   return flat;
+}
+
+std::optional<Kernel> inline_callees_with_probes(const Program& program, Name entrypoint) {
+  const Kernel& kernel = program.entrypoint(entrypoint);
+  const auto needs_probes = [&](const Kernel& callee) {
+    return callee.name != kernel.name && !callees::loosely_indexed(expand_rules(callee)).empty();
+  };
+  if (std::none_of(program.kernels.begin(), program.kernels.end(), needs_probes))
+    return std::nullopt;
+  return Flattener(program, callees::Fit::Probed).flatten(kernel);
 }
 
 Program infer_unknown_types(const Program& program, bool expect_completion) {

@@ -10,6 +10,7 @@
 #include "schedule/linearize.hpp"
 #include "schedule/preprocess.hpp"
 #include "support/text.hpp"
+#include "verify/callee_parts.hpp"
 #include "verify/check.hpp"
 
 namespace polyloom {
@@ -57,6 +58,7 @@ GeneratedCode generate_code(const Program& program, Name entrypoint, const CallP
   const IterationSpaces spaces(kernel);
   Schedule schedule = linearize(kernel, spaces);
   std::vector<Requirement> requirements = check_schedule(schedule, spaces);
+  check_callee_parts(targeted, entrypoint, requirements);
   GeneratedCode code = emit(lower(schedule, spaces, promises));
   if (wants_lane_loops(schedule.kernel.target) && may_know_lanes(code.device_code)) {
     schedule.kernel.target.architecture.clear();

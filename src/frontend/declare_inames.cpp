@@ -132,7 +132,7 @@ void declare_splitting(Registry& registry) {
                "`j` at it, and `j_after` above. The pivot is affine in parameters and outer loops.",
                [](const Arguments& call) {
                  const Name iname = call["iname"].name();
-                 return map_loop_owners(call, {iname}, [&](const Kernel& kernel) {
+                 return call.map_kernels_with({iname}, [&](const Kernel& kernel) {
                    return partition_iname(kernel, iname, call["pivot"].expr());
                  });
                });

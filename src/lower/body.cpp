@@ -17,26 +17,33 @@ namespace {
 
 using Nodes = std::vector<Node>;
 
-constexpr int64_t most_unrolled_statements = 200'000;
+struct UnrolledSize {
+  int64_t statements = 0;
+  int64_t nodes = 0;  ///< Counted only inside loops that are written out.
+};
 
-int64_t count_unrolled(const Kernel& kernel, const std::vector<Nest>& nests) {
-  int64_t count = 0;
+UnrolledSize count_unrolled(const Kernel& kernel, const std::vector<Nest>& nests,
+                            bool is_copied = false) {
+  UnrolledSize size;
   for (const Nest& nest : nests) {
-    int64_t copies = count_unrolled(kernel, nest.body) + count_unrolled(kernel, nest.otherwise);
-    if (nest.kind == Nest::Kind::Run) copies = 1;
-    if (nest.trip && nest.trip->count > 1) {
-      if (copies > most_unrolled_statements / nest.trip->count) {
-        throw Error(
-            ErrorKind::Limit,
-            fmt::format("unrolling '{}' gives more than {} statements", nest.iname,
-                        most_unrolled_statements),
-            {kernel.domain_of(nest.iname).span, "", "split it, and unroll only the inner part"});
-      }
-      copies *= nest.trip->count;
-    }
-    count += copies;
+    const int64_t copies = nest.trip ? std::max<int64_t>(nest.trip->count, 1) : 1;
+    UnrolledSize one = count_unrolled(kernel, nest.body, is_copied || copies > 1);
+    const UnrolledSize otherwise = count_unrolled(kernel, nest.otherwise, is_copied || copies > 1);
+    one.statements += otherwise.statements + (nest.kind == Nest::Kind::Run ? 1 : 0);
+    one.nodes += otherwise.nodes;
+    if (nest.kind == Nest::Kind::Run && is_copied)
+      for_each_node(nest.statement->value, [&](const Expr&) { ++one.nodes; });
+    const auto multiplied = [&](int64_t count, int64_t most, const char* what) {
+      if (copies == 1 || count <= most / copies) return count * copies;
+      throw Error(
+          ErrorKind::Limit,
+          fmt::format("unrolling '{}' gives more than {} {}", nest.iname, most, what),
+          {kernel.domain_of(nest.iname).span, "", "split it, and unroll only the inner part"});
+    };
+    size.statements += multiplied(one.statements, 200'000, "statements");
+    size.nodes += multiplied(one.nodes, 5'000'000, "operands and operators");
   }
-  return count;
+  return size;
 }
 
 /// Whether these nodes keep `array` in memory, by indexing it with a value that is no constant.

@@ -133,8 +133,16 @@ class NestBuilder {
     const std::vector<const Statement*> statements = statements_under(kernel_, launch.body);
     for (const Statement* statement : statements) {
       if (has_collective(kernel_, *statement)) collectives_.insert(statement);
+      int64_t copies = 1;
       for (const Name name : statement->within) {
         const Iname& iname = kernel_.inames.at(name);
+        copies *= 1 + (iname.first_slab > 0 ? 1 : 0) + (iname.last_slab > 0 ? 1 : 0);
+        if (constexpr int64_t most = 4096; copies > most) {
+          throw Error(ErrorKind::Limit,
+                      fmt::format("slabs make more than {} copies of statement '{}'", most,
+                                  statement->name),
+                      {statement->span, "", "give slabs only to the innermost loops"});
+        }
         if (iname.tag.kind == LoopTag::Kind::Group && iname.first_slab + iname.last_slab > 0)
           slabbed.insert(name);
       }

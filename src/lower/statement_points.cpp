@@ -53,9 +53,10 @@ Set StatementPoints::placed_on_grid(const Statement& statement, Set points,
     const GridAxis& axis = grid_.axes[i];
     const bool has_axis = std::ranges::any_of(
         statement.within, [&](Name iname) { return kernel_.inames.at(iname).tag == axis.tag; });
-    if (!has_axis && (everywhere & 1U << i) == 0) {
-      on_grid.push_back(equal_to(Affine(axis.variable), 0));
-    } else if (axis.tag.is_local()) {
+    const bool is_on_first = !has_axis && (everywhere & 1U << i) == 0;
+    if (is_on_first) on_grid.push_back(equal_to(Affine(axis.variable), 0));
+    // No hull would find an end that the first lane shares with a loop of unknown length.
+    if (axis.tag.is_local() && !(is_on_first && axis.last[0].is_constant())) {
       on_grid = poly::operator&(std::move(on_grid), axis.bounds());
     }
   }

@@ -15,6 +15,7 @@ namespace {
 constexpr int64_t shared_storage_alignment = 128;  // That of the widest OpenCL vector.
 constexpr int64_t cache_line = 64;
 constexpr int64_t largest_stack_array = int64_t{64} * 1024;
+constexpr int64_t largest_host_stack = int64_t{1024} * 1024;
 constexpr int64_t largest_group_stack = int64_t{4} * 1024 * 1024;
 
 Expr required_size(const Variable& temporary) {
@@ -144,11 +145,15 @@ class StoragePlanner {
                            .axes = dense_axes({storage.size})});
   }
 
-  void fit_to_target(Storage& storage) const {
+  void fit_to_target(Storage& storage) {
     const auto elements = evaluate(storage.size);
     const int64_t bytes = elements ? *elements * storage.type.size() : INT64_MAX;
     if (runs_on_host(kernel_.target)) {
-      storage.on_heap = bytes > largest_stack_array;
+      // The lanes of ISPC's gang have their private arrays on the stack.
+      const bool is_full = bytes > largest_host_stack - stack_bytes_ && bytes > cache_line &&
+                           kernel_.target.language == Target::Language::C;
+      storage.on_heap = bytes > largest_stack_array || is_full;
+      if (!storage.on_heap) stack_bytes_ += bytes;
     }
     if (grid_.has_lane_loops && bytes >= cache_line) {
       storage.alignment = std::max(storage.alignment, cache_line);
@@ -160,6 +165,7 @@ class StoragePlanner {
   const Kernel& kernel_;
   const Grid& grid_;
   const ScheduleNode& launch_;
+  int64_t stack_bytes_ = 0;
   Expr zero_ = Expr::integer(0);
   Expr one_ = Expr::integer(1);
 };

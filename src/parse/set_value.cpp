@@ -117,29 +117,37 @@ SetValue SetValueParser::sum() {
   return result;
 }
 
-SetValue SetValueParser::product() {
+SetValue SetValueParser::product(bool is_scaled) {
   const Descent descent = descend();
   const Token first = lexer_.peek();
-  if (lexer_.accept("-")) return scaled(product(), -1);
-  if (lexer_.accept("+")) return product();
-  SetValue result = divisions(primary());
+  if (lexer_.accept("-")) return scaled(product(true), -1);
+  if (lexer_.accept("+")) return product(is_scaled);
+  SetValue result = divisions(primary(), is_scaled);
   const bool is_coefficient = first.kind == Token::Kind::Number && is_constant_value(result);
   const bool starts_factor =
       lexer_.at("(") || (lexer_.at(Token::Kind::Word) && !is_set_keyword(lexer_.peek().text));
   if (is_coefficient && (starts_factor || lexer_.accept("*"))) {
-    return multiply(std::move(result), product(), first.begin);
+    return multiply(std::move(result), product(true), first.begin);
   }
   while (lexer_.accept("*")) {
     const bool is_negative = lexer_.accept("-");
     result = multiply(std::move(result), scaled(primary(), is_negative ? -1 : 1), first.begin);
-    result = divisions(std::move(result));
+    result = divisions(std::move(result), false);
   }
   return result;
 }
 
-SetValue SetValueParser::divisions(SetValue value) {
+SetValue SetValueParser::divisions(SetValue value, bool is_scaled) {
   while (lexer_.at("/") || lexer_.at("//") || lexer_.at("%") || lexer_.at("mod")) {
     const Token operation = lexer_.next();
+    if (is_scaled && operation.text != "/") {
+      lexer_.fail_at(
+          operation,
+          fmt::format(
+              "isl and Python differ on whether '{}' applies to the sign or factor in front",
+              operation.text),
+          fmt::format("add parentheses, as in (3*n) {0} 2 or 3*(n {0} 2)", operation.text));
+    }
     spend(value.choices.size() * value.weight);
     if (operation.text.front() == '/') {
       value = scaled(std::move(value), 1, divisor());
@@ -226,6 +234,12 @@ Set SetValueParser::both(Set a, const Set& b) {
 Set SetValueParser::at_most(const SetValue& a, const SetValue& b, int64_t gap) {
   spend(a.choices.size() * b.choices.size() * (a.weight + b.weight));
   const auto ordered = [&](const Fraction& small, const Fraction& large) {
+    // isl would skip a point: it reads `5/2 < i` as `7/2 <= i`.
+    if (gap != 0 && small.denominator != 1) {
+      lexer_.fail_at(lexer_.peek(),
+                     "a fraction before this is the smaller side of a strict comparison",
+                     "round it, as in n//2 < i, or compare with '<='");
+    }
     Fraction slack = fraction_sum(large, small, -1);
     Set points(1);
     points[0].push_back({std::move(slack.numerator) - gap * slack.denominator});

@@ -20,8 +20,7 @@ struct SetValue {
   int64_t weight = 1;    ///< Its size as a tree, which each `mod` doubles.
 };
 
-/// Reads the arithmetic of isl's syntax, in which `mod`, `/` and `//` apply to the factor before
-/// them alone.
+/// Reads the arithmetic of isl's syntax. It refuses what Python would read otherwise, as `3*n//2`.
 class SetValueParser {
  public:
   explicit SetValueParser(Lexer& lexer) : lexer_(lexer) {}
@@ -37,8 +36,8 @@ class SetValueParser {
   [[nodiscard]] Descent descend() { return {lexer_, depth_}; }
 
  private:
-  SetValue product();
-  SetValue divisions(SetValue value);
+  SetValue product(bool is_scaled = false);  ///< `is_scaled` after a sign or a coefficient.
+  SetValue divisions(SetValue value, bool is_scaled);
   SetValue primary();
   SetValue function(const Token& word);
   SetValue extremum(bool is_least);

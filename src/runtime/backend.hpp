@@ -52,6 +52,7 @@ class Module {
 struct Place {
   const void* space = nullptr;
   int64_t address = 0;
+  bool is_read_only = false;
 };
 
 /// What differs between C, OpenCL and CUDA. All functions may be called by several threads at once.

@@ -9,9 +9,6 @@
 namespace polyloom::runtime {
 namespace {
 
-/// What `CallPromises::small_arrays` stays below.
-constexpr int64_t small_limit = int64_t{1} << 30U;
-
 [[noreturn]] void throw_shapeless(const ArrayPlan& array) {
   throw_missing(array.name(), "it has no shape, so it cannot be allocated");
 }
@@ -174,16 +171,21 @@ int64_t Binding::bytes_of(const TemporaryPlan& temporary) const {
 void Binding::measure(Needs& needs) const {
   bool is_wide = false;
   bool is_small = true;
-  for (const ValuePlan& value : plan_->values) {
-    const int64_t size = value.is_size ? values_[value.cell] : 0;
+  const auto measure_size = [&](int64_t size) {
     is_wide = is_wide || size >= small_limit || size <= -small_limit;
-  }
+  };
+  for (const ValuePlan& value : plan_->values)
+    measure_size(value.is_size ? values_[value.cell] : 0);
+  for (const Formula& reach : plan_->reaches) measure_size(reach(values_));
   const auto measure_array = [&](const ArrayPlan& array, const ArrayView& view) {
     const ByteRange range = byte_range(view);
-    if (range.end - std::min<int64_t>(range.begin, 0) < small_limit * array.element_size) return;
+    const int64_t elements =
+        (range.end - std::min<int64_t>(range.begin, 0)) / std::max<int64_t>(array.element_size, 1);
+    if (elements < small_limit) return;
     is_small = false;
-    is_wide = is_wide || array.is_shapeless;
-    for (const int64_t extent : view.shape) is_wide = is_wide || extent >= small_limit;
+    // A kernel may hold a flat offset in a temporary, whose type follows that of the inames.
+    is_wide = is_wide || array.is_shapeless || elements > INT32_MAX;
+    for (const int64_t extent : view.shape) measure_size(extent);
   };
   for (const ArrayPlan& array : plan_->arrays) {
     if (const ArrayView* view = given(array)) {

@@ -11,18 +11,18 @@ std::string as_tuple(const std::vector<std::string>& parts) {
   return fmt::format("({}{})", join(parts, ", "), parts.size() == 1 ? "," : "");
 }
 
-void check_writable(const ArrayPlan& array, const ArrayView& view) {
-  if (view.read_only) {
-    throw Error(ErrorKind::ArgumentValue,
-                fmt::format("'{}' is read-only, but the kernel writes to it", array.name()));
-  }
+void check_distinct(const ArrayPlan& array, const ArrayView& view, const char* fix) {
   if (view.shape.size() != array.axes.size() || has_distinct_elements(view)) return;
-  for (const AxisPlan& axis : array.axes) {
-    if (axis.stride.variables().empty()) continue;
-    throw Error(ErrorKind::ArgumentValue,
-                fmt::format("the kernel writes to '{}', whose elements share memory", array.name()),
-                {.label = "its strides are " + to_string(view.strides), .fix = "pass a copy"});
-  }
+  throw Error(ErrorKind::ArgumentValue,
+              fmt::format("the kernel writes to '{}', whose elements share memory", array.name()),
+              {.label = fmt::format("it has the shape {} and the strides {}", to_string(view.shape),
+                                    to_string(view.strides)),
+               .fix = fix});
+}
+
+void check_writable(const ArrayPlan& array, const ArrayView& view) {
+  if (view.read_only) throw_read_only(array.name());
+  check_distinct(array, view, "pass a copy");
 }
 
 }  // namespace
@@ -31,7 +31,11 @@ void Binding::check() const {
   const bool is_trusting = plan_->code.kernel.options.skip_arg_checks;
   for (const ArrayPlan& array : plan_->arrays) {
     const ArrayView* view = given(array);
-    if (view == nullptr) continue;
+    if (view == nullptr) {
+      if (array.is_written && !array.is_image)
+        check_distinct(array, layout(array), "declare longer strides");
+      continue;
+    }
     check_type(array, *view);
     if (!is_trusting) check_shape(array, *view);
     if (view->size() == 0) continue;
@@ -120,10 +124,12 @@ void Binding::check_strides(const ArrayPlan& array, const ArrayView& view) const
   if (agreeing == array.axes.size()) return;
   Dims expected;
   for (size_t i = 0; i < array.axes.size(); ++i) expected.push_back(expected_at(i));
+  const bool is_whole = view.strides[agreeing] % array.unit == 0;
   throw Error(ErrorKind::ArgumentValue,
               fmt::format("strides mismatch on argument '{}': got {} bytes, expected {}",
                           array.name(), to_string(view.strides), to_string(expected)),
-              {.fix = "pass a copy with those strides, or tag the axes 'stride:auto'"});
+              {.fix = is_whole ? "pass a copy with those strides, or tag the axes 'stride:auto'"
+                               : "pass a copy: a stride must be a whole number of elements"});
 }
 
 /// Without a shape, an offset from the caller simply selects part of the array.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "support/strides.hpp"
 #include "support/text.hpp"
 
 namespace polyloom::runtime {
@@ -42,17 +43,7 @@ int64_t buffer_size(const ArrayView& view) {
 }
 
 bool has_distinct_elements(const ArrayView& view) {
-  if (view.size() == 0) return true;
-  const auto order = [&](size_t axis) { return std::pair(std::abs(view.strides[axis]), axis); };
-  for (size_t axis = 0; axis < view.shape.size(); ++axis) {
-    if (view.shape[axis] == 1) continue;
-    int64_t inner_bytes = view.type.size();
-    for (size_t other = 0; other < view.shape.size(); ++other) {
-      if (order(other) < order(axis)) inner_bytes += order(other).first * (view.shape[other] - 1);
-    }
-    if (order(axis).first < inner_bytes) return false;
-  }
-  return true;
+  return view.size() == 0 || are_strides_apart(view.shape, view.strides, view.type.size());
 }
 
 }  // namespace polyloom::runtime

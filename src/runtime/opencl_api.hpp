@@ -33,6 +33,7 @@ constexpr uint32_t device_version = 0x102F;
 constexpr uint32_t device_platform = 0x1031;
 constexpr uint32_t queue_context = 0x1090;
 constexpr uint32_t queue_device = 0x1091;
+constexpr uint32_t mem_flags = 0x1101;
 constexpr uint32_t mem_context = 0x1106;
 constexpr uint32_t mem_associated_memobject = 0x1107;
 constexpr uint32_t mem_offset = 0x1108;

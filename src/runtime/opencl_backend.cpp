@@ -261,8 +261,11 @@ class OpenCLBackend final : public Backend {
                   fmt::format("'{}' belongs to another OpenCL context than the queue", argument));
     }
     auto* parent = query<Handle>(api().memory_info, array.data, mem_associated_memobject);
-    if (parent == nullptr) return {array.data, 0};
-    return {parent, static_cast<int64_t>(query<size_t>(api().memory_info, array.data, mem_offset))};
+    const bool is_read_only =
+        (query<Flags>(api().memory_info, array.data, mem_flags) & mem_read_only) != 0;
+    if (parent == nullptr) return {array.data, 0, is_read_only};
+    return {parent, static_cast<int64_t>(query<size_t>(api().memory_info, array.data, mem_offset)),
+            is_read_only};
   }
 
   void copy(const ArrayView& to, const ArrayView& from, Order& order) override {

@@ -87,6 +87,7 @@ void Placement::place(const Binding& binding, const Backend& backend, InPlaceVer
     const Place place = view.memory == Memory::Host
                             ? Place{nullptr, reinterpret_cast<intptr_t>(view.data)}
                             : backend.locate(footprint.array->name(), view);
+    if (place.is_read_only && footprint.array->is_written) throw_read_only(footprint.array->name());
     footprint.space = reinterpret_cast<uintptr_t>(place.space);
     footprint.data = place.address;
     is_copied_[footprint.array->slot] = needs_staging(*footprint.array, view, backend) ? 1 : 0;

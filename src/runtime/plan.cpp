@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "ir/affine_expr.hpp"
 #include "support/text.hpp"
 
 namespace polyloom::runtime {
@@ -39,6 +40,9 @@ class PlanBuilder {
         planned.sizes.emplace(name, required(size));
       plan_.requirements.push_back(std::move(planned));
     }
+    for (const Domain& domain : kernel_.domains) {
+      for (const Constraint& constraint : domain.constraints) add_reach(constraint.value);
+    }
     plan_.steps = plan_steps(plan_.code.host);
     for (ValuePlan& value : plan_.values) {
       value.is_in_formula =
@@ -61,6 +65,22 @@ class PlanBuilder {
     }
     for (const Formula::Use& use : formula.variables()) required_cells_.insert(use.number);
     return formula;
+  }
+
+  void add_reach(const Affine& bound) {
+    Affine reach = bound.constant();
+    bool is_far = std::abs(bound.constant()) >= small_limit;
+    bool bounds_loop = false;
+    for (const Affine::Term& term : bound.terms()) {
+      if (term.floor) continue;
+      if (!integers_.contains(term.variable)) {
+        bounds_loop = true;
+        continue;
+      }
+      reach.add(term);
+      is_far = is_far || std::abs(term.coefficient) > 1;
+    }
+    if (is_far && bounds_loop) plan_.reaches.push_back(required(to_expr(reach)));
   }
 
   void add_table(const Variable& variable) {

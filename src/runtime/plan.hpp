@@ -8,6 +8,8 @@
 namespace polyloom::runtime {
 
 constexpr size_t no_slot = SIZE_MAX;
+/// What `CallPromises::small_arrays` stays below.
+constexpr int64_t small_limit = int64_t{1} << 30U;
 
 /// A *cell* is a number for anything that a launch can take: an argument of the lowered kernel, a
 /// global temporary or the iname of a host loop.
@@ -95,6 +97,7 @@ struct Plan {
   std::vector<TemporaryPlan> temporaries;
   std::vector<Equation> equations;
   std::vector<RequirementPlan> requirements;  ///< One for each of the code's.
+  std::vector<Formula> reaches;  ///< The parts of loop bounds that may far exceed each size.
   std::vector<Name> functions;
   std::vector<StepPlan> steps;
 };

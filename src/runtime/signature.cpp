@@ -1,6 +1,8 @@
 #include "runtime/signature.hpp"
 
+#include "analysis/consistency.hpp"
 #include "analysis/rules.hpp"
+#include "analysis/types.hpp"
 #include "analysis/weak_arguments.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
@@ -64,6 +66,29 @@ Kernel move_offset_into_subscripts(Kernel kernel, Name array) {
   });
 }
 
+/// Types that were inferred while the inames had 32 bits would cut the indices that they hold.
+/// `narrow` is the same kernel with those inames.
+Kernel with_wide_temporaries(Kernel wide, Kernel narrow) {
+  std::vector<Name> candidates;
+  for (const Variable& temporary : wide.temporaries) {
+    if (temporary.type == int32 && temporary.initializer.empty())
+      candidates.push_back(temporary.name);
+  }
+  if (candidates.empty()) return wide;
+  const auto inferred = [&](Kernel kernel) {
+    for (const Name name : candidates)
+      kernel.temporaries.edit(name, [](Variable& each) { each.type = {}; });
+    return infer_types(std::move(kernel)).temporaries;
+  };
+  const Table<Variable> before = inferred(std::move(narrow));
+  const Table<Variable> after = inferred(wide);
+  for (const Name name : candidates) {
+    if (before.at(name).type == int32 && after.at(name).type == int64)
+      wide.temporaries.edit(name, [](Variable& each) { each.type = int64; });
+  }
+  return wide;
+}
+
 }  // namespace
 
 NameSet size_names(const Kernel& kernel) {
@@ -90,6 +115,11 @@ NameSet size_names(const Kernel& kernel) {
 void throw_missing(Name argument, const std::string& why) {
   throw Error(ErrorKind::ArgumentType, fmt::format("the argument '{}' is missing", argument),
               {.label = why});
+}
+
+void throw_read_only(Name argument) {
+  throw Error(ErrorKind::ArgumentValue,
+              fmt::format("'{}' is read-only, but the kernel writes to it", argument));
 }
 
 Signature::Signature(const Kernel& kernel)
@@ -120,18 +150,14 @@ Signature::Signature(const Kernel& kernel)
 }
 
 void Signature::add_slots(const Variable& variable, Slot slot) {
+  check_fixed_axes(variable);
   int64_t count = 1;
   for (const Axis& axis : variable.axes) {
     if (axis.layout.kind != AxisLayout::Kind::Separate) continue;
-    const std::optional<int64_t> extent = evaluate(axis.extent);
-    if (!extent) {
-      throw Error(ErrorKind::StaticValue,
-                  fmt::format("a separate axis of '{}' has no constant length", variable.name),
-                  {.span = variable.span, .fix = "set the length with fix_parameters"});
-    }
-    slot.part_counts.push_back(*extent);
+    const int64_t extent = evaluate(axis.extent).value_or(0);
+    slot.part_counts.push_back(extent);
     slot.part.push_back(0);
-    count *= *extent;
+    count *= extent;
   }
   const Dims steps = dense_strides(int8, slot.part_counts);
   for (int64_t number = 0; number < count; ++number) {
@@ -201,7 +227,11 @@ Choice Signature::choice(size_t slot, const Scalar& scalar) const {
 
 Kernel Signature::specialize(Kernel kernel, const std::vector<Choice>& choices,
                              bool wide_indices) const {
-  if (wide_indices) kernel.index_type = int64;
+  std::optional<Kernel> narrow;
+  if (wide_indices) {
+    narrow = specialize(kernel, choices, false);
+    kernel.index_type = int64;
+  }
   for (size_t i = 0; i < slots_.size(); ++i) {
     if (choices[i].includes_offset) {
       kernel = move_offset_into_subscripts(std::move(kernel), slots_[i].variable);
@@ -227,7 +257,7 @@ Kernel Signature::specialize(Kernel kernel, const std::vector<Choice>& choices,
       }
     });
   }
-  return kernel;
+  return narrow ? with_wide_temporaries(std::move(kernel), *std::move(narrow)) : kernel;
 }
 
 }  // namespace polyloom::runtime

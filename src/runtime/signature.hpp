@@ -54,5 +54,6 @@ class Signature {
 [[nodiscard]] NameSet size_names(const Kernel& kernel);
 
 [[noreturn]] void throw_missing(Name argument, const std::string& why = {});
+[[noreturn]] void throw_read_only(Name argument);
 
 }  // namespace polyloom::runtime

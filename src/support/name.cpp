@@ -1,5 +1,6 @@
 #include "polyloom/name.hpp"
 
+#include <pthread.h>
 #include <algorithm>
 #include <deque>
 #include <iterator>
@@ -24,12 +25,17 @@ uint64_t hash_of_name(std::string_view text) {
   return hash_text(text);
 }
 
+constinit std::mutex intern_mutex;
+/// A forked child lacks the thread that held the lock.
+[[maybe_unused]] const int interning_survives_fork = pthread_atfork(
+    [] { intern_mutex.lock(); }, [] { intern_mutex.unlock(); }, [] { intern_mutex.unlock(); });
+
 /// One flat array with linear probing, at most half full.
 class InternTable {
  public:
   const Name::Entry* intern(std::string_view text) {
     const uint64_t hash = hash_of_name(text);
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(intern_mutex);
     if (2 * entries_.size() >= slots_.size()) grow();
     const Name::Entry*& slot = slot_for(hash, text);
     if (slot == nullptr)
@@ -58,7 +64,6 @@ class InternTable {
     for (const Name::Entry& entry : entries_) slot_for(entry.hash, entry.text) = &entry;
   }
 
-  std::mutex mutex_;
   std::deque<Name::Entry> entries_;
   std::vector<const Name::Entry*> slots_ = std::vector<const Name::Entry*>(2048);
 };

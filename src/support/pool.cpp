@@ -1,5 +1,6 @@
 #include "polyloom/pool.hpp"
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <algorithm>
 #include <array>
@@ -59,11 +60,16 @@ size_t blocks_per_page(size_t size_class) {
   return (page_bytes - sizeof(Page)) / (size_class * block_step);
 }
 
+constinit std::mutex depot_mutex;
+/// A forked child lacks the thread that held the lock.
+[[maybe_unused]] const int depot_survives_fork = pthread_atfork(
+    [] { depot_mutex.lock(); }, [] { depot_mutex.unlock(); }, [] { depot_mutex.unlock(); });
+
 class Depot {
  public:
   void deposit(FreeBlock* list, size_t size_class) {
     const size_t all = blocks_per_page(size_class);
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(depot_mutex);
     for (; list != nullptr; list = list->next) {
       const auto address = reinterpret_cast<uintptr_t>(list);
       auto* page = reinterpret_cast<Page*>(address / page_bytes * page_bytes);
@@ -76,7 +82,7 @@ class Depot {
 
   /// At least one block, and at most a full list.
   FreeBlock* withdraw(size_t size_class) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(depot_mutex);
     std::set<Page*>& pages = roomy_[size_class];
     if (pages.empty()) pages.insert(fresh_page(size_class));
     Page& page = **pages.begin();
@@ -118,7 +124,6 @@ class Depot {
     return std::exchange(next_, next_ + page_bytes);
   }
 
-  std::mutex mutex_;
   std::array<std::set<Page*>, size_classes> roomy_;  ///< A page joins once a quarter of it is free.
   std::set<Page*> unused_;
   std::byte* next_ = nullptr;

@@ -4,6 +4,7 @@
 
 #include "ir/diagnostics.hpp"
 #include "support/text.hpp"
+#include "transform/copy_loops.hpp"
 #include "transform/shared_loops.hpp"
 
 namespace polyloom {
@@ -30,6 +31,13 @@ LoopTag resolve_loop_tag(const Kernel& kernel, Name iname, std::string_view text
                          inside);
 }
 
+/// A fetch may share the lanes of its readers, but not their sequential loop.
+void retag(Kernel& kernel, Iname iname) {
+  if (kernel.inames.at(iname.name).tag.is_concurrent() && !iname.tag.is_concurrent())
+    kernel = record_copy_loops(std::move(kernel), {iname.name});
+  kernel.inames.put(std::move(iname));
+}
+
 void put_tag(Kernel& kernel, Name name, const Tag& tag, bool force) {
   using Kind = LoopTag::Kind;
   Iname iname = kernel.inames.at(name);
@@ -47,7 +55,7 @@ void put_tag(Kernel& kernel, Name name, const Tag& tag, bool force) {
     }
     iname.tag = wanted;
   }
-  kernel.inames.put(std::move(iname));
+  retag(kernel, std::move(iname));
 }
 
 std::vector<Name> inames_matching(const Kernel& kernel, Name pattern) {
@@ -96,7 +104,7 @@ Kernel untag_inames(const Kernel& kernel, Name iname,
   if (changed.tag != LoopTag() && unwanted({to_string(changed.tag)})) changed.tag = {};
   std::erase_if(changed.tags, unwanted);
   Kernel result = kernel;
-  result.inames.put(std::move(changed));
+  retag(result, std::move(changed));
   return result;
 }
 

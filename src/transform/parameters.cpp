@@ -157,6 +157,16 @@ Kernel fix_parameters(const Kernel& kernel, const std::vector<std::pair<Name, Ex
                       const StackMatch& within) {
   const Selection selection(kernel, within);
   if (values.empty() || warn_if_empty(kernel, selection, "fix_parameters")) return kernel;
+  for (const auto& [name, value] : values) {
+    const Variable* size = kernel.arguments.find(name);
+    if (size == nullptr || size->type.is_known() || !bounds_a_loop(kernel, name) ||
+        fits_integer_type(evaluate(value).value_or(0), kernel.index_type) ||
+        kernel.index_type == int64)
+      continue;
+    Kernel wide = kernel;
+    wide.index_type = int64;
+    return fix_parameters(wide, values, within);
+  }
   const FixedValues fixed(kernel, values);
   Kernel result =
       rewrite_selected(kernel, selection, [&](const Expr& expr) { return fixed.in_expr(expr); });

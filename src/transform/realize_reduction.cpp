@@ -152,6 +152,11 @@ class Realizer {
   Expr realize(const Expr& expr, const Place& place, NameSet& needs) {
     if (!holds_reduction(expr)) return expr;
     if (expr.is(ExprKind::Reduction)) {
+      // In 16 bits, a sum of ones would stop growing at 2048.
+      if (expr->name == Name("sum") && builder_.types.type_of(expr) == float16) {
+        return Expr::cast(
+            float16, realize(expr.with_operands({Expr::cast(float32, expr[0])}), place, needs));
+      }
       const Computed result = reduce(expr, place);
       if (result.values.size() != 1) {
         throw Error(ErrorKind::Type, fmt::format("'{}' has two results", expr->name),
@@ -193,17 +198,19 @@ class Realizer {
                               quoted_list(taken.list())),
                   {reduction->span, "", "reduce over an iname of its own"});
     }
-    if (options_.force_scan) {
-      const size_t first = builder_.added.size();
-      Computed scanned = realize_scan(builder_, reduction, place, options_.scan_sweep);
-      for (size_t i = first; i < builder_.added.size(); ++i) {
-        for (const Name iname : builder_.added[i].within - place.within) {
-          if (!tag_of(iname).is_concurrent()) loops_.push_back(iname);
-        }
+    const size_t first = builder_.added.size();
+    Computed result = options_.force_scan
+                          ? realize_scan(builder_, reduction, place, options_.scan_sweep)
+                          : reduce_by_tags(reduction, place);
+    for (size_t i = first; i < builder_.added.size(); ++i) {
+      for (const Name iname : builder_.added[i].within - place.within) {
+        if (!tag_of(iname).is_concurrent()) loops_.push_back(iname);
       }
-      return scanned;
     }
+    return result;
+  }
 
+  Computed reduce_by_tags(const Expr& reduction, const Place& place) {
     std::vector<Name> sequential;
     std::vector<Name> concurrent;
     for (const Name iname : reduction->inames) {

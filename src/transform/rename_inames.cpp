@@ -8,6 +8,7 @@
 #include "ir/diagnostics.hpp"
 #include "polyloom/transform/loop_tags.hpp"
 #include "support/text.hpp"
+#include "transform/copy_loops.hpp"
 #include "transform/reindex.hpp"
 #include "transform/shared_loops.hpp"
 
@@ -88,8 +89,9 @@ Kernel fuse_into(const Kernel& kernel, const NameMap<Name>& moves, const Selecti
   if (moves.empty()) return kernel;
   std::vector<Name> fused;
   for (const auto& [from, to] : moves) fused.insert(fused.end(), {from, to});
-  Kernel result =
-      move_to_inames(record_reduction_loops(kernel, NameSet(std::move(fused))), moves, selection);
+  const NameSet loops(std::move(fused));
+  Kernel result = move_to_inames(record_copy_loops(record_reduction_loops(kernel, loops), loops),
+                                 moves, selection);
   MoveChecker checker(kernel, result, moves, options.raise_on_domain_mismatch);
   for (size_t i = 0; i < kernel.statements.size(); ++i) {
     checker.check(kernel.statements[i], selection.contains(i));

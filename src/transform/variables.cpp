@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/iteration.hpp"
 #include "analysis/rules.hpp"
 #include "analysis/types.hpp"
 #include "ir/affine_expr.hpp"
@@ -10,6 +11,7 @@
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
 #include "support/text.hpp"
+#include "transform/dependencies.hpp"
 #include "transform/occurrences.hpp"
 #include "transform/rename_variables.hpp"
 #include "transform/selection.hpp"
@@ -56,8 +58,13 @@ void separate_users(Kernel& kernel, const NameSet& temporaries, Name storage) {
   for_each_occurrence(kernel, temporaries, [&](const Expr& node, const Occurrence& place) {
     note(*place.statement, node->name);
   });
-  for (const Statement& statement : kernel.statements) {
-    for (const Name temporary : statement.code_reads& temporaries) note(statement, temporary);
+  const Kernel expanded = expand_rules(kernel);
+  const IterationSpaces spaces(expanded);
+  for (const Statement& statement : expanded.statements) {
+    const NameSet bounds =
+        spaces.bounding_temporaries(statement.within | reduction_inames(statement));
+    for (const Name temporary : (statement.code_reads | bounds) & temporaries)
+      note(statement, temporary);
   }
   for (const auto& [id, own] : used) {
     Statement user = kernel.statements.at(id);
@@ -157,6 +164,7 @@ Kernel alias_temporaries(const Kernel& kernel, const std::vector<Name>& temporar
       refuse(fmt::format("'{}' has a base storage or an initializer already", name));
     }
     temporary.base_storage = storage;
+    temporary.tags.push_back({aliased_tag});
     result.put_variable(std::move(temporary));
   }
   if (exclusive) separate_users(result, NameSet(temporaries), storage);
@@ -191,6 +199,7 @@ Kernel pack_base_storage(const Kernel& kernel, AddressSpace space, int64_t max_b
                                   {filling.bytes + Expr::integer(step - 1), Expr::integer(step)});
     const Expr offset = simplify_index(steps * Expr::integer(step / size));
     temporary.base_storage = filling.storage;
+    std::erase(temporary.tags, Tag{aliased_tag});
     temporary.offset = offset.is_integer(0) ? Expr() : offset;
     filling.bytes = simplify_index(offset * Expr::integer(size) + bytes);
     result.put_variable(std::move(temporary));

@@ -233,6 +233,10 @@ bool are_outer_loops(const Sites& sites, const NameSet& inames) {
 }
 
 bool replaces(const Site& write, const Site& read) {
+  return (write.member.empty() || write.member == read.member) && replaces_some(write, read);
+}
+
+bool replaces_some(const Site& write, const Site& read) {
   if (!are_comparable(write, read)) return false;
   for (size_t axis = 0; axis < write.subscripts.size(); ++axis) {
     if (write.subscripts[axis].radices != read.subscripts[axis].radices) return false;

@@ -18,5 +18,7 @@ namespace polyloom {
 
 /// Whether a write leaves nothing of the old value of what `read` reads in that element.
 [[nodiscard]] bool replaces(const Site& write, const Site& read);
+/// The same for all of it or for one member.
+[[nodiscard]] bool replaces_some(const Site& write, const Site& read);
 
 }  // namespace polyloom

@@ -60,8 +60,10 @@ std::unordered_set<Name, NameHash> integer_names(const Kernel& kernel) {
 
 }  // namespace
 
-Kernel with_typed_inputs(const Kernel& kernel) {
-  const Kernel expanded = infer_types(expand_rules(kernel));
+Kernel with_typed_inputs(const Kernel& kernel) { return with_typed_inputs(kernel, kernel); }
+
+Kernel with_typed_inputs(const Kernel& kernel, const Kernel& inlined) {
+  const Kernel expanded = infer_types(expand_rules(inlined));
   const auto integers = integer_names(expanded);
   std::unordered_set<Name, NameHash> outputs;
   for (const Statement& statement : expanded.statements) {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/updates.hpp"
+#include "analysis/weak_arguments.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
 #include "transform/dependencies.hpp"
@@ -35,7 +36,7 @@ class FlowComparison {
       is_aliased_ = is_aliased_ || write->variable != read.variable;
       is_exact_ = is_exact_ && is_certain && are_comparable(*write, read);
       // An update passes the old value on.
-      if (is_certain && replaces(*write, read) && !update_operator(survey.kernel, *write)) {
+      if (is_certain && replaces_some(*write, read) && !update_operator(survey.kernel, *write)) {
         overwriters_.push_back(std::move(writer));
       }
     }
@@ -55,9 +56,7 @@ class FlowComparison {
           keeps_steps = obviously_keeps_steps(survey_, with_read(writes_, read), pinned_);
         if (*keeps_steps) continue;
       }
-      // No read is meant to get what the other user of an exclusive storage wrote.
-      const bool is_excluded =
-          is_aliased_ && are_in_conflicting_groups(*write->statement, *read.statement);
+      const bool is_excluded = is_aliased_ && keep_own_values(*write, read);
       const Instance writer = survey_.conflicts.instance(*write, 1);
       const Set original =
           is_excluded ? Set() : reaching(writer, is_lockstep ? View::Lockstep : View::Original);
@@ -142,6 +141,8 @@ class FlowComparison {
     Set pairs = preceding(writer, view);
     for (size_t at = overwriters_.size(); at-- > 0 && !pairs.empty();) {
       const Instance& other = overwriters_[at];
+      if (!replaces(other.site(), reader_.site()) && other.site().member != writer.site().member)
+        continue;
       const Set follows = before(writer, other, view);
       if (follows.empty()) continue;
       const auto [entry, is_new] = overwrites_.try_emplace({at, view});
@@ -182,6 +183,11 @@ bool repeats(const Survey& survey, const Site& earlier, const Site& later) {
 }
 
 }  // namespace
+
+bool keep_own_values(const Site& a, const Site& b) {
+  return are_in_conflicting_groups(*a.statement, *b.statement) ||
+         (has_tag(*a.variable, {aliased_tag}) && has_tag(*b.variable, {aliased_tag}));
+}
 
 LastWrites::LastWrites(const Survey& survey, const Sites& writes) : survey_(survey) {
   for (const Site* write : writes) {

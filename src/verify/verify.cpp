@@ -5,6 +5,8 @@
 
 #include "schedule/preprocess.hpp"
 #include "support/text.hpp"
+#include "transform/inline_callees.hpp"
+#include "verify/callee_parts.hpp"
 #include "verify/check.hpp"
 #include "verify/typed_inputs.hpp"
 
@@ -41,8 +43,11 @@ Verdict Verification::verdict() const {
 
 Verification verify(const Program& program, Name entrypoint) {
   Program typed = program;
-  typed.kernels.put(with_typed_inputs(program.entrypoint(entrypoint)));
-  return verify_schedule(linearize(preprocess_finally(typed, entrypoint)));
+  typed.kernels.put(
+      with_typed_inputs(program.entrypoint(entrypoint), inline_callees(program, entrypoint)));
+  Verification verification = verify_schedule(linearize(preprocess_finally(typed, entrypoint)));
+  if (verification.is_accepted) check_callee_parts(typed, entrypoint, verification.requirements);
+  return verification;
 }
 
 std::string to_string(Verdict verdict) {

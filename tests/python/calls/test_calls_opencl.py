@@ -125,3 +125,11 @@ def test_private_arrays_too_large_for_a_stack(queue):
     )
     knl = lp.split_iname(knl, "i", 128, outer_tag="g.0", inner_tag="l.0")
     assert_array_equal(knl(queue, x=X)[1][0], 20000 * X + sum(range(20000)))
+
+
+def test_a_read_only_buffer_is_no_output(queue, double):
+    flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
+    fixed = cl_array.Array(queue, X.shape, X.dtype, data=cl.Buffer(queue.context, flags, hostbuf=X))
+    assert_array_equal(double(queue, x=fixed)[1][0].get(), 2 * X)
+    with pytest.raises(lp.LoopyError, match="'y' is read-only"):
+        double(queue, x=X, y=fixed)

@@ -316,3 +316,23 @@ def test_a_mistake_in_a_domain_is_explained(domain, says):
 def test_a_comma_between_conditions_is_refused(second):
     with pytest.raises(lp.LoopyError, match="join conditions with 'and'"):
         lp.make_kernel(f"{{[i,j]: 0<=i<n, {second}}}", "y[i,j] = 1")
+
+
+@pytest.mark.parametrize(
+    ("ambiguous", "plain"),
+    [
+        ("i < 3*n//2", "i < (3*n)//2"),
+        ("i < 9 + -n//2", "i < 9 - n//2"),
+        ("2i mod 3 = 1", "(2*i) % 3 == 1"),
+        ("n/2 < i", "n//2 < i"),
+    ],
+)
+def test_a_domain_that_isl_and_python_read_differently_is_refused(run_c, ambiguous, plain):
+    def build(condition):
+        domain = f"{{[i]: 0 <= i < 2n and {condition}}}"
+        return lp.make_kernel(domain, "y[i] = 1", [lp.GlobalArg("y", shape="2*n"), ...])
+
+    with pytest.raises(lp.LoopyError, match=r"add parentheses|round it"):
+        build(ambiguous)
+    (y,) = run_c(build(plain), y=np.zeros(10))
+    assert list(y) == [eval(plain, {"i": i, "n": 5}) for i in range(10)]

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import polyloom as lp
+from polyloom.diagnostic import LimitError
 
 CAPPED = """
 import resource
@@ -40,6 +41,10 @@ EXCESSES = {
         "rules expand",
     ),
     "unrolling": ('"a[i] = i", "{[i]: 0<=i<1000000000}", "i:unr"', "unrolling"),
+    "unrolled terms": (
+        '"a[i] = " + " + ".join(["a[i]"] * 5000), "{[i]: 0<=i<20000}", "i:unr"',
+        "operands and operators",
+    ),
     "integers": ('"a[i] = 1", f"{{[i]: 0 <= i < {2**62}*({2**62}*n)}}"', "64 bits"),
 }
 
@@ -53,6 +58,19 @@ def test_too_much_is_refused(excess):
     assert done.returncode == 0, done.stderr[-2000:]
     assert reason in done.stdout
     assert len(done.stdout) < 600
+
+
+def test_slabs_and_separate_parts_are_limited():
+    inames = [f"i{k}" for k in range(16)]
+    knl = lp.make_kernel([f"{{[{i}]: 0<={i}<n}}" for i in inames], f"a[0] += {'+'.join(inames)}")
+    for iname in inames:
+        knl = lp.split_iname(knl, iname, 4, slabs=(1, 1))
+    with pytest.raises(LimitError, match="slabs make more than"):
+        lp.generate_code_v2(knl)
+
+    knl = lp.make_kernel("{[i]: 0<=i<100000000}", "a[i] = i")
+    with pytest.raises(LimitError, match="separate parts"):
+        lp.tag_array_axes(knl, "a", "sep")()
 
 
 def test_a_long_chain_of_remainders_is_computed(run_c):

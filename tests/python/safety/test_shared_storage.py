@@ -76,3 +76,35 @@ def test_a_rule_does_not_read_storage_that_has_been_reused():
     )
     with pytest.raises(lp.LoopyError, match="'p' shares its storage"):
         lp.assignment_to_subst(knl, "t")
+
+
+@pytest.mark.parametrize("exclusive", [True, False])
+def test_an_alias_may_not_overwrite_the_bound_of_a_loop(run_c, exclusive):
+    text = """for i
+        <> first = starts[i]
+        <> last = starts[i + 1]
+        y[i] = sum(p, p)
+        <> spare = 2*starts[i]
+        z[i] = spare
+    end"""
+    knl = lp.make_kernel(["{[i]: 0<=i<n}", "{[p]: first<=p<last}"], text, seq_dependencies=True)
+
+    def run(names):
+        aliased = lp.alias_temporaries(knl, names, synchronize_for_exclusive_use=exclusive)
+        return run_c(aliased, starts=np.array([1, 3, 6], np.int32))
+
+    assert_array_equal(run("first,spare"), [[3, 12], [2, 6]])
+    with pytest.raises(lp.LoopyError, match="cannot share storage"):
+        run("first,last")
+
+
+def test_aliases_keep_their_values_without_exclusive_use(run_c):
+    text = "for i\n<> s = a[i]\n<> t = 2*a[i]\nx[i] = s + t\n<> u = 3*a[i]\ny[i] = u\nend"
+    knl = lp.make_kernel("{[i]: 0<=i<8}", text, seq_dependencies=True)
+
+    def run(names):
+        return run_c(lp.alias_temporaries(knl, names, synchronize_for_exclusive_use=False), a=A)
+
+    assert_array_equal(run("s,u"), [3 * A, 3 * A])
+    with pytest.raises(RaceError, match="'s' and 't' cannot share storage"):
+        run("s,t")

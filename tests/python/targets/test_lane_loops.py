@@ -91,3 +91,10 @@ def test_a_compiler_without_vector_types_is_refused():
     knl = lp.make_kernel("{[i]: 0<=i<32}", "y[i] = 2*x[i]", target=lp.ExecutableCTarget("tcc"))
     with pytest.raises(lp.LoopyError, match="need GCC or Clang"):
         lp.split_iname(knl, "i", 4, inner_tag="vec")(x=np.arange(32.0))
+
+
+def test_a_statement_on_one_lane_beside_a_loop_of_unknown_length(run):
+    knl = lp.make_kernel("{[i]: 1<=i<n}", "y[i - 1] = i\nz = n", assumptions="n <= 64")
+    for n in 0, 1, 6:
+        y, z = run(lp.tag_inames(knl, "i:l.0"), n=n)
+        assert (list(y), z) == (list(range(1, n)), n)

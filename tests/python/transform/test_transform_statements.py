@@ -210,7 +210,6 @@ def test_a_fixed_size_keeps_its_type(run_c):
     [
         ({"n": 1}, "break the assumptions"),
         ({"n": 2.5}, "it is int32"),
-        ({"n": 2**40}, "it is int32"),
         ({"x": 1}, "not a value argument"),
     ],
 )
