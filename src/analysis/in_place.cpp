@@ -18,7 +18,7 @@ bool reads_first(const Conflicts& conflicts, const Reachability& reachability, c
       !read.is_write && (&writer == &reader || reachability.leads_to(reader, writer));
   const Instance a = conflicts.instance(write, 0);
   const Instance b = conflicts.instance(read, 1);
-  const std::vector<Case> cases = same_element(a, b);
+  const Meeting cases = same_element(a, b);
   if (!is_earlier) return !find_case(cases, {});
   const std::vector<Name> shared = (writer.within & read.inames).list();
   if (find_case(cases, {any_differs(value_pairs(a, b, shared))})) return false;

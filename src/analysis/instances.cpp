@@ -164,15 +164,39 @@ std::vector<Case> equal_subscripts(const Instance& a, const Instance& b, Copies 
   return cases;
 }
 
-/// `points_of`, without the search for parts that are empty if there is only one.
+/// Only if it has many parts is it worth a search for the empty ones.
+Set intersection(const Set& a, const Set& b) {
+  if (a.size() * b.size() > 2) return poly::intersect(a, b);
+  Set both;
+  for (const Conjunction& first : a) {
+    for (const Conjunction& second : b) both.push_back(poly::joined({first, second}));
+  }
+  return both;
+}
+
+/// `points_of`, without that search if there is only one part.
 Set points_for_instance(const Kernel& kernel, const IterationSpaces& spaces, const Site& site) {
   const Set& all = spaces.points(site.inames);
   if (all.size() != 1 || site.condition.size() != 1) return points_of(site, kernel, spaces);
-  Set points(1);
-  points[0].reserve(all[0].size() + site.condition[0].size() + kernel.assumptions.size());
-  for (const Conjunction* more : {&all[0], &site.condition[0], &kernel.assumptions})
-    points[0].insert(points[0].end(), more->begin(), more->end());
+  Set points;
+  points.push_back(poly::joined({all[0], site.condition[0], kernel.assumptions}));
   return points;
+}
+
+std::optional<Case> first_case(const Meeting& meeting, const std::vector<Set>& sets,
+                               poly::Effort effort) {
+  for (const bool exact : {true, false}) {
+    for (const Case& equal : meeting.equal_subscripts) {
+      if (equal.is_exact != exact) continue;
+      for (const Conjunction& first : meeting.a.points()) {
+        for (const Conjunction& second : meeting.b.points()) {
+          if (auto part = poly::first_choice({equal.constraints, first, second}, sets, effort))
+            return Case{*std::move(part), exact};
+        }
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -188,10 +212,10 @@ Instance::Instance(const Kernel& kernel, const IterationSpaces& spaces, const Si
   for (const OpaqueTerm& term : site.opaque_terms) {
     rename(term.variable);
     if (!term.values.empty()) {
-      points_ = poly::intersect(points_, term.values);
+      points_ = intersection(points_, term.values);
     } else if (term.modulus > 0) {
       const Affine value(term.variable);
-      points_ = poly::intersect(points_, {{at_least(value, 0), less_than(value, term.modulus)}});
+      points_ = intersection(points_, {{at_least(value, 0), less_than(value, term.modulus)}});
     }
   }
   for (Conjunction& part : points_) {
@@ -228,38 +252,30 @@ NameSet Instance::variables() const {
   return NameSet(std::move(names));
 }
 
-std::vector<Case> same_element(const Instance& a, const Instance& b, Copies copies) {
-  std::vector<Case> cases;
-  if (touch_different_members(a.site(), b.site())) return cases;
-  for (const Case& equal : equal_subscripts(a, b, copies)) {
+std::vector<Case> Meeting::cases() const {
+  std::vector<Case> all;
+  for (const Case& equal : equal_subscripts) {
     for (const Conjunction& first : a.points()) {
-      for (const Conjunction& second : b.points()) {
-        Conjunction all;
-        all.reserve(equal.constraints.size() + first.size() + second.size());
-        for (const Conjunction* more : {&equal.constraints, &first, &second})
-          all.insert(all.end(), more->begin(), more->end());
-        cases.push_back({std::move(all), equal.is_exact && a.is_exact() && b.is_exact()});
-      }
+      for (const Conjunction& second : b.points())
+        all.push_back({poly::joined({equal.constraints, first, second}), equal.is_exact});
     }
   }
-  return cases;
+  return all;
 }
 
-std::optional<Case> find_case(const std::vector<Case>& cases, const std::vector<Set>& sets) {
-  for (const bool exact : {true, false}) {
-    for (const Case& candidate : cases) {
-      if (candidate.is_exact != exact) continue;
-      if (auto part = poly::first_choice(candidate.constraints, sets))
-        return Case{*std::move(part), exact};
-    }
-  }
-  return std::nullopt;
+Meeting same_element(const Instance& a, const Instance& b, Copies copies) {
+  if (touch_different_members(a.site(), b.site())) return {a, b, {}};
+  Meeting meeting{a, b, equal_subscripts(a, b, copies)};
+  for (Case& each : meeting.equal_subscripts) each.is_exact &= a.is_exact() && b.is_exact();
+  return meeting;
 }
 
-bool may_have_case(const std::vector<Case>& cases, const std::vector<Set>& sets) {
-  return std::any_of(cases.begin(), cases.end(), [&](const Case& candidate) {
-    return poly::first_choice(candidate.constraints, sets, poly::Effort::Quick).has_value();
-  });
+std::optional<Case> find_case(const Meeting& meeting, const std::vector<Set>& sets) {
+  return first_case(meeting, sets, poly::Effort::Exact);
+}
+
+bool may_have_case(const Meeting& meeting, const std::vector<Set>& sets) {
+  return first_case(meeting, sets, poly::Effort::Quick).has_value();
 }
 
 ValuePairs value_pairs(const Instance& a, const Instance& b, const std::vector<Name>& inames) {

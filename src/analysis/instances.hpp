@@ -38,16 +38,23 @@ struct Case {
   bool is_exact = true;
 };
 
-/// The pairs that touch the same element, of all that run.
-[[nodiscard]] std::vector<Case> same_element(const Instance& a, const Instance& b,
-                                             Copies copies = Copies::Distinguished);
+/// The pairs that touch the same element, of all that run. The instances must outlive it.
+struct Meeting {
+  const Instance& a;
+  const Instance& b;
+  std::vector<Case> equal_subscripts;
 
-/// A part of one of `cases` that is not empty and lies in each of `sets`; an exact one if possible.
-[[nodiscard]] std::optional<Case> find_case(const std::vector<Case>& cases,
-                                            const std::vector<Set>& sets);
+  /// Each of those with each part of the points of both.
+  [[nodiscard]] std::vector<Case> cases() const;
+};
+[[nodiscard]] Meeting same_element(const Instance& a, const Instance& b,
+                                   Copies copies = Copies::Distinguished);
+
+/// A part of `meeting` that is not empty and lies in each of `sets`; an exact one if possible.
+[[nodiscard]] std::optional<Case> find_case(const Meeting& meeting, const std::vector<Set>& sets);
 
 /// A cheaper test, which may be true where `find_case` finds nothing.
-[[nodiscard]] bool may_have_case(const std::vector<Case>& cases, const std::vector<Set>& sets);
+[[nodiscard]] bool may_have_case(const Meeting& meeting, const std::vector<Set>& sets);
 
 /// Two values, one from each execution.
 using ValuePairs = std::vector<std::pair<Affine, Affine>>;

@@ -28,9 +28,11 @@ bool is_empty_by_digits(const Conjunction& known) {
 /// together, and asked about alone.
 class ChoiceSearch {
  public:
-  ChoiceSearch(const Conjunction& known, const std::vector<Set>& sets, Effort effort)
+  ChoiceSearch(Known known, const std::vector<Set>& sets, Effort effort)
       : known_(known), sets_(sets), effort_(effort) {
-    if (std::ranges::any_of(known, is_long_equality)) return;
+    for (const Conjunction& part : known) {
+      if (std::ranges::any_of(part, is_long_equality)) return;
+    }
     try {
       prepare();
     } catch (const Error&) {
@@ -64,7 +66,9 @@ class ChoiceSearch {
   void prepare() {
     common_.emplace([](const Affine::Term& /*term*/) { return true; },
                     Elimination::Rounding::Outward);
-    for (const Constraint& constraint : known_) common_->add(constraint);
+    for (const Conjunction& part : known_) {
+      for (const Constraint& constraint : part) common_->add(constraint);
+    }
     for (const Set& set : sets_) {
       for (const Conjunction& part : set) {
         for (const Constraint& constraint : part)
@@ -87,7 +91,7 @@ class ChoiceSearch {
   }
 
   [[nodiscard]] Conjunction chosen() const {
-    Conjunction all = known_;
+    Conjunction all = joined(known_);
     for (const Conjunction* part : parts_) all.insert(all.end(), part->begin(), part->end());
     return all;
   }
@@ -101,7 +105,7 @@ class ChoiceSearch {
     return all;
   }
 
-  const Conjunction& known_;
+  Known known_;
   const std::vector<Set>& sets_;
   Effort effort_;
   std::optional<Elimination> common_;  ///< Nothing if it would be too large.
@@ -111,8 +115,16 @@ class ChoiceSearch {
 
 }  // namespace
 
-std::optional<Conjunction> first_choice(const Conjunction& known, const std::vector<Set>& sets,
-                                        Effort effort) {
+Conjunction joined(Known known) {
+  size_t count = 0;
+  for (const Conjunction& part : known) count += part.size();
+  Conjunction all;
+  all.reserve(count);
+  for (const Conjunction& part : known) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
+std::optional<Conjunction> first_choice(Known known, const std::vector<Set>& sets, Effort effort) {
   if (std::ranges::any_of(sets, &Set::empty)) return std::nullopt;
   return ChoiceSearch(known, sets, effort).from(0, 0);
 }

@@ -175,7 +175,7 @@ void FetchOrder::require_same_order(const Statement& writer, Name variable, cons
     const Instance write(kernel_, spaces_, written, 1);
     for (const Site& site : reads) {
       const Instance read(kernel_, spaces_, site, 0);
-      const std::vector<Case> cases = same_element(write, read);
+      const Meeting cases = same_element(write, read);
       for (const bool is_stale : {true, false}) {
         const Instance& first = is_stale ? write : read;
         const Instance& second = is_stale ? read : write;

@@ -174,12 +174,13 @@ class UnprovedFinder {
 
     const Instance a = conflicts_.instance(write, 0);
     const Instance b = conflicts_.instance(other, 1);
-    const std::vector<Case> cases = same_element(a, b);
     std::vector<Set> sets(1);
     if (write.expr != other.expr) {
       sets.push_back({all_equal(value_pairs(a, b, loops_outside(write, other)))});
     }
     if (other.is_write) sets.push_back(storing_different_values(kernel_, elements, a, b));
+    if (other.is_write && sets.back().empty()) return {};
+    const Meeting cases = same_element(a, b);
     const bool is_indirect_update = !write.opaque_terms.empty() && can_be_atomic(write, other);
     NameSet unproved;
     for (const Name iname : inames) {

@@ -107,7 +107,7 @@ class DependenceFinder {
                     const NameSet& inner) {
     const Instance a(kernel_, spaces_, earlier, 0);
     const Instance b(kernel_, spaces_, later, 1);
-    const std::vector<Case> cases = same_element(a, b);
+    const Meeting cases = same_element(a, b);
     Conjunction carried = all_equal(value_pairs(a, b, same.list()));
     carried.push_back(less_than(a(carrier), b(carrier)));
     if (!find_case(cases, {{carried}})) return;

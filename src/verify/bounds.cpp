@@ -43,12 +43,10 @@ struct Overrun {
   Set sizes;
 };
 
-struct KnownCorners {
-  const Statement* statement = nullptr;
-  NameSet inames;
-  Set condition;
-  Expr index;
-  std::vector<Corner> corners;
+/// One subscript of an access.
+struct SubscriptPlace {
+  const Site* site = nullptr;
+  size_t axis = 0;
 };
 
 class BoundsChecker {
@@ -97,8 +95,9 @@ class BoundsChecker {
         doubt(site, "has no shape to check against");
       } else if (site.indices[axis]) {
         check_affine(site, *site.indices[axis], *limits[axis]);
-      } else if (!is_clamped(site, site.expr[axis], (*limits[axis])[1]) ||
-                 !is_clamped(site, site.expr[axis], (*limits[axis])[0])) {
+      } else if (!repeats_a_safe_one(site, axis, *limits[axis]) &&
+                 (!is_clamped(site, site.expr[axis], (*limits[axis])[1]) ||
+                  !is_clamped(site, site.expr[axis], (*limits[axis])[0]))) {
         check_resolved(site, resolved(site), axis, *limits[axis]);
       }
     }
@@ -139,31 +138,39 @@ class BoundsChecker {
           return term.values.empty() && leading.mentions(term.variable);
         });
     const auto is_in_range = [&](const Limit& limit) {
-      return limit.affine && poly::implies(ranges_of_remainders(resolved),
+      return limit.affine && poly::implies(ranges_of_terms(resolved),
                                            inside(leading, *limit.affine, limit.is_upper));
     };
     if (subscript.radices.empty() && std::ranges::all_of(ends, is_in_range)) return;
     if (const auto own = is_known ? limits_of_leading_digit(subscript, ends) : std::nullopt)
       return check_affine(site, leading, *own);
     const auto is_safe = [&](const Limit& limit) {
-      return keeps_remainders_within(resolved, leading, limit);
+      return limit.affine &&
+             terms_exclude(resolved, outside_of(leading, *limit.affine, limit.is_upper),
+                           poly::Effort::Exact);
     };
-    if (subscript.radices.empty() && std::all_of(ends.begin(), ends.end(), is_safe)) return;
-    const std::vector<Corner>& corners = corners_at(resolved, axis);
-    check_corners(site, corners, ends);
-    doubt(site, corners.empty() ? "has a subscript that is not affine"
-                                : "is not affine, and is checked only at the ends of its loops");
+    if (subscript.radices.empty() && std::all_of(ends.begin(), ends.end(), is_safe)) {
+      last_safe_ = {&site, axis};
+      safe_ends_ = ends;
+      return;
+    }
+    if (!repeats(last_cornered_, site, axis)) corners_ = corners_of(survey_, resolved, axis);
+    last_cornered_ = {&site, axis};
+    check_corners(site, corners_, ends);
+    doubt(site, corners_.empty() ? "has a subscript that is not affine"
+                                 : "is not affine, and is checked only at the ends of its loops");
   }
 
   /// An input and an output often have the same subscript.
-  const std::vector<Corner>& corners_at(const Site& site, size_t axis) {
-    auto& [statement, inames, condition, index, corners] = last_corners_;
-    if (statement != site.statement || inames != site.inames || condition != site.condition ||
-        index != site.expr[axis] || !site.condition_is_exact) {
-      last_corners_ = {site.condition_is_exact ? site.statement : nullptr, site.inames,
-                       site.condition, site.expr[axis], corners_of(survey_, site, axis)};
-    }
-    return corners;
+  static bool repeats(const SubscriptPlace& known, const Site& site, size_t axis) {
+    return known.site != nullptr && known.site->statement == site.statement &&
+           known.site->expr[known.axis] == site.expr[axis] && run_alike(*known.site, site) &&
+           known.site->condition_is_exact == site.condition_is_exact;
+  }
+
+  [[nodiscard]] bool repeats_a_safe_one(const Site& site, size_t axis, const Ends& ends) const {
+    return repeats(last_safe_, site, axis) &&
+           std::ranges::equal(safe_ends_, ends, {}, &Limit::value, &Limit::value);
   }
 
   /// In an array of `n*m` elements, `i*m + j` with `0 <= j < m` is inside if `0 <= i < n`.
@@ -183,10 +190,16 @@ class BoundsChecker {
         {}, std::accumulate(factors.begin(), factors.end(), Expr::integer(1), std::multiplies()));
   }
 
-  [[nodiscard]] Conjunction ranges_of_remainders(const Site& site) const {
+  /// A remainder is below its divisor, and `i*n` lies between the extremes of `i` times `n`.
+  [[nodiscard]] Conjunction ranges_of_terms(const Site& site) const {
     static const Name placeholder = "?";
     Conjunction ranges;
     for (const OpaqueTerm& term : site.opaque_terms) {
+      if (const auto steps =
+              term.slope ? survey_.elements.interval(&term.arguments[0]) : std::nullopt) {
+        ranges.push_back(at_least(Affine(term.variable), *term.slope * steps->low));
+        ranges.push_back(at_most(Affine(term.variable), *term.slope * steps->high));
+      }
       if (!term.function.is(ExprKind::Remainder) || !term.function[1].is(ExprKind::Variable) ||
           term.function[1]->name != placeholder) {
         continue;
@@ -200,15 +213,6 @@ class BoundsChecker {
       ranges.push_back(less_than(Affine(term.variable), divisor));
     }
     return ranges;
-  }
-
-  /// Whether those and the loops are enough to keep `index` inside.
-  [[nodiscard]] bool keeps_remainders_within(const Site& site, const Affine& index,
-                                             const Limit& limit) const {
-    if (!limit.affine) return false;
-    Conjunction outside = ranges_of_remainders(site);
-    outside.push_back(less_than(inside(index, *limit.affine, limit.is_upper).value, 0));
-    return poly::intersect(survey_.conflicts.instance(site, 0).points(), {outside}).empty();
   }
 
   /// These executions do happen, so no legal call is refused.
@@ -234,6 +238,10 @@ class BoundsChecker {
 
   static Constraint inside(const Affine& index, const Affine& limit, bool is_upper) {
     return is_upper ? less_than(index, limit) : at_least(index, limit);
+  }
+
+  static Constraint outside_of(const Affine& index, const Affine& limit, bool is_upper) {
+    return is_upper ? at_least(index, limit) : less_than(index, limit);
   }
 
   /// For a limit that is not affine, such as `max(n, m)`, it is enough to be within one part.
@@ -280,18 +288,18 @@ class BoundsChecker {
       }
     };
     for (const Expr& test : conditions_of(site)) apply(test, true);
-    return !poly::first_choice(survey_.spaces.context(site.inames), {guarded.condition});
+    return !poly::first_choice({survey_.spaces.context(site.inames)}, {guarded.condition});
   }
 
-  /// Whether the condition and the cases of the terms in `beyond` rule it out.
-  [[nodiscard]] bool cases_exclude(const Site& site, const Constraint& beyond) const {
-    std::vector<Set> sets{site.condition};
+  /// Whether the loops, the condition and what is known of the terms in `beyond` rule it out.
+  [[nodiscard]] bool terms_exclude(const Site& site, const Constraint& beyond,
+                                   poly::Effort effort) const {
+    std::vector<Set> sets{survey_.spaces.points(site.inames), site.condition};
     for (const OpaqueTerm& term : site.opaque_terms) {
       if (!term.values.empty() && beyond.value.mentions(term.variable)) sets.push_back(term.values);
     }
-    const Conjunction& context = survey_.spaces.context(site.inames);
-    return sets.size() > 1 &&
-           !poly::first_choice(poly::operator&(context, beyond), sets, poly::Effort::Quick);
+    const Conjunction ranges = poly::operator&(ranges_of_terms(site), beyond);
+    return !poly::first_choice({ranges, survey_.kernel.assumptions}, sets, effort);
   }
 
   [[nodiscard]] bool conditions_exclude(const Site& site, const Constraint& beyond) {
@@ -302,7 +310,8 @@ class BoundsChecker {
     return std::ranges::all_of(site.condition, excludes) ||
            ((site.condition.size() > 2 || !site.condition_is_exact) &&
             own_tests_exclude(site, beyond)) ||
-           (has_terms(site, beyond.value) && cases_exclude(resolved(site), beyond));
+           (has_terms(site, beyond.value) &&
+            terms_exclude(resolved(site), beyond, poly::Effort::Quick));
   }
 
   /// Whether `value` names anything but the loops of `site` and sizes.
@@ -336,7 +345,7 @@ class BoundsChecker {
   /// Finds the sizes at which `index` passes `limit`, and refuses the kernel or those sizes.
   void resolve(const Site& site, const Affine& index, const Limit& limit) {
     const Affine end = limit.affine.value_or(Affine(limit_symbol()));
-    const Constraint beyond = less_than(inside(index, end, limit.is_upper).value, 0);
+    const Constraint beyond = outside_of(index, end, limit.is_upper);
     if (conditions_exclude(site, beyond)) return;
     const bool is_plain = !has_terms(site, beyond.value) && site.condition_is_exact &&
                           survey_.spaces.bounding_temporaries(site.inames).empty() &&
@@ -441,7 +450,10 @@ class BoundsChecker {
   RecentAnswers<std::pair<const Variable*, Limits>> limits_;
   RecentAnswers<Fact> facts_;
   std::optional<Site> resolved_;
-  KnownCorners last_corners_;
+  SubscriptPlace last_safe_;
+  Ends safe_ends_ = {};
+  SubscriptPlace last_cornered_;
+  std::vector<Corner> corners_;
   RecentAnswers<Overrun> overruns_;
   CallConditions calls_;
 };

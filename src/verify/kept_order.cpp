@@ -35,12 +35,13 @@ std::optional<Reversal> find_reversal(const Survey& survey, const Site& earlier,
     }
   }
   std::vector<Set> sets(3);
+  if (earlier.is_write && later.is_write) {
+    sets.push_back(storing_different_values(survey.kernel, survey.elements, a, b));
+    if (sets.back().empty()) return std::nullopt;
+  }
   sets[0].push_back(all_equal(value_pairs(a, b, same.list())));
   sets[1] = before_originally(survey, a, b, survey.reading);
   sets[2] = before_as_scheduled(survey, b, a);
-  if (earlier.is_write && later.is_write) {
-    sets.push_back(storing_different_values(survey.kernel, survey.elements, a, b));
-  }
   auto found = find_case(same_element(a, b), sets);
   if (!found) return std::nullopt;
   return Reversal{&earlier, &later, *std::move(found)};
@@ -126,10 +127,13 @@ bool any_reversal(const Survey& survey, const Sites& sites, const NameSet& pinne
     if (!found && &a != &b) found = find_reversal(survey, a, b, pinned);
     return found && is_wanted(*found);
   };
+  const auto matters = [&](const Statement& a, const Statement& b) {
+    return share_a_free_loop(a, b, pinned);
+  };
   const std::vector<Sites> groups = reorderable_groups(survey, sites, pinned);
   return std::any_of(groups.begin(), groups.end(), [&](const Sites& group) {
     return !repeats_keep_order(survey, group, pinned) &&
-           survey.search_pairs(group, compare, share_a_loop);
+           survey.search_pairs(group, compare, matters);
   });
 }
 

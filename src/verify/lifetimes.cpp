@@ -165,7 +165,7 @@ class Coverage {
     }
     const Conjunction together = all_equal(value_pairs(writer, reader, same.list()));
     Set reads;
-    for (const Case& pairs : same_element(writer, reader)) {
+    for (const Case& pairs : same_element(writer, reader).cases()) {
       for (const Conjunction& order : before_originally(survey_, writer, reader, survey_.reading)) {
         const Conjunction part = pairs.constraints & together & order;
         if (poly::is_empty(part)) continue;

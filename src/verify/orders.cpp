@@ -269,9 +269,16 @@ Set before_as_scheduled(const Survey& survey, const Instance& a, const Instance&
   return precedes(value_pairs(a, b, loops), stands_before(survey, a.site(), b.site()));
 }
 
-bool share_a_loop(const Statement& a, const Statement& b) {
-  const auto is_shared = [&](const Origin& loop) { return find_origin(b, loop.iname) != nullptr; };
-  return std::ranges::any_of(a.origin, is_shared) || a.within.intersects(b.within);
+bool share_a_free_loop(const Statement& a, const Statement& b, const NameSet& pinned) {
+  const auto is_free = [&](Name name) { return a.within.contains(name) && !pinned.contains(name); };
+  const auto was_shared = [&](const Origin& loop) {
+    const Origin* other = find_origin(b, loop.iname);
+    if (other == nullptr) return false;
+    bool moves = other->value != loop.value;
+    poly::for_each_variable(loop.value, [&](Name name) { moves = moves || is_free(name); });
+    return moves;
+  };
+  return std::ranges::any_of(b.within, is_free) || std::ranges::any_of(a.origin, was_shared);
 }
 
 bool obviously_in_order(const Survey& survey, const Statement& a, const Statement& b,

@@ -17,8 +17,9 @@ namespace polyloom {
 /// two executions, it agrees with this; where it does not, that is a race.
 [[nodiscard]] Set before_as_scheduled(const Survey& survey, const Instance& a, const Instance& b);
 
-/// Whether a loop is around both, or once was. If not, no schedule changes their order.
-[[nodiscard]] bool share_a_loop(const Statement& a, const Statement& b);
+/// Whether a loop that is not `pinned` is around both, or once was. If not, no schedule changes
+/// their order.
+[[nodiscard]] bool share_a_free_loop(const Statement& a, const Statement& b, const NameSet& pinned);
 
 /// A cheap proof that the two orders agree on executions with equal `pinned` inames.
 [[nodiscard]] bool obviously_in_order(const Survey& survey, const Statement& a, const Statement& b,

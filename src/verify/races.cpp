@@ -180,6 +180,7 @@ class RaceFinder {
   bool report(const Instance& a, const Instance& b, std::vector<Set> sets, Scope across) {
     if (first_.is_write && second_.is_write) {
       sets.push_back(storing_different_values(survey_.kernel, survey_.elements, a, b));
+      if (sets.back().empty()) return false;
     }
     const auto found = find_case(same_element(a, b), sets);
     if (!found) return false;

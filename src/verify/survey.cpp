@@ -91,9 +91,9 @@ Survey::Survey(const Schedule& schedule, const IterationSpaces& known, Mode mode
   std::erase_if(storages_, [](const Sites& sites) { return sites.empty(); });
 }
 
-bool Survey::search_pairs(const Sites& sites,
-                          const std::function<bool(const Site&, const Site&)>& is_last,
-                          bool (*matters)(const Statement&, const Statement&)) const {
+bool Survey::search_pairs(
+    const Sites& sites, const std::function<bool(const Site&, const Site&)>& is_last,
+    const std::function<bool(const Statement&, const Statement&)>& matters) const {
   const auto is_violated = [&](const Site* site) {
     const auto found = findings_.find(site);
     return found != findings_.end() && found->second.order == Verdict::Violated;
@@ -107,7 +107,7 @@ bool Survey::search_pairs(const Sites& sites,
       all.push_back(later);
       if (later->is_write) writes.push_back(later);
       for (const Site* earlier : later->is_write ? all : writes) {
-        if (matters != nullptr && !matters(*earlier->statement, *later->statement)) continue;
+        if (matters && !matters(*earlier->statement, *later->statement)) continue;
         if (is_violated(earlier) && is_violated(later)) continue;
         if (!elements.obviously_disjoint(*earlier, *later) && !are_interleaved(*earlier, *later) &&
             is_last(*earlier, *later))

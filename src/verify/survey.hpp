@@ -50,9 +50,9 @@ class Survey {
   /// Calls `is_last` on the pairs of `sites` with a write that may touch one element, the earlier
   /// one first, and tells whether it stopped the search. A write is also paired with itself.
   /// `matters`, if given, is a cheaper test that a pair must pass first.
-  bool search_pairs(const Sites& sites,
-                    const std::function<bool(const Site&, const Site&)>& is_last,
-                    bool (*matters)(const Statement&, const Statement&) = nullptr) const;
+  bool search_pairs(
+      const Sites& sites, const std::function<bool(const Site&, const Site&)>& is_last,
+      const std::function<bool(const Statement&, const Statement&)>& matters = {}) const;
 
   /// Throws `error`, or reports it against `sites`.
   void refuse(Aspect aspect, const Sites& sites, bool is_proved, const Error& error);

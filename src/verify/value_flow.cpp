@@ -130,7 +130,7 @@ class FlowComparison {
   [[nodiscard]] Set preceding(const Instance& writer, View view) const {
     const Copies copies = view == View::Original ? Copies::Merged : Copies::Distinguished;
     Set pairs;
-    for (const Case& same : same_element(writer, reader_, copies)) {
+    for (const Case& same : same_element(writer, reader_, copies).cases()) {
       pairs.push_back(poly::operator&(same.constraints, same_copy(writer, view)));
     }
     return poly::intersect(pairs, before(writer, reader_, view));

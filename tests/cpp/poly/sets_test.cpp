@@ -206,8 +206,8 @@ TEST_F(AgainstEnumeration, TheFirstChoiceWithAPointIsFound) {
             std::find_if(choices.begin(), first, [&](auto& each) { return holds(each, point); });
     });
     const auto wanted = first == choices.end() ? std::nullopt : std::optional(*first);
-    EXPECT_EQ(first_choice(set, sets), wanted);
-    EXPECT_TRUE(!wanted || first_choice(set, sets, Effort::Quick));
+    EXPECT_EQ(first_choice({set}, sets), wanted);
+    EXPECT_TRUE(!wanted || first_choice({set}, sets, Effort::Quick));
   });
 }
 

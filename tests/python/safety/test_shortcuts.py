@@ -132,6 +132,27 @@ def test_a_rotation_is_parallel_just_if_it_goes_round_once(shift, first, last):
     assert order_is_proved(knl) == (len(set(places)) == len(places))
 
 
+@pytest.mark.filterwarnings("ignore:.*will not run in parallel")
+@pytest.mark.parametrize("longer", ["min(k, n % 4)", "min(k, n % 4 + 1)", "min(k, 1)", "0", "k"])
+@pytest.mark.parametrize("length", ["n//4", "(n + 3)//4", "(n + 4)//4", "n//5"])
+def test_chunks_are_proved_only_if_they_stay_apart_and_inside(length, longer):
+    index = f"i + k*({length}) + {longer}"
+    knl = lp.make_kernel(
+        "{[k,i]: 0<=k<4 and 0<=i and 4*i + k < n}",
+        f"x[{index}] = i + 99*k",
+        [lp.GlobalArg("x", np.int32, "n"), ...],
+    )
+    places = {
+        n: [eval(index, {"i": at // 4, "k": at % 4, "n": n}) for at in range(n)]
+        for n in range(1, 50)
+    }
+    are_apart = all(len(set(each)) == n for n, each in places.items())
+    are_inside = all(max(each) < n for n, each in places.items())
+    report = lp.verify(lp.tag_inames(knl, "k:g.0"))
+    assert (report.accesses[0].order == "proved") == are_apart
+    assert (report.accesses[0].bounds == "proved") == are_inside
+
+
 def values_read(place_written, place_read, steps):
     """For each read, the iteration that wrote its value, or None."""
     tile, values = {}, {}
