@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "analysis/elements.hpp"
+#include "analysis/nesting.hpp"
 #include "analysis/rules.hpp"
 #include "ir/walk.hpp"
+#include "transform/staging.hpp"
 
 namespace polyloom {
 namespace {
@@ -41,9 +43,27 @@ NameSet entangled_copies(const Kernel& kernel, const NameSet& staged, const Name
       if (!writes.contains(name)) return writers[name] > 0;
       return writers[name] > 1 || readers[name] > (reads.contains(name) ? 1 : 0);
     };
-    if (std::ranges::any_of(reads | writes, meets_another)) entangled |= (reads | writes) & staged;
+    if (std::ranges::none_of(reads | writes, meets_another)) continue;
+    for (const Name name : (reads | writes) & staged) {
+      if (unrecorded_loops(*statement, {name}).intersects(loops)) entangled.insert(name);
+    }
   }
   return entangled;
+}
+
+/// Holds all users of `temporary` to the loops around them all, apart from `loops`.
+void record_outer_loops(Kernel& kernel, const Kernel& expanded, Name temporary,
+                        const NameSet& loops) {
+  std::vector<Name> users;
+  NameSet around;
+  for (const Statement& statement : expanded.statements) {
+    if (!(read_names(statement) | written_names(statement)).contains(temporary)) continue;
+    around = users.empty() ? statement.within - loops : around & statement.within;
+    users.push_back(statement.name);
+  }
+  std::vector<Affine> values;
+  for (const Name iname : NestingOrder(expanded).sorted(around)) values.emplace_back(iname);
+  static_cast<void>(share_order(kernel, NameSet(std::move(users)), values, temporary));
 }
 
 }  // namespace
@@ -57,8 +77,10 @@ Kernel record_copy_loops(Kernel kernel, const NameSet& loops) {
   const Kernel expanded = expand_rules(kernel);
   const NameSet entangled = entangled_copies(expanded, staged, loops);
   if (entangled.empty()) return kernel;
-  for (const Name name : entangled)
+  for (const Name name : entangled) {
     kernel.temporaries.edit(name, [](Variable& each) { std::erase(each.tags, Tag{staged_tag}); });
+    record_outer_loops(kernel, expanded, name, loops);
+  }
   for (const Statement& statement : expanded.statements) {
     for (const Name iname : unrecorded_loops(statement, entangled)) {
       kernel.statements.edit(statement.name, [&](Statement& copy) {

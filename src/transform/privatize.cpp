@@ -184,6 +184,17 @@ void require_no_carried_value(const Kernel& kernel, const NestingOrder& nesting,
                               const std::vector<const Statement*>& users, const NameSet& inames) {
   NameSet outside;
   for (const Statement* user : users) {
+    const auto passes_all = [&](const Expr& node) {
+      return node.is(ExprKind::SubArray) && accessed(node)->name == temporary &&
+             inames.intersects(NameSet(node->inames));
+    };
+    for_each_expr(*user, [&](const Expr& expr) {
+      if (!any_node(expr, passes_all)) return;
+      throw Error(ErrorKind::Transform,
+                  fmt::format("'{}' needs an element for each value of {}", temporary,
+                              quoted_list(inames.list())),
+                  {user->span, "this call gets them all at once"});
+    });
     NameSet passed;
     for (const Name iname : nesting.sorted(user->within)) {
       if (inames.contains(iname)) {

@@ -25,19 +25,28 @@ void for_each_reduction(const Statement& statement, Visit&& visit) {
 
 /// `reduction` over new copies of `inames`, and of the inner reductions' inames that they bound.
 Expr with_own_inames(Kernel& kernel, const Expr& reduction, NameSet inames,
-                     const std::string& prefix) {
+                     const NameSet& enclosing, const std::string& prefix) {
   NameSet bound;
   for_each_node(reduction, [&](const Expr& node) { bound |= NameSet(node->inames); });
   const NameSet inner = bound - NameSet(reduction->inames);
   NameSet domains;
   for (const Name iname : bound) domains.insert(kernel.inames.at(iname).domain);
+  // In `{[i]: j <= i < n}`, a bound of the reduction over `j` stands in the domain of `i`.
+  NameSet outer_domains;
+  for (const Name iname : enclosing) outer_domains.insert(kernel.inames.at(iname).domain);
+  const auto is_at_hand = [&](Name name) {
+    return bound.contains(name) || enclosing.contains(name) || !kernel.inames.contains(name);
+  };
   Conjunction constraints;
   for (size_t known = 0; known != inames.size();) {
     known = inames.size();
     constraints.clear();
-    for (const Name domain : domains) {
+    for (const Name domain : domains | outer_domains) {
       for (const Constraint& constraint : kernel.domains.at(domain).constraints) {
-        if (constraint.value.mentions_any(inames)) constraints.push_back(constraint);
+        if (!constraint.value.mentions_any(inames)) continue;
+        if (domains.contains(domain) ||
+            std::ranges::all_of(constraint.value.variables(), is_at_hand))
+          constraints.push_back(constraint);
       }
     }
     inames |= poly::variables_of(constraints) & inner;
@@ -163,7 +172,7 @@ class LoopSharing {
         if (!can_share(iname, claim, needs_another)) copied.insert(iname);
       }
       if (!copied.empty()) {
-        expr = with_own_inames(result_, expr, copied,
+        expr = with_own_inames(result_, expr, copied, enclosing,
                                original_.statements[position_].name.str() + "_");
       }
       enclosing |= NameSet(expr->inames);
@@ -219,7 +228,7 @@ Kernel make_reduction_inames_unique(const Kernel& kernel, const NameSet& inames,
           shared.insert(iname);
         }
       }
-      return shared.empty() ? node : with_own_inames(result, node, shared, "");
+      return shared.empty() ? node : with_own_inames(result, node, shared, statement.within, "");
     };
     auto changed =
         map_exprs(statement, [&](const Expr& expr) { return rewrite(expr, make_unique); });

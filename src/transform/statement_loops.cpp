@@ -23,6 +23,15 @@ std::vector<std::pair<LoopTag, NameSet>> loops_by_axis(const Kernel& kernel) {
   return axes;
 }
 
+/// Whether it would apply its update once more for each lane or group.
+bool updates_shared_memory(const Kernel& kernel, const Statement& statement) {
+  return std::ranges::any_of(written_names(statement), [&](Name name) {
+    const Variable* temporary = kernel.temporaries.find(name);
+    return (temporary == nullptr || temporary->space == AddressSpace::Global) &&
+           mentions(expand_rules(statement.value, kernel.rules), name);
+  });
+}
+
 }  // namespace
 
 Kernel add_inames_to_insn(const Kernel& kernel, const NameSet& inames, const Match& match) {
@@ -69,7 +78,9 @@ Kernel add_inames_for_unused_hw_axes(const Kernel& kernel, const Match& within) 
     const auto is_inside = [&](const auto& axis) {
       return axis.second.intersects(statement.within);
     };
-    if (std::all_of(axes.begin(), axes.end(), is_inside)) continue;
+    if (std::all_of(axes.begin(), axes.end(), is_inside) ||
+        updates_shared_memory(kernel, statement))
+      continue;
     const NameSet own = loops_of(kernel, statement);
     const bool has_automatic = std::any_of(own.begin(), own.end(), [&](Name iname) {
       return kernel.inames.at(iname).tag.kind == LoopTag::Kind::AutoLocal;

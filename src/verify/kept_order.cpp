@@ -241,23 +241,43 @@ void compare_flows(Survey& survey, const Sites& sites, const NameSet& pinned) {
   if (!uncertain.empty()) refuse_reversals(survey, uncertain, pinned);
 }
 
-/// No origin speaks for a fetch's loops that belong to a reduction, or that came after it.
-void check_fetch_encloses_uses(Survey& survey, const Sites& sites) {
-  const Site& fetch = *sites.front();
-  const auto writes = [](const Site* site) { return site->is_write; };
-  if (!fetch.is_write || std::any_of(sites.begin() + 1, sites.end(), writes)) return;
+/// The loops in which `fetch` stores other values in the same element. No origin speaks for those
+/// that belong to a reduction, or that came after the fetch.
+NameSet overwriting_loops(const Survey& survey, const Site& fetch) {
   const Statement& statement = *fetch.statement;
-  NameSet overwriting = (statement.within & free_names(statement.value)) - free_names(fetch.expr);
-  for (const Origin& loop : statement.origin) overwriting = overwriting - loop.value.variables();
+  NameSet varying = free_names(statement.value);
+  for (const Name name : free_names(statement.value)) {
+    if (!survey.kernel.temporaries.contains(name) || name == fetch.expr->name) continue;
+    for (const Statement* writer : survey.elements.writers(name)) {
+      for (const Name iname : writer->within& statement.within) {
+        if (!survey.tag_of(iname).is_concurrent()) varying.insert(iname);
+      }
+    }
+  }
+  NameSet loops = (statement.within & varying) - free_names(fetch.expr);
+  for (const Origin& loop : statement.origin) loops = loops - loop.value.variables();
+  return loops;
+}
+
+/// A partition leaves several fetches, each before its own uses.
+void check_fetch_encloses_uses(Survey& survey, const Sites& sites) {
+  const Site* latest = nullptr;
+  NameSet overwriting;
   for (const Site* use : sites) {
+    if (use->is_write) {
+      latest = use;
+      overwriting = overwriting_loops(survey, *use);
+    }
     if (use->inames.includes(overwriting)) continue;
+    const Site& fetch = *latest;
     const std::string loops = quoted_list((overwriting - use->inames).list());
-    survey.refuse(Survey::Aspect::Order, {&fetch, use}, true,
-                  {ErrorKind::Race,
-                   fmt::format("'{}' is overwritten before it is used", fetch.expr->name),
-                   {span_of(*use),
-                    fmt::format("'{}' runs inside {}, but this does not", statement.name, loops),
-                    "fetch after the transformations that part or move these loops"}});
+    survey.refuse(
+        Survey::Aspect::Order, {&fetch, use}, true,
+        {ErrorKind::Race,
+         fmt::format("'{}' is overwritten before it is used", fetch.expr->name),
+         {span_of(*use),
+          fmt::format("'{}' runs inside {}, but this does not", fetch.statement->name, loops),
+          "fetch after the transformations that part or move these loops"}});
   }
 }
 

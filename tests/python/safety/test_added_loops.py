@@ -68,3 +68,52 @@ def test_writing_one_field_leaves_the_others(run_c, tag):
     assert run_c(build("i >= 0"), x=X)[0].tolist() == list(zip(X, range(8), strict=True))
     with pytest.raises(RaceError):
         run_c(build("i == 0"), x=X)
+
+
+def test_a_precomputed_sum_is_not_parted_from_its_use(run_c):
+    knl = lp.make_kernel("{[i,j]: 0<=j<=i<8}", "f(p) := sum(j, x[j]*p)\ny[i] = f(i) {id=use}")
+    knl = lp.precompute(knl, "f", [])
+    assert_array_equal(run_c(knl, x=X)[0], X.cumsum() * np.arange(8))
+    with pytest.raises(RaceError, match="overwritten before it is used"):
+        run_c(lp.duplicate_inames(knl, "i", "id:use"), x=X)
+
+
+def test_a_partitioned_fetch_is_not_parted_from_its_use(run_c):
+    knl = lp.add_prefetch(lp.make_kernel(EIGHT, "y[i] = x[i] {id=use}"), "x", [])
+    knl = lp.partition_iname(knl, "i", "2")
+    assert_array_equal(run_c(knl, x=X)[0], X)
+    with pytest.raises(RaceError, match="overwritten before it is used"):
+        run_c(lp.duplicate_inames(knl, "i_after", "id:use_after"), x=X)
+
+
+def test_a_fused_fetch_keeps_the_loop_around_it(run_c):
+    knl = lp.make_kernel("{[i,j]: 0<=i<2 and 0<=j<4}", "y[i,j] = x[i,j] {id=use}")
+    knl = lp.add_prefetch(knl, "x", "j", default_tag=None)
+    knl = lp.rename_iname(knl, "x_dim_1", "j", existing_ok=True)
+    x = X.reshape(2, 4)
+    assert_array_equal(run_c(lp.tag_inames(knl, "i:g.0"), x=x)[0], x)
+    with pytest.raises(RaceError, match="break a dependence"):
+        run_c(lp.duplicate_inames(knl, "i", "id:use"), x=x)
+
+
+def test_an_update_is_not_repeated_for_an_axis_that_it_lacks(run_c):
+    knl = lp.make_kernel(
+        EIGHT, "y[i] = i\ncalls[at[0]] += 1", [lp.GlobalArg("calls", shape=1), ...]
+    )
+    knl = lp.add_inames_for_unused_hw_axes(lp.tag_inames(knl, "i:g.0"))
+    assert run_c(knl, calls=np.zeros(1), at=np.array([0]))[0] == 1
+
+
+def test_a_sum_keeps_a_bound_that_stands_in_the_domain_of_its_row(run_c):
+    domains = ["{[j]: 0<=j<n}", "{[i]: j<=i<n}"]
+    knl = lp.make_kernel(domains, "y[i] = sum(j, x[j]) {inames=i}\nz[j] = 1")
+    assert_array_equal(run_c(knl, x=X)[0], X.cumsum())
+
+
+def test_an_array_that_a_callee_gets_keeps_its_axis(run_c):
+    total = lp.make_function("{[k]: 0<=k<8}", "b = sum(k, a[k])", name="total")
+    knl = lp.make_kernel(EIGHT, "y = total([i]: x[i])")
+    unit = lp.pack_and_unpack_args_for_call(lp.merge([knl, total]), "total")
+    assert run_c(unit, x=X)[0] == X.sum()
+    with pytest.raises(lp.LoopyError, match="gets them all at once"):
+        lp.unprivatize_temporaries_with_inames(unit, "i_pack")
