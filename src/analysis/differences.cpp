@@ -28,7 +28,7 @@ class Differences {
       std::optional<int64_t> most;
       if (const auto range = elements_.interval(&value)) most = range->high;
       for (const Constraint& other : facts) {
-        if (!are_opposite(value, other.value)) continue;
+        if (poly::direction_of(value, other.value) >= 0) continue;
         const int64_t room = (value + other.value).constant();
         most = std::min(most.value_or(room), room);
       }
@@ -49,13 +49,6 @@ class Differences {
     const Floor* floor;
     Affine difference;
   };
-
-  static bool are_opposite(const Affine& a, const Affine& b) {
-    return std::ranges::equal(a.terms(), b.terms(), [](const auto& x, const auto& y) {
-      return x.coefficient == -y.coefficient && x.variable == y.variable &&
-             (!x.floor || *x.floor == *y.floor);
-    });
-  }
 
   /// Tries each alternative of the splits from `next` on.
   bool is_empty_from(Conjunction& known, size_t next) const {

@@ -113,17 +113,6 @@ Conjunction bearing_on(const Kernel& kernel, Name iname, Conjunction constraints
 
 constexpr size_t worth_indexing = 64;
 
-/// 1 if the two have the same terms, -1 if opposite ones, else 0.
-int direction_of(const Affine& a, const Affine& b) {
-  if (a.terms().size() != b.terms().size() || a.is_constant()) return 0;
-  const int sign = a.terms()[0].coefficient == b.terms()[0].coefficient ? 1 : -1;
-  const auto matches = [&](const Affine::Term& x, const Affine::Term& y) {
-    return x.variable == y.variable && x.coefficient == sign * y.coefficient &&
-           (x.floor == y.floor || *x.floor == *y.floor);
-  };
-  return std::ranges::equal(a.terms(), b.terms(), matches) ? sign : 0;
-}
-
 }  // namespace
 
 void Guarded::narrow(const Expr& test, bool holds, const IterationSpaces& spaces) {
@@ -220,7 +209,7 @@ std::vector<const Constraint*> IterationSpaces::constraints_on(Name iname) const
 IterationSpaces::Extremes IterationSpaces::stated_extremes(const Affine& value) const {
   Extremes extremes;
   const auto learn = [&](const Constraint& known) {
-    const int sign = direction_of(value, known.value);
+    const int sign = poly::direction_of(value, known.value);
     int64_t bound = 0;
     if (sign == 0 || __builtin_mul_overflow(known.value.constant(), -sign, &bound) ||
         __builtin_add_overflow(bound, value.constant(), &bound)) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "poly/estimates.hpp"
 #include "poly/sets.hpp"
 
 namespace polyloom::poly {
@@ -46,6 +47,16 @@ Constraint reduced(const Constraint& constraint) {
   if (common <= 1) return constraint;
   if (constraint.is_equality && constraint.value.constant() % common != 0) return {-1};
   return {constraint.value.divided_by(common), constraint.is_equality};
+}
+
+int direction_of(const Affine& a, const Affine& b) {
+  if (a.terms().size() != b.terms().size() || a.is_constant()) return 0;
+  const int sign = a.terms()[0].coefficient == b.terms()[0].coefficient ? 1 : -1;
+  const auto matches = [&](const Affine::Term& x, const Affine::Term& y) {
+    return x.variable == y.variable && x.coefficient == sign * y.coefficient &&
+           (x.floor == y.floor || *x.floor == *y.floor);
+  };
+  return std::ranges::equal(a.terms(), b.terms(), matches) ? sign : 0;
 }
 
 std::vector<Constraint> violations(const Constraint& constraint) {

@@ -8,6 +8,9 @@ namespace polyloom::poly {
 /// False for some conjunctions that have real points but no integer one.
 [[nodiscard]] bool is_obviously_empty(const Conjunction& constraints);
 
+/// 1 if the two have the same terms, -1 if opposite ones, else 0.
+[[nodiscard]] int direction_of(const Affine& a, const Affine& b);
+
 /// `implies`, but false where that would take a search.
 [[nodiscard]] bool obviously_follows(const Conjunction& context, const Constraint& inequality);
 

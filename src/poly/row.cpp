@@ -37,8 +37,20 @@ Row combine(const Row& a, int64_t a_factor, const Row& b, int64_t b_factor) {
   Row result;
   result.constant = mix(a.constant, b.constant);
   result.is_equality = a.is_equality && b.is_equality;
-  for_each_column(a.columns() | b.columns(),
-                  [&](size_t c) { result.set(c, mix(a.at(c), b.at(c))); });
+  // A column of one row alone keeps or flips its sign with all the others of that row.
+  const auto scale = [&](const Row& row, int64_t factor, ColumnSet own) {
+    for_each_column(own, [&](size_t c) {
+      result.coefficients_[c] = checked_multiply(row.coefficients_[c], factor);
+    });
+    if (factor == 0) return;
+    result.positive |= own & (factor > 0 ? row.positive : row.negative);
+    result.negative |= own & (factor > 0 ? row.negative : row.positive);
+  };
+  const ColumnSet shared = a.columns() & b.columns();
+  scale(a, a_factor, a.columns() & ~shared);
+  scale(b, b_factor, b.columns() & ~shared);
+  for_each_column(shared,
+                  [&](size_t c) { result.set(c, mix(a.coefficients_[c], b.coefficients_[c])); });
   return result;
 }
 

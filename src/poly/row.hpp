@@ -63,6 +63,8 @@ class Row {
   /// 1 if the coefficients equal those of `other`, -1 if they are their negatives, else 0.
   [[nodiscard]] int direction(const Row& other) const;
 
+  friend Row combine(const Row& a, int64_t a_factor, const Row& b, int64_t b_factor);
+
  private:
   std::array<int64_t, max_columns> coefficients_;
 };
