@@ -11,7 +11,7 @@ namespace polyloom {
 /// What the caller of the generated code promises. The defaults are right for any call in which
 /// the arrays do not overlap; an executor promises whatever holds for the call at hand.
 struct CallPromises {
-  /// Each array spans fewer than 2^30 elements and each size parameter is below 2^30 in
+  /// Each array spans fewer than 2^30 elements and each size parameter is below 10^9 in
   /// magnitude, so 32-bit offsets cannot overflow.
   bool small_arrays = false;
   bool aligned_arrays = false;  ///< Each array, with its offset, starts on a multiple of 16 bytes.

@@ -65,6 +65,11 @@ Expr TypeScope::annotate(const Expr& expr, const DType& destination) const {
   return stored_as(annotator.visit(expanded), destination, expr);
 }
 
+ValueRange TypeScope::range_of(const Expr& bound) const {
+  const Annotator annotator(kernel_, Annotator::Purpose::Query, &declared_);
+  return polyloom::range_of(annotator.visit(bound, Annotator::Use::Bound));
+}
+
 Expr TypeScope::annotate_offset(const Expr& offset) const {
   return Annotator(kernel_, Annotator::Purpose::Code, &declared_)
       .index(offset, Annotator::Use::Offset);

@@ -2,12 +2,14 @@
 
 #include <vector>
 
+#include "analysis/types_ranges.hpp"
 #include "polyloom/kernel.hpp"
 
 namespace polyloom {
 
 /// Gives each untyped temporary and written argument the promotion of what is stored in it, as far
-/// as the known types and functions decide. Untyped size parameters become `index_type`.
+/// as the known types and functions decide. Untyped size parameters become `index_type`,
+/// which gets 64 bits if the constant bounds of a loop need them.
 [[nodiscard]] Kernel infer_types(Kernel kernel);
 
 /// The same when no call can give more types: what is computed only from itself and literals gets
@@ -27,10 +29,20 @@ inline constexpr int64_t annotated_offset = 1;
 /// The types of expressions in a kernel, which must outlive the scope.
 class TypeScope {
  public:
+  struct Declared {
+    DType type;
+    ValueRange range;
+  };
+
   explicit TypeScope(const Kernel& kernel) : kernel_(kernel) {}
 
   /// Adds a name that the kernel does not know, or overrides the type of one that it does.
-  void declare(Name name, const DType& type) { declared_[name] = type; }
+  void declare(Name name, const DType& type, const ValueRange& range = {}) {
+    declared_[name] = {type, range};
+  }
+
+  /// Of a loop bound. That of a size, if it reads data.
+  [[nodiscard]] ValueRange range_of(const Expr& bound) const;
 
   /// Unknown if it depends on an untyped variable, or on an unknown name or function. Weak
   /// literals alone give int32 or float64.
@@ -56,7 +68,7 @@ class TypeScope {
 
  private:
   const Kernel& kernel_;
-  NameMap<DType> declared_;
+  NameMap<Declared> declared_;
 };
 
 /// Whether the target computes `annotated`, some of whose accesses are vectors of `lanes` lanes,

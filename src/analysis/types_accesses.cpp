@@ -17,6 +17,7 @@ Typed widened_for_indexing(Typed value) {
   const bool wide = type.bits == 64 || type.element() == uint32;
   Typed result = strong(convert(value, (wide ? int64 : int32).with_lanes(type.lanes)));
   result.is_size = value.is_size;
+  result.range = value.range;
   return result;
 }
 
@@ -82,7 +83,7 @@ Typed Annotator::visit(const Expr& expr, Use use) const {
     case ExprKind::Variable:
     case ExprKind::Subscript:
     case ExprKind::Linear:
-      return leaf(access(expr));
+      return leaf(with_range(access(expr)));
     case ExprKind::Member:
       return leaf(member(expr));
     case ExprKind::Lane:
@@ -145,7 +146,8 @@ Typed Annotator::access(const Expr& expr) const {
   }
   DType type = expr->type;
   if (!type.is_known() && declared_ != nullptr) {
-    if (const auto found = declared_->find(name); found != declared_->end()) type = found->second;
+    if (const auto found = declared_->find(name); found != declared_->end())
+      type = found->second.type;
   }
   const Variable* variable = kernel_.find_variable(name);
   if (!type.is_known()) {
@@ -249,7 +251,21 @@ Typed Annotator::cast(const Expr& expr) const {
   if (purpose_ != Purpose::Inference && !type.is_vector()) type.lanes = value.type.lanes;
   Typed result = strong(store(value, type, expr));
   result.is_size = value.is_size && type.is_integer() && !may_overflow(value);
+  if (result.is_size)
+    result.range = range_of(value).fits(type) ? range_of(value) : ValueRange::of_type(type);
   return result;
+}
+
+Typed Annotator::with_range(Typed variable) const {
+  if (!variable.is_size) return variable;
+  const Name name = variable.expr->name;
+  const ValueRange any = ValueRange::of_type(variable.type);
+  if (declared_ != nullptr && declared_->contains(name)) {
+    variable.range = declared_->at(name).range.within(any);
+  } else if (!kernel_.inames.contains(name)) {
+    variable.range = any;
+  }
+  return variable;
 }
 
 }  // namespace polyloom

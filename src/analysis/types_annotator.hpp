@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/functions.hpp"
+#include "analysis/types.hpp"
 #include "analysis/types_values.hpp"
 
 namespace polyloom {
@@ -25,7 +26,8 @@ class Annotator {
   };
 
   /// `declared` and `provisional` hide the kernel's variables.
-  Annotator(const Kernel& kernel, Purpose purpose, const NameMap<DType>* declared = nullptr,
+  Annotator(const Kernel& kernel, Purpose purpose,
+            const NameMap<TypeScope::Declared>* declared = nullptr,
             const NameMap<Typed>* provisional = nullptr)
       : kernel_(kernel), purpose_(purpose), declared_(declared), provisional_(provisional) {}
 
@@ -43,6 +45,7 @@ class Annotator {
   // types_accesses.cpp
   [[nodiscard]] Typed access(const Expr& expr) const;
   [[nodiscard]] Typed symbol(const Expr& expr) const;
+  [[nodiscard]] Typed with_range(Typed variable) const;
 
   [[nodiscard]] Typed member(const Expr& expr) const;
   [[nodiscard]] Typed lane(const Expr& expr) const;
@@ -62,7 +65,7 @@ class Annotator {
 
   const Kernel& kernel_;
   Purpose purpose_;
-  const NameMap<DType>* declared_;
+  const NameMap<TypeScope::Declared>* declared_;
   const NameMap<Typed>* provisional_;
 };
 

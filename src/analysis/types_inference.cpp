@@ -15,6 +15,20 @@ bool is_untyped_value(const Variable& variable) {
   return variable.role == Variable::Role::Value && !variable.type.is_known();
 }
 
+bool has_far_bound(const Kernel& kernel, const Domain& domain) {
+  return std::ranges::any_of(domain.constraints, [&](const Constraint& bound) {
+    return std::abs(bound.value.constant()) >= narrow_size_limit &&
+           std::ranges::any_of(bound.value.variables(),
+                               [&](Name name) { return kernel.inames.contains(name); });
+  });
+}
+
+void widen_indices(Kernel& kernel) {
+  for (const Domain& domain : kernel.domains) {
+    if (has_far_bound(kernel, domain)) kernel.index_type = int64;
+  }
+}
+
 void type_size_parameters(Kernel& kernel) {
   if (std::none_of(kernel.arguments.begin(), kernel.arguments.end(), is_untyped_value)) return;
   std::vector<Name> sizes;
@@ -279,6 +293,7 @@ void blame_statements(const Kernel& kernel) {
 }  // namespace
 
 Kernel infer_types(Kernel kernel) {
+  widen_indices(kernel);
   if (untyped_names(kernel).empty()) return kernel;
   type_size_parameters(kernel);
   TypeSolver(kernel, false).solve();
@@ -286,6 +301,7 @@ Kernel infer_types(Kernel kernel) {
 }
 
 Kernel complete_types(Kernel kernel) {
+  widen_indices(kernel);
   if (untyped_names(kernel).empty()) return kernel;
   type_size_parameters(kernel);
   TypeSolver(kernel, true).solve();

@@ -46,11 +46,26 @@ bool are_sizes(const Operands& operands) {
   });
 }
 
+/// Only 32-bit sizes are computed again in 64 bits. Other types wrap around.
+ValueRange range_of_result(ExprKind kind, const Operands& sizes, const DType& type,
+                           const std::vector<size_t>& subtracted = {}) {
+  ValueRange range = range_of(sizes[0]);
+  if (sizes.size() == 1) range = range_of(kind, range, range, type);
+  auto next_subtracted = subtracted.begin();
+  for (size_t i = 1; i < sizes.size(); ++i) {
+    const bool is_subtracted = next_subtracted != subtracted.end() && *next_subtracted == i;
+    if (is_subtracted) ++next_subtracted;
+    range = range_of(kind, range, is_subtracted ? -range_of(sizes[i]) : range_of(sizes[i]), type);
+  }
+  return type.element() == int32 || range.fits(type) ? range : ValueRange::of_type(type);
+}
+
 /// Whether the lowest 32 bits of the result depend on higher ones of the operands.
 bool needs_all_bits(ExprKind kind) {
   using enum ExprKind;
-  constexpr std::array kinds{FloorDivide, Remainder, ShiftRight,   Minimum, Maximum, Less,
-                             LessEqual,   Greater,   GreaterEqual, Equal,   NotEqual};
+  constexpr std::array kinds{FloorDivide,  Remainder, Quotient, Residue,   ShiftRight,
+                             Minimum,      Maximum,   Less,     LessEqual, Greater,
+                             GreaterEqual, Equal,     NotEqual};
   return std::find(kinds.begin(), kinds.end(), kind) != kinds.end();
 }
 
@@ -93,6 +108,7 @@ class Chain {
     const Expr node = typed_node(kind_, where_, std::move(terms), working);
     Typed whole = finish(working == type ? node : Expr::cast(type, node), type_.weak);
     whole.is_size = type.is_integer() && are_sizes(operands_);
+    if (whole.is_size) whole.range = range_of_result(kind_, operands_, type, subtracted_);
     return whole;
   }
 
@@ -281,12 +297,13 @@ Typed Annotator::operation(const Expr& expr, Use use) const {
   }
   if (!are_sizes(operands)) return apply(expr->kind, expr, std::move(operands), use);
   Typed result = apply(expr->kind, expr, operands, use);
+  result.is_size = result.type.is_integer();
+  if (result.is_size) result.range = range_of_result(expr->kind, operands, result.type);
   if (needs_all_bits(expr->kind) && std::any_of(operands.begin(), operands.end(), may_overflow) &&
       common_type(operands, expr).type.element() == int32) {
     for (Typed& operand : operands) operand = strong(convert(operand, like(int64, operand.type)));
     result.expr = convert(apply(expr->kind, expr, std::move(operands), use), result.type);
   }
-  result.is_size = result.type.is_integer();
   return result;
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/types_values.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "analysis/types.hpp"
@@ -107,32 +108,25 @@ bool is_size_operation(const Expr& expr) {
           expr.is(ExprKind::Negate) || expr.is(ExprKind::Power) || expr.is(ExprKind::ShiftLeft));
 }
 
-/// A quotient that was computed in 64 bits, and then given its own type.
-bool is_narrowed_quotient(const Expr& expr) {
-  return expr.is(ExprKind::Cast) && expr[0]->type.element() == int64 &&
-         (expr[0].is(ExprKind::FloorDivide) || expr[0].is(ExprKind::ShiftRight));
+/// A quotient or extreme that was computed in 64 bits, and then given its own type.
+bool is_narrowed(const Expr& expr) {
+  using enum ExprKind;
+  constexpr std::array kinds{FloorDivide, Quotient, ShiftRight, Minimum, Maximum};
+  return expr.is(Cast) && expr[0]->type.element() == int64 &&
+         std::ranges::count(kinds, expr[0]->kind) > 0;
+}
+
+Expr in_64_bits(const Expr& size) {
+  const DType wide = int64.with_lanes(size->type.lanes);
+  if (is_narrowed(size)) return size[0];
+  if (is_size_operation(size)) return map_operands(size, in_64_bits).with_type(wide);
+  return convert(strong(size), wide);
 }
 
 bool is_large_factor(const Expr& factor) {
   constexpr int64_t largest_small_factor = 1 << 16;
   const Expr& number = factor.is(ExprKind::Cast) ? factor[0] : factor;
   return !number.is(ExprKind::Integer) || std::abs(number->integer) > largest_small_factor;
-}
-
-bool grows_fast(const Expr& expr) {
-  if (!is_size_operation(expr)) return is_narrowed_quotient(expr);
-  const std::vector<Expr>& operands = expr->operands;
-  return expr.is(ExprKind::Power) || expr.is(ExprKind::ShiftLeft) ||
-         (expr.is(ExprKind::Product) &&
-          std::count_if(operands.begin(), operands.end(), is_large_factor) > 1) ||
-         std::any_of(operands.begin(), operands.end(), grows_fast);
-}
-
-Expr in_64_bits(const Expr& size) {
-  const DType wide = int64.with_lanes(size->type.lanes);
-  if (is_narrowed_quotient(size)) return size[0];
-  if (is_size_operation(size)) return map_operands(size, in_64_bits).with_type(wide);
-  return convert(strong(size), wide);
 }
 
 constexpr int64_t degree_past_integers = 3;
@@ -166,7 +160,8 @@ bool leaves_integers(const Expr& size) { return degree_of(size) == degree_past_i
 Expr in_reals(const Expr& size) {
   const DType real = float64.with_lanes(size->type.lanes);
   if (leaves_integers(size)) return map_operands(size, in_reals).with_type(real);
-  return convert(strong(grows_fast(size) ? in_64_bits(size) : size), real);
+  return convert(strong(is_size_operation(size) || is_narrowed(size) ? in_64_bits(size) : size),
+                 real);
 }
 
 std::optional<WideInteger> checked_power(WideInteger base, WideInteger exponent) {
@@ -323,7 +318,15 @@ Typed combine(const Typed& a, const Typed& b) {
   return both;
 }
 
-bool may_overflow(const Typed& value) { return value.is_size && grows_fast(value.expr); }
+ValueRange range_of(const Typed& value) {
+  if (!value.expr.is(ExprKind::Integer)) return value.range;
+  const auto number = static_cast<double>(integer_value(value.expr));
+  return {number, number};
+}
+
+bool may_overflow(const Typed& value) {
+  return value.is_size && value.type.element() == int32 && !value.range.fits(int32);
+}
 
 Expr convert(const Typed& value, const DType& type) {
   if (value.expr->type == type) return value.expr;

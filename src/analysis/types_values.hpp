@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "analysis/types_ranges.hpp"
 #include "polyloom/expr.hpp"
 
 namespace polyloom {
@@ -20,6 +21,7 @@ struct Typed {
   WideInteger high = 0;
   /// An integer made of inames, value arguments and literals. Python would not let it wrap around.
   bool is_size = false;
+  ValueRange range = {};  ///< Of such an integer, unless it is a literal.
 
   [[nodiscard]] bool is_known() const { return type.is_known(); }
   [[nodiscard]] bool is_weak_integer() const { return weak && type.is_integer(); }
@@ -52,7 +54,10 @@ struct Typed {
 /// A weak integer that the other's type cannot hold counts with its own type.
 [[nodiscard]] Typed combine(const Typed& a, const Typed& b);
 
-/// Whether 32 bits may be too few for this `is_size` value even if its variables are modest.
+/// Of an integer literal or an `is_size` value.
+[[nodiscard]] ValueRange range_of(const Typed& value);
+
+/// Whether it is an `is_size` value of 32 bits, which may be too few.
 [[nodiscard]] bool may_overflow(const Typed& value);
 
 /// `value` as a number or vector of `type`. Literals are converted at once.

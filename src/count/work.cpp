@@ -74,7 +74,7 @@ class WorkReader {
       : kernel_(kernel), spaces_(spaces) {}
 
   Work run(const Statement& statement) && {
-    const TypeScope types(kernel_);
+    const TypeScope types = with_small_sizes(statement);
     work_.statement = &statement;
     size_t guard = 0;
     for (const Expr& predicate : statement.predicates) {
@@ -91,6 +91,20 @@ class WorkReader {
   }
 
  private:
+  /// Operations count in their own types, not in those that guard them against overflow.
+  [[nodiscard]] TypeScope with_small_sizes(const Statement& statement) const {
+    TypeScope types(kernel_);
+    for (const Name name : read_names(statement)) {
+      const Variable* argument = kernel_.arguments.find(name);
+      if (argument != nullptr && argument->role == Variable::Role::Value) {
+        types.declare(name, argument->type, {0, 1});
+      } else if (kernel_.inames.contains(name)) {
+        types.declare(name, kernel_.index_type, {0, 1});
+      }
+    }
+    return types;
+  }
+
   /// Nothing unless the test is affine as a whole; then data is taken to decide it.
   [[nodiscard]] std::optional<Set> where(const Expr& test, bool holds) const {
     const Expr condition = without_annotation(test);

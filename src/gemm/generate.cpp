@@ -6,6 +6,7 @@
 #include "emit/identifiers.hpp"
 #include "gemm/arguments.hpp"
 #include "gemm/checks.hpp"
+#include "lower/sizes.hpp"
 #include "polyloom/launcher.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
@@ -178,8 +179,10 @@ int try_{0}({2});
     }
     std::string text = conditions.empty() ? "{\n" : "if (" + join(conditions, " && ") + ") {\n";
     if (!has_buffers_) {
-      text +=
-          fmt::format("      if (count > {0}) count = {0};\n", largest_launch(parameters_, plan));
+      const int64_t accepted = size_limits(plan.kernel).at("batch").narrow - 1;
+      const auto most = std::bit_floor(
+          static_cast<uint64_t>(std::min(accepted, largest_launch(parameters_, plan))));
+      text += fmt::format("      if (count > {0}) count = {0};\n", most);
     }
     std::vector<std::string> values;
     for (const Launcher::Parameter& parameter : launcher.parameters) {

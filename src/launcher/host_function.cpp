@@ -8,6 +8,7 @@
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
 #include "launcher/platform.hpp"
+#include "lower/sizes.hpp"
 #include "runtime/plan.hpp"
 #include "support/text.hpp"
 
@@ -157,7 +158,8 @@ class HostWriter {
 
   /// Where an executor would generate code with wider indices.
   void check_sizes() {
-    const NameSet sizes = runtime::size_names(kernel_);
+    const NameSet sizes = size_names(kernel_);
+    const NameMap<SizeLimits> limits = size_limits(kernel_);
     const NameSet narrowed = code_.promises.small_arrays    ? sizes
                              : kernel_.index_type.bits < 64 ? sizes_without_offsets()
                                                             : NameSet();
@@ -167,9 +169,10 @@ class HostWriter {
       if (argument.type == uint64) {
         line(fmt::format("pl_require(&pl_this, {} >= 0, POLYLOOM_TOO_LARGE);", size));
       }
-      if (argument.type.bits < 64 || narrowed.contains(argument.name)) {
-        line(fmt::format("pl_require_small(&pl_this, {});", size));
-      }
+      const auto [narrow, wide] = limits.at(argument.name);
+      const int64_t limit =
+          argument.type.bits < 64 || narrowed.contains(argument.name) ? narrow : wide;
+      if (limit < INT64_MAX) line(fmt::format("pl_require_below(&pl_this, {}, {});", size, limit));
     }
   }
 
@@ -179,7 +182,7 @@ class HostWriter {
     for (const Variable& array : kernel_.arguments) {
       rest.arguments.edit(array.name, [](Variable& edited) { edited.offset = {}; });
     }
-    return runtime::size_names(rest);
+    return size_names(rest);
   }
 
   /// A `pl_array`. What has no known size counts as its first element.
@@ -249,7 +252,8 @@ class HostWriter {
         const std::string& variable =
             temporaries_.emplace_back(fmt::format("pl_temporary_{}", temporaries_.size()));
         const std::string count = integer(runtime::allocated_size(*temporary));
-        if (code_.promises.small_arrays) line("pl_require_small(&pl_this, " + count + ");");
+        if (code_.promises.small_arrays)
+          line("pl_require_below(&pl_this, " + count + ", 1 << 30);");
         line(fmt::format("void *{} = pl_allocate(&pl_this, {}, {}, {});  {}", variable, count,
                          storage_type(*temporary).size(),
                          std::max(temporary->alignment, widest_vector), host_comment(name.str())));

@@ -91,9 +91,9 @@ PL_HELPER int64_t pl_shift_right(pl_call *call, int64_t a, int64_t b) {
   return a >> pl_max(pl_min(b, 63), 0);
 }
 
-// Loop variables and their sums have to fit 32 bits.
-PL_HELPER void pl_require_small(pl_call *call, int64_t size) {
-  pl_require(call, size > -(1 << 30) && size < 1 << 30, POLYLOOM_TOO_LARGE);
+// Loop variables and their sums have to fit the type of indices.
+PL_HELPER void pl_require_below(pl_call *call, int64_t size, int64_t limit) {
+  pl_require(call, size > -limit && size < limit, POLYLOOM_TOO_LARGE);
 }
 
 // Whether each stride steps over all that the shorter ones reach.
@@ -125,7 +125,7 @@ PL_HELPER pl_place pl_check(pl_call *call, pl_array array) {
   }
   pl_require(call, array.data || (array.flags & pl_unsized), POLYLOOM_BAD_ARRAY);
   if (call->status || !array.data) return place;
-  if (array.flags & pl_small) pl_require_small(call, low), pl_require_small(call, high);
+  if (array.flags & pl_small) pl_require(call, low > -(1 << 30) && high < 1 << 30, POLYLOOM_TOO_LARGE);
   if (array.flags & pl_strided) pl_require(call, pl_is_distinct(call, &array), POLYLOOM_OVERLAP);
   place = pl_locate(call, array.data);
   low = pl_mul(call, low, array.unit);

@@ -93,7 +93,7 @@ class BodyWriter {
         plan_(plan),
         on_host_(kernel.target.language == Target::Language::C),
         has_gangs_(kernel.target.language == Target::Language::Ispc),
-        indices_(kernel, spaces, plan.grid, promises, plan.loop_type),
+        indices_(kernel, spaces, plan.grid, promises, plan.size_limits, plan.loop_type),
         addresses_(kernel, indices_, plan.storage, promises),
         operations_(plan.copies, indices_, addresses_),
         idle_lanes_(kernel, spaces, plan.lifetimes) {}
@@ -419,7 +419,7 @@ class BodyWriter {
                                  [&](const Affine& bound) {
                                    return indices_.is_nonnegative(indices_.resolve(bound));
                                  }),
-                     plan_.loop_type);
+                     plan_.loop_type, indices_.range_between(first, last));
     const Indices::Binding binding(indices_, nest.iname, std::nullopt);
     write_iteration(nest, loop.body);
     const LoopTag tag = tag_of(nest.iname);

@@ -4,6 +4,7 @@
 
 #include "lower/copy_waits.hpp"
 #include "lower/nest.hpp"
+#include "lower/sizes.hpp"
 #include "lower/storage.hpp"
 
 namespace polyloom {
@@ -16,6 +17,7 @@ struct LaunchPlan {
   const StoragePlan& storage;
   const CopyProtocol& copies;
   NameSet host_inames;
+  const NameMap<SizeLimits>& size_limits;
   DType loop_type;
   Expr is_worth_threads;  ///< Null if it is not known.
   bool has_uneven_groups = false;

@@ -9,22 +9,28 @@
 namespace polyloom {
 namespace {
 
-constexpr int64_t largest_narrow_constant = int64_t{1} << 30;
-
 bool exceeds_int32(const DType& type) { return type.bits == 64 || type == uint32; }
 
 }  // namespace
 
 Indices::Indices(const Kernel& kernel, const IterationSpaces& spaces, const Grid& grid,
-                 const CallPromises& promises, DType loop_type)
+                 const CallPromises& promises, const NameMap<SizeLimits>& limits, DType loop_type)
     : kernel_(kernel),
       grid_(grid),
       promises_(promises),
       loop_type_(std::move(loop_type)),
       types_(kernel),
       admits_([&](Name name) { return spaces.affine_names()(name) || declared_.contains(name); }) {
-  for (const GridAxis& axis : grid.axes) declare(axis.variable, true, loop_type_);
-  for (const auto& [symbol, size] : grid.symbols) declare(symbol, false, loop_type_);
+  for (const auto& [size, limit] : limits) {
+    const auto most = static_cast<double>(limit.narrow);
+    types_.declare(size, kernel.arguments.at(size).type, {-most, most});
+  }
+  for (const GridAxis& axis : grid.axes) {
+    declare(axis.variable, true, loop_type_,
+            {0, std::max(types_.range_of(axis.size).high - 1, 0.0)});
+  }
+  for (const auto& [symbol, size] : grid.symbols)
+    declare(symbol, false, loop_type_, types_.range_of(size));
 }
 
 Indices::Binding::Binding(Indices& indices, Name name, std::optional<Affine> value)
@@ -41,9 +47,14 @@ std::optional<Affine> Indices::exchange(Name name, std::optional<Affine> value) 
   return outer;
 }
 
-void Indices::declare(Name name, bool is_nonnegative, const DType& type) {
+void Indices::declare(Name name, bool is_nonnegative, const DType& type, const ValueRange& range) {
   declared_[name] = {type, is_nonnegative};
-  types_.declare(name, type);
+  types_.declare(name, type, range);
+}
+
+ValueRange Indices::range_between(const Expr& first, const Expr& last) const {
+  const double low = types_.range_of(first).low;
+  return {low, std::max(low, types_.range_of(last).high)};
 }
 
 bool Indices::is_replaced(const Affine& value) const {
@@ -168,9 +179,7 @@ Expr Indices::value_of(const Expr& iname) const {
   const Affine value = resolve(Affine(iname->name));
   if (value.is_constant()) return Expr::integer(value.constant(), type);
   const Expr spelled = to_expr(value);
-  const auto declared = declared_.find(spelled->name);
-  return declared != declared_.end() && declared->second.type == type ? spelled
-                                                                      : Expr::cast(type, spelled);
+  return types_.type_of(spelled) == type ? spelled : Expr::cast(type, spelled);
 }
 
 DType choose_loop_type(const Kernel& kernel, const CallPromises& promises) {
@@ -179,7 +188,6 @@ DType choose_loop_type(const Kernel& kernel, const CallPromises& promises) {
   bool is_wide = false;
   for (const Domain& domain : kernel.domains) {
     for (const Constraint& constraint : domain.constraints) {
-      is_wide = is_wide || std::abs(constraint.value.constant()) > largest_narrow_constant;
       poly::for_each_variable(constraint.value, [&](Name name) {
         const Variable* bound = kernel.find_variable(name);
         if (bound == nullptr) return;

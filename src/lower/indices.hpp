@@ -4,6 +4,7 @@
 
 #include "analysis/types.hpp"
 #include "lower/grid.hpp"
+#include "lower/sizes.hpp"
 #include "polyloom/code.hpp"
 
 namespace polyloom {
@@ -12,7 +13,7 @@ namespace polyloom {
 class Indices {
  public:
   Indices(const Kernel& kernel, const IterationSpaces& spaces, const Grid& grid,
-          const CallPromises& promises, DType loop_type);
+          const CallPromises& promises, const NameMap<SizeLimits>& limits, DType loop_type);
 
   /// Gives a loop variable a value, or with nothing makes it a variable again, until it goes out
   /// of scope.
@@ -30,7 +31,9 @@ class Indices {
   };
 
   /// Records that the generated code has a variable of this name.
-  void declare(Name name, bool is_nonnegative, const DType& type);
+  void declare(Name name, bool is_nonnegative, const DType& type, const ValueRange& range = {});
+  /// Holds the values of a loop variable between these resolved bounds.
+  [[nodiscard]] ValueRange range_between(const Expr& first, const Expr& last) const;
 
   /// `value` in terms of the variables that exist here.
   [[nodiscard]] Affine resolve(const Affine& value) const;

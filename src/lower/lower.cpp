@@ -25,6 +25,7 @@ class Lowering {
       : nodes_(std::move(schedule.nodes)),
         kernel_(with_explicit_layouts(std::move(schedule.kernel))),
         spaces_(kernel_, spaces),
+        size_limits_(size_limits(kernel_)),
         loop_type_(choose_loop_type(kernel_, promises)),
         lifetimes_(find_lifetimes(kernel_, spaces_, nodes_)),
         spills_(find_spills(kernel_, spaces_, lifetimes_)),
@@ -126,6 +127,7 @@ class Lowering {
         storage,
         copies,
         NameSet(inames),
+        size_limits_,
         loop_type_,
         may_use_threads ? is_worth_threads(kernel_, spaces_, statements, NameSet(inames)) : Expr(),
         may_use_threads && has_uneven_groups(kernel_, spaces_, statements)};
@@ -192,6 +194,7 @@ class Lowering {
   std::vector<ScheduleNode> nodes_;
   Kernel kernel_;
   IterationSpaces spaces_;
+  NameMap<SizeLimits> size_limits_;
   DType loop_type_;
   NameMap<Lifetime> lifetimes_;  ///< At first in all nodes, then in the present launch.
   NameSet spills_;

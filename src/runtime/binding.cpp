@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "analysis/types_ranges.hpp"
 #include "poly/integers.hpp"
 #include "runtime/scalars.hpp"
 #include "support/text.hpp"
 
 namespace polyloom::runtime {
 namespace {
+
+/// What the arrays of `CallPromises::small_arrays` stay below.
+constexpr int64_t small_limit = int64_t{1} << 30U;
 
 [[noreturn]] void throw_shapeless(const ArrayPlan& array) {
   throw_missing(array.name(), "it has no shape, so it cannot be allocated");
@@ -171,12 +175,21 @@ int64_t Binding::bytes_of(const TemporaryPlan& temporary) const {
 void Binding::measure(Needs& needs) const {
   bool is_wide = false;
   bool is_small = true;
-  const auto measure_size = [&](int64_t size) {
-    is_wide = is_wide || size >= small_limit || size <= -small_limit;
-  };
-  for (const ValuePlan& value : plan_->values)
-    measure_size(value.is_size ? values_[value.cell] : 0);
-  for (const Formula& reach : plan_->reaches) measure_size(reach(values_));
+  for (const ValuePlan& value : plan_->values) {
+    const auto reaches = [size = values_[value.cell]](int64_t limit) {
+      return size >= limit || size <= -limit;
+    };
+    if (!value.is_size || !reaches(value.limits.narrow)) continue;
+    is_wide = true;
+    if (reaches(value.limits.wide)) {
+      throw Error(
+          ErrorKind::Limit,
+          fmt::format("'{}' is {}, which is too large for a size or a loop bound", value.name,
+                      values_[value.cell]),
+          {.fix = fmt::format("keep its magnitude below {}, and add any offset in the statements",
+                              value.limits.wide)});
+    }
+  }
   const auto measure_array = [&](const ArrayPlan& array, const ArrayView& view) {
     const ByteRange range = byte_range(view);
     const int64_t elements =
@@ -185,7 +198,7 @@ void Binding::measure(Needs& needs) const {
     is_small = false;
     // A kernel may hold a flat offset in a temporary, whose type follows that of the inames.
     is_wide = is_wide || array.is_shapeless || elements > INT32_MAX;
-    for (const int64_t extent : view.shape) measure_size(extent);
+    for (const int64_t extent : view.shape) is_wide = is_wide || extent >= narrow_size_limit;
   };
   for (const ArrayPlan& array : plan_->arrays) {
     if (const ArrayView* view = given(array)) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "ir/affine_expr.hpp"
 #include "support/text.hpp"
 
 namespace polyloom::runtime {
@@ -15,7 +14,7 @@ class PlanBuilder {
       : plan_(plan), kernel_(plan.code.kernel), signature_(signature) {}
 
   void build() {
-    const NameSet sizes = size_names(kernel_);
+    const NameMap<SizeLimits> sizes = size_limits(kernel_);
     for (const Variable& variable : kernel_.arguments) {
       const size_t cell = add_cell(variable.name);
       if (variable.role != Variable::Role::Value) continue;
@@ -23,6 +22,7 @@ class PlanBuilder {
       plan_.values.push_back({variable.name, variable.type, cell,
                               signature_.find(variable.name).value_or(no_slot),
                               sizes.contains(variable.name)});
+      if (plan_.values.back().is_size) plan_.values.back().limits = sizes.at(variable.name);
     }
     for (const Variable& variable : kernel_.arguments) {
       if (variable.is_pointer_table()) {
@@ -39,9 +39,6 @@ class PlanBuilder {
       for (const auto& [name, size] : requirement.sizes)
         planned.sizes.emplace(name, required(size));
       plan_.requirements.push_back(std::move(planned));
-    }
-    for (const Domain& domain : kernel_.domains) {
-      for (const Constraint& constraint : domain.constraints) add_reach(constraint.value);
     }
     plan_.steps = plan_steps(plan_.code.host);
     for (ValuePlan& value : plan_.values) {
@@ -65,22 +62,6 @@ class PlanBuilder {
     }
     for (const Formula::Use& use : formula.variables()) required_cells_.insert(use.number);
     return formula;
-  }
-
-  void add_reach(const Affine& bound) {
-    Affine reach = bound.constant();
-    bool is_far = std::abs(bound.constant()) >= small_limit;
-    bool bounds_loop = false;
-    for (const Affine::Term& term : bound.terms()) {
-      if (term.floor) continue;
-      if (!integers_.contains(term.variable)) {
-        bounds_loop = true;
-        continue;
-      }
-      reach.add(term);
-      is_far = is_far || std::abs(term.coefficient) > 1;
-    }
-    if (is_far && bounds_loop) plan_.reaches.push_back(required(to_expr(reach)));
   }
 
   void add_table(const Variable& variable) {

@@ -2,14 +2,13 @@
 
 #include <list>
 
+#include "lower/sizes.hpp"
 #include "runtime/formula.hpp"
 #include "runtime/signature.hpp"
 
 namespace polyloom::runtime {
 
 constexpr size_t no_slot = SIZE_MAX;
-/// What `CallPromises::small_arrays` stays below.
-constexpr int64_t small_limit = int64_t{1} << 30U;
 
 /// A *cell* is a number for anything that a launch can take: an argument of the lowered kernel, a
 /// global temporary or the iname of a host loop.
@@ -20,6 +19,7 @@ struct ValuePlan {
   size_t slot = no_slot;  ///< None for an automatic offset or stride.
   bool is_size = false;
   bool is_in_formula = false;  ///< An integer that a size, requirement, grid or host loop names.
+  SizeLimits limits = {};      ///< If it is a size.
 };
 
 struct AxisPlan {
@@ -97,7 +97,6 @@ struct Plan {
   std::vector<TemporaryPlan> temporaries;
   std::vector<Equation> equations;
   std::vector<RequirementPlan> requirements;  ///< One for each of the code's.
-  std::vector<Formula> reaches;  ///< The parts of loop bounds that may far exceed each size.
   std::vector<Name> functions;
   std::vector<StepPlan> steps;
 };

@@ -6,6 +6,7 @@
 #include "analysis/weak_arguments.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
+#include "lower/sizes.hpp"
 #include "polyloom/directions.hpp"
 #include "support/text.hpp"
 #include "transform/occurrences.hpp"
@@ -90,27 +91,6 @@ Kernel with_wide_temporaries(Kernel wide, Kernel narrow) {
 }
 
 }  // namespace
-
-NameSet size_names(const Kernel& kernel) {
-  std::vector<Name> names;
-  const auto add = [&](const NameSet& more) {
-    names.insert(names.end(), more.begin(), more.end());
-  };
-  for (const Domain& domain : kernel.domains) {
-    for (const Constraint& constraint : domain.constraints) add(constraint.value.variables());
-  }
-  for (const Constraint& constraint : kernel.assumptions) add(constraint.value.variables());
-  for (const Table<Variable>* variables : {&kernel.arguments, &kernel.temporaries}) {
-    for (const Variable& variable : *variables) {
-      if (variable.offset) add(free_names(variable.offset));
-      for (const Axis& axis : variable.axes) {
-        if (axis.extent) add(free_names(axis.extent));
-        if (axis.layout.stride) add(free_names(axis.layout.stride));
-      }
-    }
-  }
-  return NameSet(std::move(names));
-}
 
 void throw_missing(Name argument, const std::string& why) {
   throw Error(ErrorKind::ArgumentType, fmt::format("the argument '{}' is missing", argument),

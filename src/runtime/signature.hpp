@@ -50,9 +50,6 @@ class Signature {
   NameSet shiftable_;
 };
 
-/// The names that the domains, shapes, strides and offsets of a kernel mention.
-[[nodiscard]] NameSet size_names(const Kernel& kernel);
-
 [[noreturn]] void throw_missing(Name argument, const std::string& why = {});
 [[noreturn]] void throw_read_only(Name argument);
 

@@ -6,6 +6,7 @@
 #include "analysis/elements.hpp"
 #include "analysis/rules.hpp"
 #include "ir/walk.hpp"
+#include "lower/sizes.hpp"
 #include "runtime/elements.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/scalars.hpp"
@@ -57,7 +58,7 @@ bool is_indirect(const Kernel& original) {
            std::any_of(node->operands.begin(), node->operands.end(),
                        [&](const Expr& index) { return any_node(index, reads_data); });
   };
-  const NameSet sizes = runtime::size_names(kernel);
+  const NameSet sizes = size_names(kernel);
   bool found = std::any_of(sizes.begin(), sizes.end(), is_data);
   for (const Statement& statement : kernel.statements) {
     for_each_expr(statement,

@@ -308,6 +308,9 @@ def expand_rules(arg0: object, arg1: Kernel, /) -> Any:
 def expr(arg: object, /) -> Any:
     ...
 
+def faults_of(arg: Schedule, /) -> list:
+    ...
+
 def footprint_svg(arg0: Program, arg1: object, arg2: dict, /) -> str:
     ...
 

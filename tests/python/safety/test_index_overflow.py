@@ -1,0 +1,84 @@
+"""Arithmetic on loop variables and sizes has Python's values, though indices have 32 bits."""
+
+import numpy as np
+import pytest
+
+import polyloom as lp
+
+N = 60_000
+FORMULAS = [
+    "(44100*i)//48000",
+    "((50000*i)//3) % 7",
+    "50000*i < 20000*n",
+    "0.5*(50000*i)",
+    "max(50000*i, 5) % 11",
+    "(i + seed)//2",
+    "x[(44100*i)//48000]",
+    "x[(50000*i) % n]",
+    "x[(7*i + 5*seed) % 13]",
+    "x[min(50000*i, n - 1)]",
+    "x[(65536*i) >> 16]",
+]
+
+
+@pytest.mark.parametrize("inner_tag", ["l.0", "vec"])
+def test_multiples_of_loop_variables_do_not_wrap(run, inner_tag):
+    knl = lp.make_kernel(
+        "{[i]: 0<=i<n}",
+        [f"y[{row}, i] = {formula}" for row, formula in enumerate(FORMULAS)],
+        [lp.GlobalArg("x", shape="n"), lp.ValueArg("seed", np.int32), ...],
+    )
+    knl = lp.split_iname(knl, "i", 8, outer_tag="g.0", inner_tag=inner_tag)
+    values = {"x": np.arange(N) + 0.5, "seed": 2**31 - 5}
+    (y,) = run(knl, **values)
+    names = {"i": np.arange(N), "n": N, "min": np.minimum, "max": np.maximum, **values}
+    for formula, row in zip(FORMULAS, y):
+        np.testing.assert_array_equal(row, eval(formula, names), formula)
+
+
+def test_ordinary_indices_keep_32_bits():
+    knl = lp.make_kernel(
+        "{[i]: 0<=i<n}",
+        "y[i] = x[(i + n - 1) % n] + x[(i + 1)//3]",
+        [lp.GlobalArg("x", shape="n"), ...],
+    )
+    knl = lp.add_dtypes(lp.split_iname(knl, "i", 64, inner_tag="l.0"), {"x": np.float32})
+    lines = lp.generate_code_v2(knl).device_code().splitlines()
+    (store,) = (line for line in lines if "y[" in line)
+    assert "long" not in store and "64(" not in store
+
+
+@pytest.mark.parametrize("n", [1, 500_000_000, -500_000_000, 2**31 - 1])
+def test_a_bound_may_be_a_multiple_of_a_large_size(run, n):
+    knl = lp.make_kernel("{[i]: 0<=i<8 and i<5*n}", "y[i] = 1", [lp.GlobalArg("y", shape=8), ...])
+    (y,) = run(knl, y=np.zeros(8), n=n)
+    np.testing.assert_array_equal(y, np.arange(8) < 5 * n)
+
+
+@pytest.mark.parametrize("first", ["5*n", "2500000000"])
+def test_a_loop_variable_may_pass_32_bits(run, first):
+    knl = lp.make_kernel(
+        f"{{[i]: {first} <= i < {first} + 4}}",
+        f"y[i - {first}] = i + 0*n",
+        [lp.GlobalArg("y", np.float64, shape=4), lp.ValueArg("n", np.int32)],
+    )
+    (y,) = run(knl, n=500_000_000)
+    np.testing.assert_array_equal(y, 2_500_000_000 + np.arange(4))
+
+
+def test_a_bound_near_the_end_of_64_bits_is_refused(run_c):
+    knl = lp.make_kernel(
+        "{[i]: a <= i <= b}",
+        "y[i - a] = i",
+        [lp.GlobalArg("y", np.int64, shape=4), lp.ValueArg("a,b", np.int64)],
+    )
+    (y,) = run_c(knl, a=2**52 - 4, b=2**52 - 1)
+    np.testing.assert_array_equal(y, 2**52 - 4 + np.arange(4))
+    with pytest.raises(lp.diagnostic.LimitError, match="too large for a size or a loop bound"):
+        run_c(knl, a=2**63 - 4, b=2**63 - 1)
+
+
+def test_counts_keep_the_types_as_written():
+    knl = lp.make_kernel("{[i]: 0<=i<n}", "y[i] = (44100*i + n)//48000")
+    counts = lp.get_op_map(lp.split_iname(knl, "i", 4), subgroup_size=1)
+    assert {op.dtype.numpy_dtype for op in counts.count_map} == {np.dtype(np.int32)}
