@@ -26,6 +26,8 @@ CHECKS = [
     f"polyloom::{name}("
     for name in (
         "check_schedule",
+        "check_callee_parts",
+        "check_consistency",
         "verify",
         "verify_schedule",
         "guard_unproved",

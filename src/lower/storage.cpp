@@ -14,6 +14,7 @@ namespace {
 
 constexpr int64_t shared_storage_alignment = 128;  // That of the widest OpenCL vector.
 constexpr int64_t cache_line = 64;
+constexpr int64_t widest_llvm_access = 512;  // Eight interleaved vectors.
 constexpr int64_t largest_stack_array = int64_t{64} * 1024;
 constexpr int64_t largest_host_stack = int64_t{1024} * 1024;
 constexpr int64_t largest_group_stack = int64_t{4} * 1024 * 1024;
@@ -108,6 +109,7 @@ class StoragePlanner {
         storage.size = {};
       } else {
         fit_to_target(storage);
+        if (grid_.has_lane_loops && !runs_on_host(kernel_.target)) fit_to_pocl(storage);
       }
       if (is_private && !storage.on_heap && !leaves_lane_loops && !lifetime.empty())
         home = lifetime.back();
@@ -159,6 +161,19 @@ class StoragePlanner {
       storage.alignment = std::max(storage.alignment, cache_line);
     } else if (!runs_on_host(kernel_.target) && storage.space == AddressSpace::Local) {
       storage.alignment = std::max<int64_t>(storage.alignment, 16);  // For the widest loads.
+    }
+  }
+
+  void fit_to_pocl(Storage& storage) {
+    // LLVM 15 loses stores to an array that is shorter than a vector in a branch that never runs.
+    const int64_t elements =
+        std::max(evaluate(storage.size).value_or(0), widest_llvm_access / storage.type.size());
+    storage.size = Expr::integer(elements);
+    // PoCL 3.1 aborts on a constant vector of local addresses. One work-item needs no local memory.
+    const int64_t bytes = elements * storage.type.size();
+    if (storage.space == AddressSpace::Local && bytes <= largest_host_stack - stack_bytes_) {
+      storage.space = AddressSpace::Private;
+      stack_bytes_ += bytes;
     }
   }
 

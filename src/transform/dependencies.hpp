@@ -17,9 +17,6 @@ void leave_loops(Statement& statement, const NameSet& loops);
 /// Removes statements. What depended on one now depends on what that one depended on.
 void remove_statements(Kernel& kernel, const NameSet& ids);
 
-/// The tag of a temporary that was put in a shared storage, and must keep its own values there.
-inline constexpr const char* aliased_tag = "aliased";
-
 /// Whether all of one group of statements runs before or after all of the other's.
 [[nodiscard]] bool are_in_conflicting_groups(const Statement& a, const Statement& b);
 

@@ -11,7 +11,6 @@
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
 #include "support/text.hpp"
-#include "transform/dependencies.hpp"
 #include "transform/occurrences.hpp"
 #include "transform/rename_variables.hpp"
 #include "transform/selection.hpp"
@@ -164,7 +163,6 @@ Kernel alias_temporaries(const Kernel& kernel, const std::vector<Name>& temporar
       refuse(fmt::format("'{}' has a base storage or an initializer already", name));
     }
     temporary.base_storage = storage;
-    temporary.tags.push_back({aliased_tag});
     result.put_variable(std::move(temporary));
   }
   if (exclusive) separate_users(result, NameSet(temporaries), storage);
@@ -199,7 +197,6 @@ Kernel pack_base_storage(const Kernel& kernel, AddressSpace space, int64_t max_b
                                   {filling.bytes + Expr::integer(step - 1), Expr::integer(step)});
     const Expr offset = simplify_index(steps * Expr::integer(step / size));
     temporary.base_storage = filling.storage;
-    std::erase(temporary.tags, Tag{aliased_tag});
     temporary.offset = offset.is_integer(0) ? Expr() : offset;
     filling.bytes = simplify_index(offset * Expr::integer(size) + bytes);
     result.put_variable(std::move(temporary));

@@ -332,7 +332,8 @@ bool may_share_bytes(const Variable& a, const Variable& b) {
 }
 
 void refuse_alias(Survey& survey, const Site& read, const ChangedFlow& changed) {
-  if (!keep_own_values(read, *changed.write)) return refuse_flow(survey, read, changed);
+  if (!are_in_conflicting_groups(*read.statement, *changed.write->statement))
+    return refuse_flow(survey, read, changed);
   survey.refuse(Survey::Aspect::Order, {&read, changed.write}, changed.pairs.is_exact,
                 {ErrorKind::Race,
                  fmt::format("'{}' and '{}' cannot share storage", read.expr->name,
@@ -363,7 +364,6 @@ void check_aliases(Survey& survey, const Sites& sites, const std::vector<Sites>&
         const Statement& t = *write->statement;
         if (are_in_conflicting_groups(s, t))
           return !independent[at].includes(NameSet(survey.timeline.common(s, t).loops));
-        if (keep_own_values(*site, *write)) return true;
         return !obviously_in_order(survey, s, t, pinned) &&
                (find_reversal(survey, *site, *write, pinned) ||
                 find_reversal(survey, *write, *site, pinned));

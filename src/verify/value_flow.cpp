@@ -4,7 +4,6 @@
 #include <map>
 
 #include "analysis/updates.hpp"
-#include "analysis/weak_arguments.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
 #include "transform/dependencies.hpp"
@@ -56,7 +55,9 @@ class FlowComparison {
           keeps_steps = obviously_keeps_steps(survey_, with_read(writes_, read), pinned_);
         if (*keeps_steps) continue;
       }
-      const bool is_excluded = is_aliased_ && keep_own_values(*write, read);
+      // No read is meant to get what the other user of an exclusive storage wrote.
+      const bool is_excluded =
+          is_aliased_ && are_in_conflicting_groups(*write->statement, *read.statement);
       const Instance writer = survey_.conflicts.instance(*write, 1);
       const Set original =
           is_excluded ? Set() : reaching(writer, is_lockstep ? View::Lockstep : View::Original);
@@ -183,11 +184,6 @@ bool repeats(const Survey& survey, const Site& earlier, const Site& later) {
 }
 
 }  // namespace
-
-bool keep_own_values(const Site& a, const Site& b) {
-  return are_in_conflicting_groups(*a.statement, *b.statement) ||
-         (has_tag(*a.variable, {aliased_tag}) && has_tag(*b.variable, {aliased_tag}));
-}
 
 LastWrites::LastWrites(const Survey& survey, const Sites& writes) : survey_(survey) {
   for (const Site* write : writes) {

@@ -14,9 +14,6 @@ struct ChangedFlow {
   bool is_lost;  ///< The write no longer reaches the read; otherwise it newly does.
 };
 
-/// Whether two temporaries share a storage only to save memory, so neither may see the other.
-[[nodiscard]] bool keep_own_values(const Site& a, const Site& b);
-
 /// Sorts the writes of a temporary into series that differ only in their places and values. Each
 /// write of a series hides the ones before it from every read that does not stand between them.
 class LastWrites {

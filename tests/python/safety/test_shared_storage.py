@@ -78,8 +78,7 @@ def test_a_rule_does_not_read_storage_that_has_been_reused():
         lp.assignment_to_subst(knl, "t")
 
 
-@pytest.mark.parametrize("exclusive", [True, False])
-def test_an_alias_may_not_overwrite_the_bound_of_a_loop(run_c, exclusive):
+def test_an_alias_may_not_overwrite_the_bound_of_a_loop(run_c):
     text = """for i
         <> first = starts[i]
         <> last = starts[i + 1]
@@ -90,7 +89,7 @@ def test_an_alias_may_not_overwrite_the_bound_of_a_loop(run_c, exclusive):
     knl = lp.make_kernel(["{[i]: 0<=i<n}", "{[p]: first<=p<last}"], text, seq_dependencies=True)
 
     def run(names):
-        aliased = lp.alias_temporaries(knl, names, synchronize_for_exclusive_use=exclusive)
+        aliased = lp.alias_temporaries(knl, names)
         return run_c(aliased, starts=np.array([1, 3, 6], np.int32))
 
     assert_array_equal(run("first,spare"), [[3, 12], [2, 6]])
@@ -98,13 +97,8 @@ def test_an_alias_may_not_overwrite_the_bound_of_a_loop(run_c, exclusive):
         run("first,last")
 
 
-def test_aliases_keep_their_values_without_exclusive_use(run_c):
-    text = "for i\n<> s = a[i]\n<> t = 2*a[i]\nx[i] = s + t\n<> u = 3*a[i]\ny[i] = u\nend"
+def test_aliases_without_exclusive_use_see_each_other(run_c):
+    text = "for i\n<> s = a[i]\n<> t = 2*a[i]\nx[i] = s + t\nend"
     knl = lp.make_kernel("{[i]: 0<=i<8}", text, seq_dependencies=True)
-
-    def run(names):
-        return run_c(lp.alias_temporaries(knl, names, synchronize_for_exclusive_use=False), a=A)
-
-    assert_array_equal(run("s,u"), [3 * A, 3 * A])
-    with pytest.raises(RaceError, match="'s' and 't' cannot share storage"):
-        run("s,t")
+    knl = lp.alias_temporaries(knl, "s,t", synchronize_for_exclusive_use=False)
+    assert_array_equal(run_c(knl, a=A), [4 * A])

@@ -98,3 +98,18 @@ def test_a_statement_on_one_lane_beside_a_loop_of_unknown_length(run):
     for n in 0, 1, 6:
         y, z = run(lp.tag_inames(knl, "i:l.0"), n=n)
         assert (list(y), z) == (list(range(1, n)), n)
+
+
+def test_a_short_array_keeps_the_stores_of_a_last_slab(run):
+    knl = lp.make_kernel("{[i,j]: 0<=i<3 and 0<=j<m}", "y[i] = sum(j, x[j])")
+    knl = lp.split_iname(knl, "j", 4, inner_tag="ilp.seq", outer_tag="unr_hint", slabs=(0, 1))
+    for m in range(1, 8):
+        x = 2 ** np.arange(m, dtype=np.float32)
+        assert list(run(knl, x=x)[0]) == [x.sum()] * 3
+
+
+def test_a_scan_over_one_lane_more_than_two_vectors(run):
+    knl = lp.make_kernel("{[i,j]: 0<=i<17 and 0<=j<=i}", "y[i] = sum(j, x[j]**2)")
+    knl = lp.realize_reduction(lp.tag_inames(knl, "i:l.0"), force_scan=True)
+    x = np.arange(17)
+    assert np.array_equal(run(knl, x=x)[0], np.cumsum(x**2))
