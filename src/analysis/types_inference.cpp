@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "analysis/rules.hpp"
+#include "analysis/sizes.hpp"
 #include "analysis/types.hpp"
 #include "analysis/types_annotator.hpp"
 #include "ir/walk.hpp"
@@ -31,23 +32,7 @@ void widen_indices(Kernel& kernel) {
 
 void type_size_parameters(Kernel& kernel) {
   if (std::none_of(kernel.arguments.begin(), kernel.arguments.end(), is_untyped_value)) return;
-  std::vector<Name> sizes;
-  const auto note = [&](const NameSet& names) {
-    sizes.insert(sizes.end(), names.begin(), names.end());
-  };
-  for (const Domain& domain : kernel.domains) {
-    for (const Constraint& constraint : domain.constraints) note(constraint.value.variables());
-  }
-  for (const Table<Variable>* variables : {&kernel.arguments, &kernel.temporaries}) {
-    for (const Variable& variable : *variables) {
-      if (variable.offset) note(free_names(variable.offset));
-      for (const Axis& axis : variable.axes) {
-        if (axis.extent) note(free_names(axis.extent));
-        if (axis.layout.stride) note(free_names(axis.layout.stride));
-      }
-    }
-  }
-  for (const Name name : sizes) {
+  for (const Name name : bound_and_layout_names(kernel)) {
     const Variable* argument = kernel.arguments.find(name);
     if (argument == nullptr || !is_untyped_value(*argument)) continue;
     kernel.arguments.edit(name, [&](Variable& size) { size.type = kernel.index_type; });

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <bit>
 
+#include "analysis/sizes.hpp"
 #include "emit/identifiers.hpp"
 #include "gemm/arguments.hpp"
 #include "gemm/checks.hpp"
-#include "lower/sizes.hpp"
 #include "polyloom/launcher.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "analysis/sizes.hpp"
 #include "emit/library.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
 #include "launcher/platform.hpp"
-#include "lower/sizes.hpp"
 #include "runtime/plan.hpp"
 #include "support/text.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "analysis/sizes.hpp"
 #include "lower/copy_waits.hpp"
 #include "lower/nest.hpp"
-#include "lower/sizes.hpp"
 #include "lower/storage.hpp"
 
 namespace polyloom {

@@ -2,9 +2,9 @@
 
 #include <optional>
 
+#include "analysis/sizes.hpp"
 #include "analysis/types.hpp"
 #include "lower/grid.hpp"
-#include "lower/sizes.hpp"
 #include "polyloom/code.hpp"
 
 namespace polyloom {

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "lower/sizes.hpp"
+#include "analysis/sizes.hpp"
 #include "runtime/formula.hpp"
 #include "runtime/signature.hpp"
 

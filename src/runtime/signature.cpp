@@ -2,11 +2,11 @@
 
 #include "analysis/consistency.hpp"
 #include "analysis/rules.hpp"
+#include "analysis/sizes.hpp"
 #include "analysis/types.hpp"
 #include "analysis/weak_arguments.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
-#include "lower/sizes.hpp"
 #include "polyloom/directions.hpp"
 #include "support/text.hpp"
 #include "transform/occurrences.hpp"

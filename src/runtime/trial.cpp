@@ -5,8 +5,8 @@
 
 #include "analysis/elements.hpp"
 #include "analysis/rules.hpp"
+#include "analysis/sizes.hpp"
 #include "ir/walk.hpp"
-#include "lower/sizes.hpp"
 #include "runtime/elements.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/scalars.hpp"

@@ -5,6 +5,8 @@
 namespace polyloom {
 
 /// The names that the domains, shapes, strides and offsets of a kernel mention.
+[[nodiscard]] NameSet bound_and_layout_names(const Kernel& kernel);
+/// Those, and the ones of its assumptions.
 [[nodiscard]] NameSet size_names(const Kernel& kernel);
 
 /// The magnitudes that a size has to stay below for loop bounds not to overflow.

@@ -1,4 +1,4 @@
-#include "lower/sizes.hpp"
+#include "analysis/sizes.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -30,7 +30,7 @@ double weight_of_arguments(const Kernel& kernel, const Affine& value) {
 
 }  // namespace
 
-NameSet size_names(const Kernel& kernel) {
+NameSet bound_and_layout_names(const Kernel& kernel) {
   std::vector<Name> names;
   const auto add = [&](const NameSet& more) {
     names.insert(names.end(), more.begin(), more.end());
@@ -38,7 +38,6 @@ NameSet size_names(const Kernel& kernel) {
   for (const Domain& domain : kernel.domains) {
     for (const Constraint& constraint : domain.constraints) add(constraint.value.variables());
   }
-  for (const Constraint& constraint : kernel.assumptions) add(constraint.value.variables());
   for (const Table<Variable>* variables : {&kernel.arguments, &kernel.temporaries}) {
     for (const Variable& variable : *variables) {
       if (variable.offset) add(free_names(variable.offset));
@@ -49,6 +48,10 @@ NameSet size_names(const Kernel& kernel) {
     }
   }
   return NameSet(std::move(names));
+}
+
+NameSet size_names(const Kernel& kernel) {
+  return bound_and_layout_names(kernel) | poly::variables_of(kernel.assumptions);
 }
 
 NameMap<SizeLimits> size_limits(const Kernel& kernel) {
