@@ -95,6 +95,14 @@ void take_integer(nb::handle object, Scalar& scalar) {
   throw Error(ErrorKind::ArgumentValue, "it does not fit 64 bits");
 }
 
+void require_no_mask(nb::handle array) {
+  static Global masked_array = {"numpy.ma", "MaskedArray"};
+  static Global is_masked = {"numpy.ma", "is_masked"};
+  if (!masked_array.has_instance(array) || !nb::cast<bool>(is_masked(array))) return;
+  throw Error(ErrorKind::ArgumentValue, "a kernel would ignore the mask of this array",
+              {.fix = "pass its filled(...) or its data"});
+}
+
 }  // namespace
 
 ArrayView& blank_view(CallArgument& argument) {
@@ -220,6 +228,7 @@ bool take_host_argument(nb::object& object, CallArgument& argument, Variable::Ro
   PyObject* raw = object.ptr();
   if (!PyLong_CheckExact(raw) && !PyFloat_CheckExact(raw)) {
     const bool is_array = numpy_array.has_instance(object);
+    if (is_array) require_no_mask(object);
     if (is_array || numpy_scalar.has_instance(object)) {
       if (!is_array) {
         if (role == Variable::Role::Value && view_numpy_number(object, blank_view(argument))) {

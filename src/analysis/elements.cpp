@@ -156,24 +156,29 @@ bool Elements::mentions_iname(const Affine& value) const {
   return found;
 }
 
-Expr Elements::inline_scalars(const Expr& expr, const Statement& user, int& budget) const {
-  const Variable* temporary = expr.is_access() ? kernel_.temporaries.find(expr->name) : nullptr;
+const Statement* Elements::definition_of(const Expr& read, const Statement& user) const {
+  const Variable* temporary = read.is_access() ? kernel_.temporaries.find(read->name) : nullptr;
   const bool holds_index = temporary != nullptr && temporary->base_storage.empty() &&
-                           temporary->type.is_integer() && temporary->type.bits >= 32;
-  if (holds_index && budget > 0 && writers(expr->name).size() == 1) {
-    const Statement& writer = *writers(expr->name).front();
-    const bool defines = writer.kind == Statement::Kind::Assign && writer.targets.size() == 1 &&
-                         writer.targets.front() == expr && reduction_inames(writer).empty() &&
-                         !mentions(writer.value, expr->name);
-    // Otherwise the user could see the value of an earlier iteration.
-    const bool runs_first =
-        user.within.includes(writer.within) &&
-        (user.depends_on.contains(writer.name) || !user.dependencies_are_final) &&
-        std::all_of(writer.predicates.begin(), writer.predicates.end(), [&](const Expr& test) {
-          return std::count(user.predicates.begin(), user.predicates.end(), test) > 0;
-        });
-    if (defines && runs_first) return inline_scalars(writer.value, writer, --budget);
-  }
+                           (temporary->type == int32 || temporary->type == int64);
+  if (!holds_index || writers(read->name).size() != 1) return nullptr;
+  const Statement& writer = *writers(read->name).front();
+  const bool defines = writer.kind == Statement::Kind::Assign && writer.targets.size() == 1 &&
+                       writer.targets.front() == read && reduction_inames(writer).empty() &&
+                       !mentions(writer.value, read->name);
+  // Otherwise the user could see the value of an earlier iteration.
+  const bool runs_first =
+      user.within.includes(writer.within) &&
+      (!user.dependencies_are_final || user.depends_on.contains(writer.name) ||
+       (kernel_.statements.contains(user.name) && reachability_.leads_to(writer, user))) &&
+      std::all_of(writer.predicates.begin(), writer.predicates.end(), [&](const Expr& test) {
+        return std::count(user.predicates.begin(), user.predicates.end(), test) > 0;
+      });
+  return defines && runs_first ? &writer : nullptr;
+}
+
+Expr Elements::inline_scalars(const Expr& expr, const Statement& user, int& budget) const {
+  if (const Statement* writer = budget > 0 ? definition_of(expr, user) : nullptr)
+    return inline_scalars(writer->value, *writer, --budget);
   return map_operands(expr,
                       [&](const Expr& operand) { return inline_scalars(operand, user, budget); });
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/accesses.hpp"
+#include "analysis/reachability.hpp"
 
 namespace polyloom {
 
@@ -69,12 +70,15 @@ enum class Copies : uint8_t {
 class Elements {
  public:
   Elements(const Kernel& kernel, const IterationSpaces& spaces)
-      : kernel_(kernel), spaces_(spaces) {}
+      : kernel_(kernel), spaces_(spaces), reachability_(kernel) {}
 
   /// Looks through scalars that are assigned once: after `<> j = 2*i`, `a[j]` is affine.
   [[nodiscard]] Site site_of(Access access) const;
 
   [[nodiscard]] const std::vector<const Statement*>& writers(Name variable) const;
+  /// The only statement that assigns the integer temporary which `read` reads, if `user` is sure to
+  /// see its value in the same iteration.
+  [[nodiscard]] const Statement* definition_of(const Expr& read, const Statement& user) const;
 
   /// Nothing unless `expr` is affine in inames and value arguments.
   [[nodiscard]] std::optional<Affine> affine(const Expr& expr) const;
@@ -124,6 +128,7 @@ class Elements {
 
   const Kernel& kernel_;
   const IterationSpaces& spaces_;
+  Reachability reachability_;
   mutable std::optional<NameMap<std::vector<const Statement*>>> writers_;
   mutable NameMap<std::optional<Interval>> intervals_;
   mutable Expr last_value_;

@@ -171,7 +171,7 @@ IterationSpaces::IterationSpaces(const Kernel& kernel, std::shared_ptr<Answers> 
     if (kernel_.inames.contains(name) || answers_->writer_inames.contains(name)) return true;
     const Variable* argument = kernel_.arguments.find(name);
     return argument != nullptr && argument->role == Variable::Role::Value &&
-           (argument->type.is_integer() || !argument->type.is_known());
+           (argument->type.is_integer() || argument->type == boolean || !argument->type.is_known());
   };
 }
 

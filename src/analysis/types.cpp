@@ -43,6 +43,13 @@ bool would_read_too_much(const Expr& node, const Expr& whole) {
 
 }  // namespace
 
+Expr cast_of_index(const DType& type, Expr index) {
+  return Expr({.kind = ExprKind::Cast,
+               .operands = {std::move(index)},
+               .type = type,
+               .integer = value_keeping_cast});
+}
+
 DType TypeScope::type_of(const Expr& expr) const { return result_types(expr).front(); }
 
 std::vector<DType> TypeScope::result_types(const Expr& expr) const {

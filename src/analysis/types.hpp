@@ -26,6 +26,11 @@ void require_types(const Kernel& kernel);
 /// As the `integer` of a `Sum` that is an offset, says that it is annotated already.
 inline constexpr int64_t annotated_offset = 1;
 
+/// As the `integer` of a `Cast`, says that lowering made it, so that it is not meant to cut a
+/// value.
+inline constexpr int64_t value_keeping_cast = 1;
+[[nodiscard]] Expr cast_of_index(const DType& type, Expr index);
+
 /// The types of expressions in a kernel, which must outlive the scope.
 class TypeScope {
  public:
@@ -41,7 +46,7 @@ class TypeScope {
     declared_[name] = {type, range};
   }
 
-  /// Of a loop bound. That of a size, if it reads data.
+  /// Of a loop bound.
   [[nodiscard]] ValueRange range_of(const Expr& bound) const;
 
   /// Unknown if it depends on an untyped variable, or on an unknown name or function. Weak

@@ -6,19 +6,19 @@
 #include "analysis/types.hpp"
 #include "analysis/types_annotator.hpp"
 #include "analysis/weak_arguments.hpp"
+#include "ir/walk.hpp"
 #include "support/text.hpp"
 
 namespace polyloom {
 namespace {
 
-Typed widened_for_indexing(Typed value) {
+Typed widened_for_indexing(Typed value, Annotator::Use use) {
   const DType& type = value.type;
   if (value.weak || !(type.is_integer() || type.is_bool())) return value;
   const bool wide = type.bits == 64 || type.element() == uint32;
   Typed result = strong(convert(value, (wide ? int64 : int32).with_lanes(type.lanes)));
-  result.is_size = value.is_size;
-  result.range = value.range;
-  return result;
+  if (!value.is_size && use != Annotator::Use::Bound) return result;
+  return as_size(std::move(result), range_of(value));
 }
 
 Typed read_of(Expr access, const Variable* variable) {
@@ -26,8 +26,12 @@ Typed read_of(Expr access, const Variable* variable) {
       variable != nullptr && access->type.is_number() && has_tag(*variable, weak_tag);
   Typed value = is_weak ? weak_value(std::move(access)) : strong(std::move(access));
   if (is_weak && has_tag(*variable, non_negative_tag)) value.low = 0;
+  if (variable != nullptr && variable->is_temporary() && has_tag(*variable, small_size_tag))
+    return as_size(std::move(value), small_size_range);
   value.is_size = value.type.is_integer() && value.expr.is(ExprKind::Variable) &&
                   (variable == nullptr || variable->role == Variable::Role::Value);
+  if (variable != nullptr && variable->is_temporary() && has_tag(*variable, large_size_tag))
+    return as_size(std::move(value), ValueRange::of_type(int32));
   return value;
 }
 
@@ -73,7 +77,7 @@ Expr typed_node(ExprKind kind, const Expr& where, std::vector<Expr> operands, co
 
 Typed Annotator::visit(const Expr& expr, Use use) const {
   const auto leaf = [&](Typed value) {
-    return use >= Use::Offset ? widened_for_indexing(std::move(value)) : value;
+    return use >= Use::Offset ? widened_for_indexing(std::move(value), use) : value;
   };
   switch (expr->kind) {
     case ExprKind::Integer:
@@ -97,7 +101,7 @@ Typed Annotator::visit(const Expr& expr, Use use) const {
       throw type_error(expr, "a slice can only be passed to a kernel");
     case ExprKind::Call:
     case ExprKind::Reduction: {
-      Operands values = results(expr);
+      Operands values = results(expr, use);
       if (values.size() == 1) return leaf(std::move(values.front()));
       throw type_error(expr,
                        fmt::format("'{}' gives {} values, not one", expr->name, values.size()),
@@ -114,8 +118,8 @@ Typed Annotator::visit(const Expr& expr, Use use) const {
   }
 }
 
-std::vector<Typed> Annotator::results(const Expr& expr) const {
-  if (expr.is(ExprKind::Call)) return call(expr);
+std::vector<Typed> Annotator::results(const Expr& expr, Use use) const {
+  if (expr.is(ExprKind::Call)) return call(expr, use);
   if (expr.is(ExprKind::Reduction)) return reduction(expr);
   return {visit(expr)};
 }
@@ -197,7 +201,7 @@ Typed Annotator::symbol(const Expr& expr) const {
 
 Expr Annotator::index(const Expr& expr, Use use) const {
   if (expr.is(ExprKind::Sum) && expr->integer == annotated_offset) return expr;
-  const Typed value = widened_for_indexing(visit(expr, use));
+  const Typed value = widened_for_indexing(visit(expr, use), use);
   if (!value.expr->type.is_integer()) {
     throw type_error(expr,
                      fmt::format("an index must be an integer, not {}", to_string(value.type)),
@@ -240,26 +244,54 @@ Typed Annotator::lane(const Expr& expr) const {
   const Typed whole = visit(expr[0]);
   if (!whole.is_known() || !whole.type.is_vector()) return whole;
   const Expr position = purpose_ == Purpose::Code ? index(expr[1], Use::Offset) : expr[1];
-  return strong(typed_node(ExprKind::Lane, expr, {whole.expr, position}, whole.type.element()));
+  Typed one =
+      strong(typed_node(ExprKind::Lane, expr, {whole.expr, position}, whole.type.element()));
+  return whole.is_size ? as_size(std::move(one), whole.range) : one;
 }
 
 Typed Annotator::cast(const Expr& expr) const {
-  const Typed value = visit(expr[0]);
+  const bool keeps_value = expr->integer == value_keeping_cast;
+  const Typed value =
+      visit(expr[0], keeps_value && may_wrap_early(expr[0]) ? Use::Bound : Use::Value);
   DType type = expr->type;
   if (!value.is_known()) return strong(expr);
   // Lowering turns the operand of a scalar cast into a vector; users must not.
   if (purpose_ != Purpose::Inference && !type.is_vector()) type.lanes = value.type.lanes;
   Typed result = strong(store(value, type, expr));
-  result.is_size = value.is_size && type.is_integer() && !may_overflow(value);
-  if (result.is_size)
-    result.range = range_of(value).fits(type) ? range_of(value) : ValueRange::of_type(type);
-  return result;
+  const bool is_size =
+      value.is_size && type.is_integer() && (keeps_value || range_of(value).fits(type));
+  return is_size ? as_size(std::move(result), range_of(value)) : result;
+}
+
+bool Annotator::may_wrap_early(const Expr& expr) const {
+  bool computes = false;
+  bool has_odd_type = false;
+  bool has_uint64 = false;
+  bool has_limit = false;  // A uint64 may pass 2^63, unless it is compared with what cannot.
+  const bool has_data = any_node(expr, [&](const Expr& node) {
+    using enum ExprKind;
+    computes = computes || node.is(Sum) || node.is(Product) || node.is(Negate);
+    if (!node.is(Variable)) {
+      constexpr std::array others{Subscript, Linear, Real,      BitAnd,     BitOr,
+                                  BitXor,    BitNot, ShiftLeft, ShiftRight, Power};
+      return std::ranges::count(others, node->kind) > 0;
+    }
+    has_limit = has_limit || (declared_ != nullptr && declared_->contains(node->name));
+    if (kernel_.temporaries.contains(node->name)) return true;
+    const auto* argument = kernel_.arguments.find(node->name);
+    if (argument == nullptr) return false;
+    has_odd_type = has_odd_type || (argument->type != int32 && argument->type != int64);
+    has_uint64 = has_uint64 || argument->type == uint64;
+    return argument->role != polyloom::Variable::Role::Value || !argument->type.is_integer();
+  });
+  return !has_data && computes && has_odd_type && (has_limit || !has_uint64);
 }
 
 Typed Annotator::with_range(Typed variable) const {
-  if (!variable.is_size) return variable;
-  const Name name = variable.expr->name;
-  const ValueRange any = ValueRange::of_type(variable.type);
+  const Name name = variable.expr ? variable.expr->name : Name();
+  if (!variable.is_size || kernel_.temporaries.contains(name)) return variable;
+  ValueRange any = ValueRange::of_type(variable.type);
+  if (variable.weak && variable.low == 0) any.low = 0;
   if (declared_ != nullptr && declared_->contains(name)) {
     variable.range = declared_->at(name).range.within(any);
   } else if (!kernel_.inames.contains(name)) {

@@ -22,7 +22,7 @@ class Annotator {
     Value,
     Index,   ///< As a value, but it stays an integer where uint64 meets a signed type.
     Offset,  ///< The terms of its sums and products are widened to signed types.
-    Bound,   ///< All its variables are.
+    Bound,   ///< All its variables are, and count as sizes.
   };
 
   /// `declared` and `provisional` hide the kernel's variables.
@@ -33,7 +33,7 @@ class Annotator {
 
   [[nodiscard]] Typed visit(const Expr& expr, Use use = Use::Value) const;
   /// One value per result. Only the first of a call or reduction has an expression.
-  [[nodiscard]] std::vector<Typed> results(const Expr& expr) const;
+  [[nodiscard]] std::vector<Typed> results(const Expr& expr, Use use = Use::Value) const;
   [[nodiscard]] Expr index(const Expr& expr, Use use) const;
 
   /// Converts as an assignment does. `where` is blamed if that is not possible.
@@ -46,6 +46,9 @@ class Annotator {
   [[nodiscard]] Typed access(const Expr& expr) const;
   [[nodiscard]] Typed symbol(const Expr& expr) const;
   [[nodiscard]] Typed with_range(Typed variable) const;
+  /// Whether it computes with sizes alone, of which one is unsigned or short. The checks read such
+  /// a condition or subscript as exact.
+  [[nodiscard]] bool may_wrap_early(const Expr& expr) const;
 
   [[nodiscard]] Typed member(const Expr& expr) const;
   [[nodiscard]] Typed lane(const Expr& expr) const;
@@ -54,10 +57,13 @@ class Annotator {
   // types_operators.cpp
   [[nodiscard]] Typed operation(const Expr& expr, Use use) const;
   [[nodiscard]] static Typed apply(ExprKind kind, const Expr& where, Operands operands, Use use);
+  /// The same, in 64 bits if sizes among the operands need that.
+  [[nodiscard]] static Typed apply_exactly(ExprKind kind, const Expr& where, Operands operands,
+                                           Use use);
   [[nodiscard]] static Typed lanes(const Expr& where, const Operands& operands, DType type);
 
   // types_calls.cpp
-  [[nodiscard]] Operands call(const Expr& expr) const;
+  [[nodiscard]] Operands call(const Expr& expr, Use use) const;
   [[nodiscard]] Operands extension_call(const Expr& expr, const Operands& arguments) const;
   [[nodiscard]] static Typed builtin_call(const Expr& expr, const Builtin& builtin,
                                           const Operands& arguments);

@@ -63,6 +63,16 @@ Typed complex_of_parts(const Expr& call, const Results& parts, const Typed& comm
   return strong(typed_node(ExprKind::Call, call, {part(0), part(1)}, type, call->name));
 }
 
+/// A function of all the bits of a size.
+Typed of_size(const Expr& call, Name function, const Typed& size, const ValueRange& range) {
+  Typed result = compute(ExprKind::Call, call, {size}, size, size.type, function);
+  if (may_overflow(size)) {
+    const Typed wide{.type = int64.with_lanes(size.type.lanes)};
+    result.expr = convert(compute(ExprKind::Call, call, {size}, wide, {}, function), size.type);
+  }
+  return as_size(std::move(result), range);
+}
+
 Typed absolute_value(const Expr& call, const Typed& value) {
   const DType& type = value.type;
   if (value.is_weak_constant() && type.is_integer()) {
@@ -70,7 +80,9 @@ Typed absolute_value(const Expr& call, const Typed& value) {
   }
   if (type.is_float()) return math_call(call, *find_builtin("fabs"), {value});
   if (type.is_bool() || type.kind == DType::Kind::UInt) return value;
-  return compute(ExprKind::Call, call, {value}, value, real_part_type(type), "abs");
+  if (!value.is_size)
+    return compute(ExprKind::Call, call, {value}, value, real_part_type(type), "abs");
+  return of_size(call, "abs", value, {0, std::max(-value.range.low, value.range.high)});
 }
 
 Typed classification(const Expr& call, Name function, const Typed& value) {
@@ -191,6 +203,7 @@ Typed Annotator::builtin_call(const Expr& expr, const Builtin& builtin, const Op
       return absolute_value(expr, first);
     case Builtin::Family::Sign:
       require_real(expr, first);
+      if (first.is_size) return of_size(expr, builtin.name, first, {-1, 1});
       return compute(ExprKind::Call, expr, arguments, common, {}, builtin.name);
     case Builtin::Family::RealPart:
       return complex ? complex_part(expr, first, builtin.name) : first;
@@ -204,16 +217,16 @@ Typed Annotator::builtin_call(const Expr& expr, const Builtin& builtin, const Op
     case Builtin::Family::Minimum:
     case Builtin::Family::Maximum:
       if (arguments.size() < 2) require_arity(expr, 2, arguments.size());
-      return apply(
+      return apply_exactly(
           builtin.family == Builtin::Family::Minimum ? ExprKind::Minimum : ExprKind::Maximum, expr,
           arguments, Use::Value);
     case Builtin::Family::Clamp:
-      return apply(
+      return apply_exactly(
           ExprKind::Minimum, expr,
-          {apply(ExprKind::Maximum, expr, {first, arguments[1]}, Use::Value), arguments[2]},
+          {apply_exactly(ExprKind::Maximum, expr, {first, arguments[1]}, Use::Value), arguments[2]},
           Use::Value);
     case Builtin::Family::Power:
-      return apply(ExprKind::Power, expr, arguments, Use::Value);
+      return apply_exactly(ExprKind::Power, expr, arguments, Use::Value);
     case Builtin::Family::Dot:
       return dot_product(expr, arguments);
     case Builtin::Family::Bessel:
@@ -249,7 +262,7 @@ Annotator::Operands Annotator::extension_call(const Expr& expr, const Operands& 
   return results;
 }
 
-Annotator::Operands Annotator::call(const Expr& expr) const {
+Annotator::Operands Annotator::call(const Expr& expr, Use use) const {
   const Builtin* builtin = find_builtin(expr->name);
   if (builtin != nullptr && builtin->family == Builtin::Family::Index) {
     if (purpose_ == Purpose::Code) return {visit(expand_indexof(expr, kernel_))};
@@ -259,7 +272,7 @@ Annotator::Operands Annotator::call(const Expr& expr) const {
   Operands arguments;
   for (const Expr& operand : expr->operands) {
     if (operand.is(ExprKind::SubArray) && purpose_ != Purpose::Code) return {Typed{}};
-    arguments.push_back(visit(operand));
+    arguments.push_back(visit(operand, builtin != nullptr && use == Use::Bound ? use : Use::Value));
     if (arguments.back().is_known()) continue;
     if (purpose_ != Purpose::Code) return {Typed{}};
     throw type_error(operand, "this call gives no value");

@@ -70,6 +70,7 @@ class TypeSolver {
     size_t component = nobody;
     Typed strong_part = {};
     Typed weak_part = {};
+    std::optional<ValueRange> size_range = {};  ///< If it is assigned a size.
   };
   struct Writer {
     Expr value;
@@ -180,6 +181,10 @@ class TypeSolver {
           variable.type == int32 && kernel_.index_type == int64) {
         variable.type = int64;
       }
+      if (const auto& range = unknowns_[id].size_range; range && variable.is_temporary() &&
+                                                        variable.type == int32 &&
+                                                        unknowns_[id].writers.size() == 1)
+        variable.tags.push_back(range->lies_in(small_size_range) ? small_size_tag : large_size_tag);
       kernel_.put_variable(std::move(variable));
     }
   }
@@ -221,6 +226,7 @@ class TypeSolver {
       if (both.weak) both.expr = convert(a, both.type);
       return both;
     };
+    unknown.size_range = value.is_size ? std::optional(value.range) : std::nullopt;
     Typed& part = value.weak ? unknown.weak_part : unknown.strong_part;
     part = join_types(part, value);
 
@@ -230,6 +236,7 @@ class TypeSolver {
       all.type = int32.with_lanes(all.type.lanes);
     }
     if (!all.weak) all.expr = Expr::variable(unknown.name).with_type(all.type);
+    all.is_size = false;
     publish(unknown, std::move(all));
   }
 

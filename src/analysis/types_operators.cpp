@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "analysis/types.hpp"
 #include "analysis/types_annotator.hpp"
+#include "ir/walk.hpp"
 #include "support/text.hpp"
 
 namespace polyloom {
@@ -42,13 +44,13 @@ Typed finish(Expr expr, bool weak) {
 
 bool are_sizes(const Operands& operands) {
   return std::all_of(operands.begin(), operands.end(), [](const Typed& operand) {
-    return operand.is_size || operand.expr.is(ExprKind::Integer);
+    return operand.is_size || operand.type.is_bool() || operand.expr.is(ExprKind::Integer);
   });
 }
 
-/// Only 32-bit sizes are computed again in 64 bits. Other types wrap around.
-ValueRange range_of_result(ExprKind kind, const Operands& sizes, const DType& type,
+ValueRange range_of_result(ExprKind kind, std::span<const Typed> sizes, const DType& type,
                            const std::vector<size_t>& subtracted = {}) {
+  if (kind == ExprKind::Conditional) sizes = sizes.subspan(1);
   ValueRange range = range_of(sizes[0]);
   if (sizes.size() == 1) range = range_of(kind, range, range, type);
   auto next_subtracted = subtracted.begin();
@@ -57,7 +59,7 @@ ValueRange range_of_result(ExprKind kind, const Operands& sizes, const DType& ty
     if (is_subtracted) ++next_subtracted;
     range = range_of(kind, range, is_subtracted ? -range_of(sizes[i]) : range_of(sizes[i]), type);
   }
-  return type.element() == int32 || range.fits(type) ? range : ValueRange::of_type(type);
+  return range;
 }
 
 /// Whether the lowest 32 bits of the result depend on higher ones of the operands.
@@ -107,9 +109,8 @@ class Chain {
     for (const size_t i : subtracted_) terms[i] = Expr::make(ExprKind::Negate, {terms[i]}, working);
     const Expr node = typed_node(kind_, where_, std::move(terms), working);
     Typed whole = finish(working == type ? node : Expr::cast(type, node), type_.weak);
-    whole.is_size = type.is_integer() && are_sizes(operands_);
-    if (whole.is_size) whole.range = range_of_result(kind_, operands_, type, subtracted_);
-    return whole;
+    if (!type.is_integer() || !are_sizes(operands_)) return whole;
+    return as_size(std::move(whole), range_of_result(kind_, operands_, type, subtracted_));
   }
 
  private:
@@ -148,6 +149,13 @@ Typed logical(ExprKind kind, const Expr& where, const Operands& operands) {
 Typed compare_across_signs(ExprKind kind, const Expr& where, const Operands& operands,
                            const DType& result) {
   const bool signed_first = operands[0].type.kind == DType::Kind::Int;
+  // The signed operand is written twice, so such comparisons inside it double its size.
+  int64_t nodes = 0;
+  if (any_node(operands[signed_first ? 0 : 1].expr,
+               [&](const Expr&) { return ++nodes > 100'000; })) {
+    throw Error(ErrorKind::Limit, "this comparison with a uint64 is too large",
+                {.span = where->span, .fix = "assign its parts to temporaries"});
+  }
   const bool less = kind == ExprKind::Less || kind == ExprKind::LessEqual;
   const bool holds_if_negative =
       kind == ExprKind::NotEqual || (kind != ExprKind::Equal && less == signed_first);
@@ -289,21 +297,26 @@ Typed Annotator::operation(const Expr& expr, Use use) const {
     return chain.result();
   }
 
+  if (is_comparison(expr) && may_wrap_early(expr)) use = Use::Bound;
   Operands operands;
   operands.reserve(expr->operands.size());
   for (const Expr& operand : expr->operands) {
     operands.push_back(visit(operand, use));
     if (!operands.back().is_known()) return {};
   }
-  if (!are_sizes(operands)) return apply(expr->kind, expr, std::move(operands), use);
-  Typed result = apply(expr->kind, expr, operands, use);
-  result.is_size = result.type.is_integer();
-  if (result.is_size) result.range = range_of_result(expr->kind, operands, result.type);
-  if (needs_all_bits(expr->kind) && std::any_of(operands.begin(), operands.end(), may_overflow) &&
-      common_type(operands, expr).type.element() == int32) {
-    for (Typed& operand : operands) operand = strong(convert(operand, like(int64, operand.type)));
-    result.expr = convert(apply(expr->kind, expr, std::move(operands), use), result.type);
-  }
+  return apply_exactly(expr->kind, expr, std::move(operands), use);
+}
+
+Typed Annotator::apply_exactly(ExprKind kind, const Expr& where, Operands operands, Use use) {
+  const bool widens = needs_all_bits(kind) && std::ranges::any_of(operands, may_overflow) &&
+                      common_type(operands, where).type.element() == int32;
+  if (!widens && !are_sizes(operands)) return apply(kind, where, std::move(operands), use);
+  Typed result = apply(kind, where, operands, use);
+  if (result.type.is_integer())
+    result = as_size(result, range_of_result(kind, operands, result.type));
+  if (!widens) return result;
+  for (Typed& operand : operands) operand = strong(convert(operand, like(int64, operand.type)));
+  result.expr = convert(apply(kind, where, std::move(operands), use), result.type);
   return result;
 }
 

@@ -25,11 +25,6 @@ ValueRange ValueRange::of_type(const DType& integer) {
   return {static_cast<double>(lowest_value(integer)), static_cast<double>(highest_value(integer))};
 }
 
-bool ValueRange::fits(const DType& integer) const {
-  const ValueRange all = of_type(integer);
-  return all.low <= low && high <= all.high;
-}
-
 ValueRange ValueRange::within(const ValueRange& outer) const {
   return {std::clamp(low, outer.low, outer.high), std::clamp(high, outer.low, outer.high)};
 }
@@ -63,13 +58,14 @@ ValueRange range_of(ExprKind kind, const ValueRange& a, const ValueRange& b, con
       return {std::min(a.low, b.low), std::min(a.high, b.high)};
     case Maximum:
       return {std::max(a.low, b.low), std::max(a.high, b.high)};
+    case Conditional:
     case Lanes:
       return {std::min(a.low, b.low), std::max(a.high, b.high)};
     case BitAnd:
       if (b.low >= 0) return {0, b.high};
       [[fallthrough]];
     default:
-      return ValueRange::of_type(type);
+      return ValueRange::of_type(a.fits(type) && b.fits(type) ? type : int64);
   }
 }
 

@@ -86,11 +86,12 @@ Expr convert_scalar(const Expr& expr, bool weak, const DType& type) {
   }
   if (!weak) return Expr::cast(type, expr);
 
-  // Weak arithmetic moves to the precision of its partner, so no double enters a float kernel.
+  // A choice of literals moves to the precision of its partner, so no double enters a float kernel.
   const bool inexact = expr->type.kind == type.kind && !type.is_integer() && type != float16;
   if (inexact && expr.is(ExprKind::Cast)) return convert_scalar(expr[0], true, type);
-  const bool arithmetic = expr.is(ExprKind::Sum) || expr.is(ExprKind::Product) ||
-                          expr.is(ExprKind::Negate) || expr.is(ExprKind::Divide);
+  const bool arithmetic = (expr.is(ExprKind::Sum) || expr.is(ExprKind::Product) ||
+                           expr.is(ExprKind::Negate) || expr.is(ExprKind::Divide)) &&
+                          expr.holds(ExprKind::Conditional);
   if (!expr.is(ExprKind::Conditional) && !(inexact && arithmetic)) return Expr::cast(type, expr);
   return map_operands(expr,
                       [&](const Expr& operand) {
@@ -100,26 +101,23 @@ Expr convert_scalar(const Expr& expr, bool weak, const DType& type) {
       .with_type(type);
 }
 
-bool is_size_operation(const Expr& expr) {
-  const bool is_broadcast =
-      expr.is(ExprKind::Cast) && expr->type.is_vector() && expr[0]->type == int32;
-  return expr->type.element() == int32 &&
-         (is_broadcast || expr.is(ExprKind::Sum) || expr.is(ExprKind::Product) ||
-          expr.is(ExprKind::Negate) || expr.is(ExprKind::Power) || expr.is(ExprKind::ShiftLeft));
-}
-
-/// A quotient or extreme that was computed in 64 bits, and then given its own type.
-bool is_narrowed(const Expr& expr) {
+/// Whether the lowest 32 bits of the result depend on no others of the operands, so that it was
+/// left in 32 bits even if it overflows.
+bool is_modular(const Expr& size) {
   using enum ExprKind;
-  constexpr std::array kinds{FloorDivide, Quotient, ShiftRight, Minimum, Maximum};
-  return expr.is(Cast) && expr[0]->type.element() == int64 &&
-         std::ranges::count(kinds, expr[0]->kind) > 0;
+  constexpr std::array kinds{Sum,    Product, Negate, Power,  ShiftLeft, Conditional,
+                             BitAnd, BitOr,   BitXor, BitNot, Lanes};
+  const bool is_broadcast = size.is(Cast) && size->type.is_vector() && size[0]->type == int32;
+  return is_broadcast || std::ranges::count(kinds, size->kind) > 0;
 }
 
+/// The condition of a choice stays as it is.
 Expr in_64_bits(const Expr& size) {
+  if (size->type.element() != int32) return size;
   const DType wide = int64.with_lanes(size->type.lanes);
-  if (is_narrowed(size)) return size[0];
-  if (is_size_operation(size)) return map_operands(size, in_64_bits).with_type(wide);
+  if (size.is(ExprKind::Cast) && size[0]->type.element() == int64)
+    return convert(strong(size[0]), wide);
+  if (is_modular(size)) return map_operands(size, in_64_bits).with_type(wide);
   return convert(strong(size), wide);
 }
 
@@ -155,12 +153,13 @@ int64_t degree_of(const Expr& size) {
   return std::min(degree, degree_past_integers);
 }
 
-bool leaves_integers(const Expr& size) { return degree_of(size) == degree_past_integers; }
-
-Expr in_reals(const Expr& size) {
+/// `size` in real numbers, as far as its degree reaches `limit`.
+Expr in_reals(const Expr& size, int64_t limit) {
   const DType real = float64.with_lanes(size->type.lanes);
-  if (leaves_integers(size)) return map_operands(size, in_reals).with_type(real);
-  return convert(strong(is_size_operation(size) || is_narrowed(size) ? in_64_bits(size) : size),
+  if (degree_of(size) >= limit)
+    return map_operands(size, [&](const Expr& part) { return in_reals(part, limit); })
+        .with_type(real);
+  return convert(strong(is_modular(size) || size.is(ExprKind::Cast) ? in_64_bits(size) : size),
                  real);
 }
 
@@ -319,9 +318,20 @@ Typed combine(const Typed& a, const Typed& b) {
 }
 
 ValueRange range_of(const Typed& value) {
-  if (!value.expr.is(ExprKind::Integer)) return value.range;
+  if (value.type.is_bool()) return {0, 1};
+  if (!value.expr.is(ExprKind::Integer))
+    return value.is_size ? value.range : ValueRange::of_type(value.type);
   const auto number = static_cast<double>(integer_value(value.expr));
   return {number, number};
+}
+
+Typed as_size(Typed value, const ValueRange& range) {
+  if (!value.type.is_integer()) return value;
+  value.is_size = true;
+  const bool keeps_range = value.type.element() == int32 || range.fits(value.type);
+  value.range = keeps_range ? range : ValueRange::of_type(value.type);
+  if (value.weak && value.range.low >= 0) value.low = std::max<WideInteger>(value.low, 0);
+  return value;
 }
 
 bool may_overflow(const Typed& value) {
@@ -330,8 +340,10 @@ bool may_overflow(const Typed& value) {
 
 Expr convert(const Typed& value, const DType& type) {
   if (value.expr->type == type) return value.expr;
-  if (category(type) > 1 && value.is_size && leaves_integers(value.expr))
-    return convert(strong(in_reals(value.expr)), type);
+  // Two of Python's integers that each need 64 bits have a product too.
+  const int64_t limit = value.weak && value.type.bits == 64 ? 2 : degree_past_integers;
+  if (category(type) > 1 && value.is_size && degree_of(value.expr) >= limit)
+    return convert(strong(in_reals(value.expr, limit)), type);
   if ((category(type) > 1 || type.bits == 64) && may_overflow(value))
     return convert(strong(in_64_bits(value.expr)), type);
   if (value.type.is_vector()) return Expr::cast(type, value.expr);

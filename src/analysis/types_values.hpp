@@ -54,8 +54,11 @@ struct Typed {
 /// A weak integer that the other's type cannot hold counts with its own type.
 [[nodiscard]] Typed combine(const Typed& a, const Typed& b);
 
-/// Of an integer literal or an `is_size` value.
+/// Of an integer or a truth value.
 [[nodiscard]] ValueRange range_of(const Typed& value);
+
+/// Marks an integer `is_size`. Only int32 is computed again in 64 bits; other types wrap around.
+[[nodiscard]] Typed as_size(Typed value, const ValueRange& range);
 
 /// Whether it is an `is_size` value of 32 bits, which may be too few.
 [[nodiscard]] bool may_overflow(const Typed& value);

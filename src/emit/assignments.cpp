@@ -36,11 +36,20 @@ Expr update_operand(const Expr& target, const Expr& value) {
   return reads_place(operand, target) ? Expr() : operand;
 }
 
+Expr member_of(const Expr& whole, Name member, const DType& type) {
+  return Expr({.kind = ExprKind::Member, .name = member, .operands = {whole}, .type = type});
+}
+
 Expr part_of(const Expr& number, Name part) {
-  return Expr({.kind = ExprKind::Member,
-               .name = part,
-               .operands = {number},
-               .type = real_part_type(number->type)});
+  return member_of(number, part, real_part_type(number->type));
+}
+
+bool has_gaps(const DType& type) {
+  if (type.kind != DType::Kind::Struct) return false;
+  int64_t filled = 0;
+  for (const Record::Field& field : type.record->fields)
+    filled += has_gaps(field.type) ? 0 : field.type.size();
+  return filled < type.size();
 }
 
 }  // namespace
@@ -87,6 +96,16 @@ void Printer::finish_streaming() {
 }
 
 void Printer::print_store(const Expr& target, const Expr& value) {
+  // The gaps of a view of some fields hold the other fields.
+  if (has_gaps(target->type) &&
+      symbols_.use(accessed(target)->name).space == AddressSpace::Global &&
+      !mentions(accessed(target)[0], accessed(target)->name)) {
+    const Expr whole = hold(value);
+    for (const Record::Field& field : target->type.record->fields)
+      print_store(member_of(target, field.name, field.type),
+                  member_of(whole, field.name, field.type));
+    return;
+  }
   std::string text = exprs_.store(target, value);
   line(text.starts_with('{') ? text : text.append(";"));
 }

@@ -215,7 +215,7 @@ Phrase ExprPrinter::operation(const Expr& expr) {
     default:
       break;
   }
-  if (expr->kind >= ExprKind::Less && expr->kind <= ExprKind::NotEqual) return comparison(expr);
+  if (is_comparison(expr)) return comparison(expr);
   if (std::optional<Phrase> phrase = by_constant(expr)) return *std::move(phrase);
   if (type.is_vector()) return lane_by_lane(expr);
   if (expr.is(ExprKind::Quotient) || expr.is(ExprKind::Residue))

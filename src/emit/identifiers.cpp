@@ -54,7 +54,8 @@ constexpr std::string_view reserved_prefixes =
 
 /// Functions and types of the targets' libraries. Each may be followed by "f" or "l".
 constexpr std::string_view library_names =
-    "main std memcpy memmove memset memcmp malloc calloc realloc alloca abort exit div labs llabs "
+    "_init _fini main std memcpy memmove memset memcmp malloc calloc realloc alloca abort exit div "
+    "labs llabs "
     "rand random time clock index rindex read write open close remove rename system puts putchar "
     "getc putc signal sleep link pause y0 y1 yn j0 j1 jn gamma drem finite significand scalb "
     "scalbn scalbln frexp ldexp modf logb ilogb nan nextafter nexttoward remainder remquo fdim "
@@ -159,7 +160,8 @@ const std::string& Identifiers::function(Name name) {
   static const Words library = words_of(library_names);
   std::string& spelling = functions_[name];
   if (!spelling.empty()) return spelling;
-  const std::string word = legal_identifier(name);
+  constexpr size_t longest = 200;  // PoCL names files after functions.
+  const std::string word = legal_identifier(name).substr(0, longest);
   const std::string stem = without_precision(word);
   const bool clashes =
       library.contains(word) || library.contains(stem) || is_library_function(stem);

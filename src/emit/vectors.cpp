@@ -4,14 +4,11 @@
 
 #include "analysis/functions.hpp"
 #include "emit/expressions.hpp"
+#include "ir/walk.hpp"
 #include "support/text.hpp"
 
 namespace polyloom {
 namespace {
-
-bool is_comparison(const Expr& expr) {
-  return expr->kind >= ExprKind::Less && expr->kind <= ExprKind::NotEqual;
-}
 
 bool is_connective(const Expr& expr) {
   return expr.is(ExprKind::And) || expr.is(ExprKind::Or) || expr.is(ExprKind::Not);

@@ -48,6 +48,10 @@ template <class Change>
 /// `expr` binds are left alone.
 [[nodiscard]] Expr substitute(const Expr& expr, const NameMap<Expr>& values);
 
+[[nodiscard]] inline bool is_comparison(const Expr& expr) {
+  return expr->kind >= ExprKind::Less && expr->kind <= ExprKind::NotEqual;
+}
+
 /// Every name that is accessed, less the inames bound inside `expr`. Functions do not count.
 [[nodiscard]] NameSet free_names(const Expr& expr);
 [[nodiscard]] bool mentions(const Expr& expr, Name name);

@@ -72,7 +72,7 @@ Expr Addresses::index_value(const Expr& index, bool wide) const {
   const DType type = indices_.types().type_of(value);
   // Annotating the access reports an index of any other type.
   if (!type.is_integer()) return value;
-  return Expr::cast(wide || type.bits == 64 || type == uint32 ? int64 : int32, value);
+  return cast_of_index(wide || type.bits == 64 || type == uint32 ? int64 : int32, value);
 }
 
 void Addresses::advance(Address& address, const Expr& stride, const Expr& index) const {

@@ -226,7 +226,7 @@ class BodyWriter {
         });
       }
     }
-    branch.value = types().annotate(addresses_.exact(to_expr(open), wide));
+    branch.value = types().annotate_bound(addresses_.exact(to_expr(open), wide));
     append_node(out, std::move(branch));
   }
 
@@ -411,8 +411,8 @@ class BodyWriter {
     Node loop{.kind = Node::Kind::Loop,
               .name = nest.iname,
               .type = plan_.loop_type,
-              .value = types().annotate(addresses_.exact(first, wide), plan_.loop_type),
-              .last = types().annotate(addresses_.exact(last, wide), plan_.loop_type),
+              .value = types().annotate_bound(addresses_.exact(first, wide), plan_.loop_type),
+              .last = types().annotate_bound(addresses_.exact(last, wide), plan_.loop_type),
               .step = bounds.stride};
     indices_.declare(nest.iname,
                      std::any_of(bounds.lower.begin(), bounds.lower.end(),

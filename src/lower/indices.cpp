@@ -179,7 +179,7 @@ Expr Indices::value_of(const Expr& iname) const {
   const Affine value = resolve(Affine(iname->name));
   if (value.is_constant()) return Expr::integer(value.constant(), type);
   const Expr spelled = to_expr(value);
-  return types_.type_of(spelled) == type ? spelled : Expr::cast(type, spelled);
+  return types_.type_of(spelled) == type ? spelled : cast_of_index(type, spelled);
 }
 
 DType choose_loop_type(const Kernel& kernel, const CallPromises& promises) {

@@ -62,7 +62,8 @@ void Binding::take_integers() {
     }
     // A size is converted in full here, since its own type may yet be widened.
     if (value.is_size) store_scalar(value.name, *scalar, int64, &values_[value.cell]);
-    values_[value.cell] = scalar->integer;
+    const bool is_past_int64 = scalar->type == uint64 && scalar->integer < 0;
+    values_[value.cell] = is_past_int64 ? INT64_MAX : scalar->integer;
     origins_[value.cell] = from_caller;
   }
 }

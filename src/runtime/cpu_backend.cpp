@@ -205,13 +205,16 @@ class CpuBackend final : public Backend {
                   {"-lm"}},
                  "kernel.so");
     };
+    std::vector<std::string> all_flags = flags;
+    std::ranges::copy_if(compiler, std::back_inserter(all_flags),
+                         [](const std::string& word) { return word.starts_with('-'); });
     const std::string& features = this_cpu().features;
     const std::string binary =
         features.empty()
             ? compile()
-            : cached_build(
-                  {describe_compiler(compiler) + describe_compiler(ispc) + features, flags, source},
-                  compile);
+            : cached_build({describe_compiler(compiler) + describe_compiler(ispc) + features,
+                            all_flags, source},
+                           compile);
     return std::make_shared<CpuModule>(code.kernel, binary, functions);
   }
 

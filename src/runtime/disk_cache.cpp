@@ -62,12 +62,14 @@ void shrink_shelf(const std::string& shelf, int64_t capacity) {
 
 bool names_users_files(const BuildKey& key) {
   const auto names_file = [](const std::string& flag) {
-    return !flag.starts_with('-') || flag.starts_with("-I") || flag.starts_with("-L") ||
-           flag.starts_with("-i") || flag.find("-include") != std::string::npos;
+    return !flag.starts_with('-') || flag.starts_with("-I") || flag.starts_with("-Wp,") ||
+           flag.starts_with("-L") || flag.starts_with("-i") ||
+           flag.find("-include") != std::string::npos;
   };
   for (size_t at = 0; (at = key.source.find("include", at + 1)) != std::string::npos;) {
     const std::string_view rest = std::string_view(key.source).substr(at + 7, 80);
-    if (trim(rest).starts_with('"') || trim(rest).starts_with("</")) return true;
+    const bool is_by_macro = key.source[at - 1] == '#' && !trim(rest).starts_with('<');
+    if (is_by_macro || trim(rest).starts_with('"') || trim(rest).starts_with("</")) return true;
   }
   return std::any_of(key.flags.begin(), key.flags.end(), names_file) ||
          !environment("CPATH").empty() || !environment("C_INCLUDE_PATH").empty();

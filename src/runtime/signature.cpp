@@ -53,6 +53,45 @@ NameMap<Name> name_counts(const Kernel& kernel) {
   return counts;
 }
 
+bool has_open_axis(const Variable& array) {
+  const auto is_strided = [](const Axis& axis) {
+    return axis.layout.kind != AxisLayout::Kind::Separate &&
+           axis.layout.kind != AxisLayout::Kind::Pointer;
+  };
+  return array.role == Variable::Role::Array && array.shape == Variable::Shape::Known &&
+         std::ranges::all_of(array.axes, is_strided) &&
+         std::ranges::any_of(array.axes, [](const Axis& axis) { return !axis.extent; });
+}
+
+Expr add_size(Kernel& kernel, Name name) {
+  kernel.arguments.put({.name = name, .role = Variable::Role::Value, .type = kernel.index_type});
+  kernel.assumptions.push_back(at_least(Affine(name), 0));
+  return Expr::variable(name);
+}
+
+/// Gives the axes without an extent sizes of their own, so that their bounds can be checked.
+void name_open_extents(Kernel& kernel, Name name) {
+  Variable array = kernel.arguments.at(name);
+  for (size_t i = 0; i < array.axes.size(); ++i) {
+    if (array.axes[i].extent) continue;
+    array.axes[i].extent = add_size(kernel, kernel.fresh_name(fmt::format("{}_shape{}", name, i)));
+  }
+  kernel.arguments.put(std::move(array));
+}
+
+/// An offset only enters the subscripts that are lowered here.
+void require_no_code_uses(const Kernel& kernel, Name array) {
+  for (const Statement& statement : kernel.statements) {
+    if (statement.kind != Statement::Kind::Code ||
+        !(statement.code_reads | written_names(statement)).contains(array))
+      continue;
+    throw Error(ErrorKind::ArgumentValue,
+                fmt::format("'{}' starts inside its buffer, which the C statement '{}' cannot know",
+                            array, statement.name),
+                {.fix = "pass a copy, or declare an offset and add it in that statement"});
+  }
+}
+
 bool is_vector_with_constant_offset(const Variable& array) {
   return array.offset && evaluate(array.offset) && array.axes.size() == 1 &&
          array.axes[0].layout.kind == AxisLayout::Kind::Nested;
@@ -109,6 +148,7 @@ Signature::Signature(const Kernel& kernel)
   const NameSet sizes = size_names(kernel);
   for (size_t i = 0; i < directions.size(); ++i) {
     const Variable& variable = kernel.arguments[i];
+    if (has_open_axis(variable)) open_.insert(variable.name);
     if (variable.is_pointer_table()) {
       add_slots(variable, {.name = variable.name,
                            .variable = variable.name,
@@ -193,7 +233,8 @@ Choice Signature::choice(size_t slot, const CallArgument& argument,
     return {slots_[slot].type.is_known() ? DType() : array->type,
             array->offset != 0 && language == Target::Language::OpenCL &&
                 array->memory != Memory::OpenCLShared,
-            array->offset == 0 && shiftable_.contains(slots_[slot].variable)};
+            array->offset == 0 && shiftable_.contains(slots_[slot].variable),
+            open_.contains(slots_[slot].variable)};
   }
   const auto* scalar = std::get_if<Scalar>(&argument);
   return scalar == nullptr ? Choice() : choice(slot, *scalar);
@@ -217,11 +258,11 @@ Kernel Signature::specialize(Kernel kernel, const std::vector<Choice>& choices,
       kernel = move_offset_into_subscripts(std::move(kernel), slots_[i].variable);
     }
     const Name count = count_of(slots_[i].variable);
-    if (!count.empty()) {
-      kernel.arguments.put(
-          {.name = count, .role = Variable::Role::Value, .type = kernel.index_type});
-      kernel.assumptions.push_back(at_least(Affine(count), 0));
-    }
+    if (!count.empty()) add_size(kernel, count);
+    if (choices[i].shows_extents) name_open_extents(kernel, slots_[i].variable);
+    const Variable& declared = kernel.arguments.at(slots_[i].variable);
+    if (choices[i].has_offset && !declared.offset && !declared.auto_offset)
+      require_no_code_uses(kernel, declared.name);
     kernel.arguments.edit(slots_[i].variable, [&](Variable& variable) {
       if (!count.empty()) {
         variable.shape = Variable::Shape::Known;

@@ -16,6 +16,7 @@ struct Choice {
   DType type = {};
   bool has_offset = false;       ///< It starts inside an OpenCL buffer, which takes no arithmetic.
   bool includes_offset = false;  ///< It starts its buffer, so its declared offset lies inside it.
+  bool shows_extents = false;    ///< Of axes that were declared without one.
   bool is_weak = false;
   bool is_non_negative = false;
   friend bool operator==(const Choice&, const Choice&) = default;
@@ -48,6 +49,7 @@ class Signature {
   NameMap<size_t> positions_;
   NameMap<Name> counts_;
   NameSet shiftable_;
+  NameSet open_;  ///< The arrays that have an axis without an extent.
 };
 
 [[noreturn]] void throw_missing(Name argument, const std::string& why = {});

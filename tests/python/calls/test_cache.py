@@ -62,9 +62,18 @@ def test_caching_can_be_turned_off_and_cleared(workshop):
     assert not workshop.entries()
 
 
-def test_a_build_that_includes_a_users_file_is_not_kept(workshop, tmp_path):
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ('#include "{}/mine.h"', []),
+        ('#define MINE "{}/mine.h"\n#include MINE', []),
+        ("#include <mine.h>", ["-Wp,-I{}"]),
+    ],
+)
+def test_a_build_that_includes_a_users_file_is_not_kept(workshop, tmp_path, text, flags):
     (tmp_path / "mine.h").touch()
-    assert workshop.compiles(preambles=[("mine", f'#include "{tmp_path}/mine.h"')])
+    flags = [flag.format(tmp_path) for flag in flags]
+    assert workshop.compiles(flags=flags, preambles=[("mine", text.format(tmp_path))])
     assert not workshop.entries()
 
 

@@ -323,7 +323,7 @@ def test_other_threads_run_during_a_call():
     )
     a = np.zeros(1000)
     knl(a=a, n=1)
-    caller = threading.Thread(target=lambda: knl(a=a, n=8000))
+    caller = threading.Thread(target=lambda: knl(a=a, n=40_000))
     ticks = 0
     caller.start()
     while caller.is_alive():

@@ -85,3 +85,12 @@ def test_a_sum_of_ten_thousand_loads_compiles_for_opencl(run_opencl):
     knl = lp.make_kernel("{[i]: 0<=i<n}", f"y[i] = {text}")
     x = np.arange(10_002.0)
     np.testing.assert_array_equal(run_opencl(knl, x=x)[0], np.convolve(x, np.ones(10_000), "valid"))
+
+
+def test_nested_comparisons_across_signs_are_limited():
+    formula = "x[i]"
+    for _ in range(40):
+        formula = f"(int64({formula}) < x[i])"
+    knl = lp.make_kernel("{[i]: 0<=i<n}", f"y[i] = {formula}")
+    with pytest.raises(lp.diagnostic.LimitError, match="comparison with a uint64"):
+        lp.generate_code_v2(lp.add_dtypes(knl, {"x": np.uint64}))

@@ -18,6 +18,17 @@ FORMULAS = [
     "x[(7*i + 5*seed) % 13]",
     "x[min(50000*i, n - 1)]",
     "x[(65536*i) >> 16]",
+    "x[clamp(50000*i, 0, n - 1)]",
+    "x[abs(i - 3)*44100//48000]",
+    "abs(i*i - 5)/2",
+    "sign(i*i - 5)",
+    "pow(i, 2)//7",
+    "(i > 3)*i*i/7",
+    "((i*i) ^ 5) % 7",
+    "(i*i) % m[i]",
+    "0.5*((i*i)//m[i])",
+    "i*i > m[i]",
+    "min(i*i, m[i])",
 ]
 
 
@@ -26,12 +37,20 @@ def test_multiples_of_loop_variables_do_not_wrap(run, inner_tag):
     knl = lp.make_kernel(
         "{[i]: 0<=i<n}",
         [f"y[{row}, i] = {formula}" for row, formula in enumerate(FORMULAS)],
-        [lp.GlobalArg("x", shape="n"), lp.ValueArg("seed", np.int32), ...],
+        [lp.GlobalArg("x,m", shape="n"), lp.ValueArg("seed", np.int32), ...],
     )
     knl = lp.split_iname(knl, "i", 8, outer_tag="g.0", inner_tag=inner_tag)
-    values = {"x": np.arange(N) + 0.5, "seed": 2**31 - 5}
+    values = {"x": np.arange(N) + 0.5, "m": np.arange(N, dtype=np.int32) % 9 + 1, "seed": 2**31 - 5}
     (y,) = run(knl, **values)
-    names = {"i": np.arange(N), "n": N, "min": np.minimum, "max": np.maximum, **values}
+    names = {
+        "i": np.arange(N),
+        "n": N,
+        "min": np.minimum,
+        "max": np.maximum,
+        "clamp": np.clip,
+        "sign": np.sign,
+        **values,
+    }
     for formula, row in zip(FORMULAS, y):
         np.testing.assert_array_equal(row, eval(formula, names), formula)
 
@@ -82,3 +101,57 @@ def test_counts_keep_the_types_as_written():
     knl = lp.make_kernel("{[i]: 0<=i<n}", "y[i] = (44100*i + n)//48000")
     counts = lp.get_op_map(lp.split_iname(knl, "i", 4), subgroup_size=1)
     assert {op.dtype.numpy_dtype for op in counts.count_map} == {np.dtype(np.int32)}
+
+
+@pytest.mark.parametrize("inner_tag", ["l.0", "vec", "ilp"])
+@pytest.mark.parametrize("is_typed_early", [False, True])
+def test_a_scalar_stands_for_its_formula(run, inner_tag, is_typed_early):
+    text = """for i
+        <> sample = 44100*i
+        <> next = i + 1
+        <> later = sample + 7
+        y[0, i] = x[sample//48000]
+        y[1, i] = x[(44100*next if i > 0 else 0)//48000]
+        y[2, i] = later % 11
+    end"""
+    knl = lp.make_kernel(
+        "{[i]: 0<=i<n}",
+        text,
+        [lp.GlobalArg("x", np.float64, shape="n"), ...],
+        seq_dependencies=True,
+    )
+    knl = lp.infer_unknown_types(knl) if is_typed_early else knl
+    knl = lp.split_iname(knl, "i", 4, outer_tag="g.0", inner_tag=inner_tag)
+    i = np.arange(N)
+    expected = [44100 * i // 48000, 44100 * (i + 1) // 48000, (44100 * i + 7) % 11]
+    np.testing.assert_array_equal(run(knl, x=1.0 * i)[0], expected)
+
+
+def test_a_declared_scalar_and_a_cast_keep_the_low_bits(run_c):
+    text = "for i\n<int32> h = 1103515245*i\ny[i] = h >> 16\nz[i] = int32(1103515245*i) >> 16\nend"
+    expected = (1103515245 * np.arange(9, dtype=np.int32)) >> 16
+    np.testing.assert_array_equal(run_c(lp.make_kernel("{[i]: 0<=i<9}", text)), [expected] * 2)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint32, np.uint64])
+def test_conditions_and_subscripts_on_unsigned_sizes_are_exact(run, dtype):
+    knl = lp.make_kernel(
+        "{[i]: 0<=i<n}",
+        "if i < n - k\ny[i + k] = 1\nend\nz[i] = x[abs(n - k)] + (x[n - k] if n - k >= 0 else 0)",
+        [lp.GlobalArg("x,y,z", np.float64, shape="n"), lp.ValueArg("n,k", dtype)],
+    )
+    for k in 3, 10:
+        y, z = run(knl, x=np.arange(8.0), y=np.zeros(8), k=k)
+        assert list(y) == [i >= k for i in range(8)]
+        assert list(z) == [abs(8 - k) + max(8 - k, 0)] * 8
+
+
+@pytest.mark.parametrize(
+    ("dtype", "first"), [(np.int64, 5 * 10**9), (np.uint32, 2**32 - 11), (np.int32, 2**31 - 11)]
+)
+def test_loops_between_large_bounds_from_data(run, dtype, first):
+    text = "for r\n<> a = starts[r]\n<> b = starts[r + 1]\ny[r] = sum(p, p)\nend"
+    knl = lp.make_kernel(["{[r]: 0<=r<n}", "{[p]: a<=p<b}"], text)
+    starts = np.array([first, first + 3, first + 10], dtype)
+    for each in knl, lp.split_iname(knl, "p", 4):
+        assert list(run(each, starts=starts)[0]) == [3 * first + 3, 7 * first + 42]

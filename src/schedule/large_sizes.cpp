@@ -1,0 +1,66 @@
+#include "schedule/large_sizes.hpp"
+
+#include <algorithm>
+
+#include "analysis/elements.hpp"
+#include "analysis/types_ranges.hpp"
+#include "analysis/weak_arguments.hpp"
+#include "ir/walk.hpp"
+
+namespace polyloom {
+namespace {
+
+class SizeSpeller {
+ public:
+  explicit SizeSpeller(const Kernel& kernel)
+      : kernel_(kernel), spaces_(kernel), elements_(kernel, spaces_) {}
+
+  [[nodiscard]] std::optional<Statement> spelled(const Statement& user) {
+    budget_ = 64;  // Each scalar of a chain could double the expression.
+    return map_exprs(user, [&](const Expr& expr) { return spelled(expr, user); });
+  }
+
+ private:
+  Expr spelled(const Expr& expr, const Statement& user) {
+    const Variable* temporary = expr.is_access() ? kernel_.temporaries.find(expr->name) : nullptr;
+    const bool is_large = temporary != nullptr && has_tag(*temporary, large_size_tag);
+    const Statement* writer =
+        is_large && budget_ > 0 ? elements_.definition_of(expr, user) : nullptr;
+    if (writer == nullptr || writer == &user)
+      return map_operands(expr, [&](const Expr& operand) { return spelled(operand, user); });
+    --budget_;
+    const Expr value = spelled(writer->value, *writer);
+    return reads_only_sizes(value) ? value : expr;
+  }
+
+  /// A mask or a divisor from data may have changed since.
+  [[nodiscard]] bool reads_only_sizes(const Expr& value) const {
+    return std::ranges::all_of(free_names(value), [&](Name name) {
+      const Variable* temporary = kernel_.temporaries.find(name);
+      return temporary == nullptr ? elements_.writers(name).empty()
+                                  : has_tag(*temporary, small_size_tag);
+    });
+  }
+
+  const Kernel& kernel_;
+  IterationSpaces spaces_;
+  Elements elements_;
+  int budget_ = 0;
+};
+
+}  // namespace
+
+Kernel spell_out_large_sizes(Kernel kernel) {
+  const auto is_large = [](const Variable& temporary) {
+    return has_tag(temporary, large_size_tag);
+  };
+  if (std::none_of(kernel.temporaries.begin(), kernel.temporaries.end(), is_large)) return kernel;
+  Kernel result = kernel;
+  SizeSpeller speller(kernel);
+  for (const Statement& statement : kernel.statements) {
+    if (auto changed = speller.spelled(statement)) result.statements.put(*std::move(changed));
+  }
+  return result;
+}
+
+}  // namespace polyloom
