@@ -26,12 +26,12 @@ Typed read_of(Expr access, const Variable* variable) {
       variable != nullptr && access->type.is_number() && has_tag(*variable, weak_tag);
   Typed value = is_weak ? weak_value(std::move(access)) : strong(std::move(access));
   if (is_weak && has_tag(*variable, non_negative_tag)) value.low = 0;
-  if (variable != nullptr && variable->is_temporary() && has_tag(*variable, small_size_tag))
-    return as_size(std::move(value), small_size_range);
   value.is_size = value.type.is_integer() && value.expr.is(ExprKind::Variable) &&
                   (variable == nullptr || variable->role == Variable::Role::Value);
-  if (variable != nullptr && variable->is_temporary() && has_tag(*variable, large_size_tag))
-    return as_size(std::move(value), ValueRange::of_type(int32));
+  if (variable == nullptr || variable->type != int32) return value;
+  if (has_tag(*variable, small_size_tag)) return as_size(std::move(value), small_size_range);
+  if (has_tag(*variable, large_size_tag))
+    return as_size(std::move(value), ValueRange::of_type(int64));
   return value;
 }
 

@@ -65,12 +65,12 @@ Typed complex_of_parts(const Expr& call, const Results& parts, const Typed& comm
 
 /// A function of all the bits of a size.
 Typed of_size(const Expr& call, Name function, const Typed& size, const ValueRange& range) {
-  Typed result = compute(ExprKind::Call, call, {size}, size, size.type, function);
-  if (may_overflow(size)) {
+  Typed result = as_size(compute(ExprKind::Call, call, {size}, size, size.type, function), range);
+  if (may_overflow(size) || may_overflow(result)) {
     const Typed wide{.type = int64.with_lanes(size.type.lanes)};
     result.expr = convert(compute(ExprKind::Call, call, {size}, wide, {}, function), size.type);
   }
-  return as_size(std::move(result), range);
+  return result;
 }
 
 Typed absolute_value(const Expr& call, const Typed& value) {
@@ -203,7 +203,7 @@ Typed Annotator::builtin_call(const Expr& expr, const Builtin& builtin, const Op
       return absolute_value(expr, first);
     case Builtin::Family::Sign:
       require_real(expr, first);
-      if (first.is_size) return of_size(expr, builtin.name, first, {-1, 1});
+      if (is_size_or_literal(first)) return of_size(expr, builtin.name, first, {-1, 1});
       return compute(ExprKind::Call, expr, arguments, common, {}, builtin.name);
     case Builtin::Family::RealPart:
       return complex ? complex_part(expr, first, builtin.name) : first;

@@ -226,7 +226,7 @@ class TypeSolver {
       if (both.weak) both.expr = convert(a, both.type);
       return both;
     };
-    unknown.size_range = value.is_size ? std::optional(value.range) : std::nullopt;
+    unknown.size_range = is_size_or_literal(value) ? std::optional(range_of(value)) : std::nullopt;
     Typed& part = value.weak ? unknown.weak_part : unknown.strong_part;
     part = join_types(part, value);
 

@@ -44,7 +44,7 @@ Typed finish(Expr expr, bool weak) {
 
 bool are_sizes(const Operands& operands) {
   return std::all_of(operands.begin(), operands.end(), [](const Typed& operand) {
-    return operand.is_size || operand.type.is_bool() || operand.expr.is(ExprKind::Integer);
+    return is_size_or_literal(operand) || operand.type.is_bool();
   });
 }
 
@@ -314,7 +314,7 @@ Typed Annotator::apply_exactly(ExprKind kind, const Expr& where, Operands operan
   Typed result = apply(kind, where, operands, use);
   if (result.type.is_integer())
     result = as_size(result, range_of_result(kind, operands, result.type));
-  if (!widens) return result;
+  if (!widens && !(needs_all_bits(kind) && may_overflow(result))) return result;
   for (Typed& operand : operands) operand = strong(convert(operand, like(int64, operand.type)));
   result.expr = convert(apply(kind, where, std::move(operands), use), result.type);
   return result;

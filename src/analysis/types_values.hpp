@@ -54,6 +54,10 @@ struct Typed {
 /// A weak integer that the other's type cannot hold counts with its own type.
 [[nodiscard]] Typed combine(const Typed& a, const Typed& b);
 
+[[nodiscard]] inline bool is_size_or_literal(const Typed& value) {
+  return value.is_size || (value.expr.is(ExprKind::Integer) && value.type.is_integer());
+}
+
 /// Of an integer or a truth value.
 [[nodiscard]] ValueRange range_of(const Typed& value);
 

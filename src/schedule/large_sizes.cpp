@@ -30,16 +30,17 @@ class SizeSpeller {
       return map_operands(expr, [&](const Expr& operand) { return spelled(operand, user); });
     --budget_;
     const Expr value = spelled(writer->value, *writer);
-    return reads_only_sizes(value) ? value : expr;
+    return can_stand_in(value, *writer) ? value : expr;
   }
 
-  /// A mask or a divisor from data may have changed since.
-  [[nodiscard]] bool reads_only_sizes(const Expr& value) const {
-    return std::ranges::all_of(free_names(value), [&](Name name) {
-      const Variable* temporary = kernel_.temporaries.find(name);
-      return temporary == nullptr ? elements_.writers(name).empty()
-                                  : has_tag(*temporary, small_size_tag);
-    });
+  /// A mask or a divisor from data may have changed since, and a literal would lose its type.
+  [[nodiscard]] bool can_stand_in(const Expr& value, const Statement& writer) const {
+    const auto stays = [&](Name name) {
+      return elements_.writers(name).empty() ||
+             elements_.definition_of(Expr::variable(name), writer) != nullptr;
+    };
+    const NameSet names = free_names(value);
+    return !names.empty() && std::ranges::all_of(names, stays);
   }
 
   const Kernel& kernel_;
