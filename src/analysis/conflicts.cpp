@@ -28,9 +28,10 @@ bool is_replicated(const Variable& variable, const LoopTag& axis) {
          (variable.space == AddressSpace::Local && !axis.is_local());
 }
 
+std::string race_warning_id(Name statement) { return "write_race(" + statement.str() + ")"; }
+
 bool races_are_silenced(const Kernel& kernel, const Statement& statement) {
-  return !kernel.silenced_warnings.empty() &&
-         is_silenced(kernel, "write_race(" + statement.name.str() + ")");
+  return !kernel.silenced_warnings.empty() && is_silenced(kernel, race_warning_id(statement.name));
 }
 
 Conflicts::Conflicts(const Kernel& kernel, const IterationSpaces& spaces)

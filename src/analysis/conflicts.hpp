@@ -78,5 +78,7 @@ class Conflicts {
 
 /// Whether the user has accepted the races of this statement.
 [[nodiscard]] bool races_are_silenced(const Kernel& kernel, const Statement& statement);
+/// What `silenced_warnings` must match for that.
+[[nodiscard]] std::string race_warning_id(Name statement);
 
 }  // namespace polyloom

@@ -80,5 +80,7 @@ struct Builtin {
 /// Replaces each `indexof(a[...])` by the offset of that element, counted in vectors if `a` has a
 /// vector axis, and each `indexof_vec(a[...])` by its offset in lanes.
 [[nodiscard]] Expr expand_indexof(const Expr& expr, const Kernel& kernel);
+/// The same for just the elements of `arrays`, which are about to become parts of larger ones.
+[[nodiscard]] Expr expand_indexof(const Expr& expr, const Kernel& kernel, const NameSet& arrays);
 
 }  // namespace polyloom

@@ -1,4 +1,5 @@
 #include "analysis/functions.hpp"
+#include "analysis/substitution.hpp"
 #include "ir/diagnostics.hpp"
 #include "ir/walk.hpp"
 #include "support/text.hpp"
@@ -29,7 +30,8 @@ Expr offset_of_element(const Expr& call, const Kernel& kernel) {
   Expr lane = Expr::integer(0);
   for (size_t i = 0; i < strides.size(); ++i) {
     const Axis& axis = array.axes[i];
-    const Expr index = axis.base ? element[i] - axis.base : element[i];
+    const Expr position = widened_index(kernel, element[i]);
+    const Expr index = axis.base ? position - axis.base : position;
     if (axis.layout.kind == AxisLayout::Kind::Vector) {
       lane = index;
     } else if (strides[i]) {
@@ -42,14 +44,26 @@ Expr offset_of_element(const Expr& call, const Kernel& kernel) {
   return Expr::integer(storage_type(array).size() / array.type.size()) * offset + lane;
 }
 
-}  // namespace
-
-Expr expand_indexof(const Expr& expr, const Kernel& kernel) {
+template <class Chooses>
+Expr expand_chosen(const Expr& expr, const Kernel& kernel, const Chooses& is_chosen) {
   if (!expr.holds(ExprKind::Call)) return expr;
   return rewrite(expr, [&](const Expr& node) {
     const Builtin* builtin = node.is(ExprKind::Call) ? find_builtin(node->name) : nullptr;
-    if (builtin == nullptr || builtin->family != Builtin::Family::Index) return node;
+    if (builtin == nullptr || builtin->family != Builtin::Family::Index || !is_chosen(node))
+      return node;
     return Expr::cast(kernel.index_type, offset_of_element(node, kernel));
+  });
+}
+
+}  // namespace
+
+Expr expand_indexof(const Expr& expr, const Kernel& kernel) {
+  return expand_chosen(expr, kernel, [](const Expr& /*call*/) { return true; });
+}
+
+Expr expand_indexof(const Expr& expr, const Kernel& kernel, const NameSet& arrays) {
+  return expand_chosen(expr, kernel, [&](const Expr& call) {
+    return call->operands.size() == 1 && arrays.contains(call[0]->name);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/rules.hpp"
+#include "analysis/substitution.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
 #include "polyloom/directions.hpp"
@@ -57,14 +58,20 @@ Kernel with_directions_of(const Kernel& before, Kernel after) {
 
 }  // namespace
 
-bool are_same_elements(const Part& a, const Part& b) {
+bool are_same_elements(const Kernel& caller, const Part& a, const Part& b) {
   std::vector<Expr> indices;
   for (const Part::Sweep& sweep : a.sweeps) indices.push_back(Expr::variable(sweep.iname));
-  return a.sweeps.size() == b.sweeps.size() && a.at(indices, {}) == b.at(indices, {});
+  return a.sweeps.size() == b.sweeps.size() &&
+         simplify_index(a.at(caller, indices, {})) == simplify_index(b.at(caller, indices, {}));
 }
 
-Expr Part::at(std::vector<Expr> indices, const std::vector<Expr>& extents) const {
+Expr Part::at(const Kernel& caller, std::vector<Expr> indices,
+              const std::vector<Expr>& extents) const {
   if (indices.size() != sweeps.size()) {
+    if (!std::ranges::all_of(indices,
+                             [&](const Expr& each) { return is_exact_index(caller, each); })) {
+      for (Expr& index : indices) index = widened(caller, index, caller.index_type);
+    }
     Expr flat = indices.empty() ? Expr::integer(0) : indices[0];
     for (size_t i = 1; i < indices.size(); ++i) {
       if (i >= extents.size() || !extents[i]) refuse_reshape(element);
@@ -80,11 +87,13 @@ Expr Part::at(std::vector<Expr> indices, const std::vector<Expr>& extents) const
     if (!indices.empty()) indices[0] = flat;
   }
   NameMap<Expr> values;
-  for (size_t i = 0; i < sweeps.size(); ++i)
-    values[sweeps[i].iname] = indices[i] + to_expr(sweeps[i].first);
+  for (size_t i = 0; i < sweeps.size(); ++i) {
+    const auto& [iname, first, counts] = sweeps[i];
+    values[iname] = first == 0 ? indices[i] : widened_index(caller, indices[i]) + to_expr(first);
+  }
   if (element.is(ExprKind::Subscript) && element->operands.empty())
     return Expr::variable(element->name);
-  return simplify_index(substitute(element, values));
+  return substitute_inames(caller, element, values);
 }
 
 Part Caller::part_of(const Expr& given, const Statement& call, const Variable& parameter) const {
@@ -149,10 +158,11 @@ std::vector<Passed> Caller::bind(const Statement& call, const Kernel& callee) co
         refuse(fmt::format("'{}' wants one value for '{}'", callee.name, parameter.name),
                {.span = given->span});
       }
-      passed.value = passed.part.at({}, {});
+      passed.value = passed.part.at(before, {}, {});
     }
     if (passed.target && passed.operand &&
-        !are_same_elements(passed.part, part_of(call.value[*passed.operand], call, parameter))) {
+        !are_same_elements(before, passed.part,
+                           part_of(call.value[*passed.operand], call, parameter))) {
       refuse(
           fmt::format("'{}' updates '{}' in place, so both sides must name the same elements",
                       callee.name, parameter.name),

@@ -19,11 +19,12 @@ struct Part {
 
   /// The element that the callee means by `indices` into an array of these `extents`. If the two
   /// differ in their number of axes, both count their elements in C order.
-  [[nodiscard]] Expr at(std::vector<Expr> indices, const std::vector<Expr>& extents) const;
+  [[nodiscard]] Expr at(const Kernel& caller, std::vector<Expr> indices,
+                        const std::vector<Expr>& extents) const;
 };
 
 /// Whether the same indices into the two mean the same elements.
-[[nodiscard]] bool are_same_elements(const Part& a, const Part& b);
+[[nodiscard]] bool are_same_elements(const Kernel& caller, const Part& a, const Part& b);
 
 /// What a call gives for one argument of the callee.
 struct Passed {

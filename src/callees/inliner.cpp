@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "analysis/conflicts.hpp"
+#include "analysis/functions.hpp"
+#include "analysis/sizes.hpp"
+#include "analysis/substitution.hpp"
 #include "analysis/types.hpp"
 #include "callees/pack.hpp"
 #include "callees/probes.hpp"
@@ -68,14 +72,18 @@ class Inliner {
 
   [[nodiscard]] Expr converted(const Expr& value, const DType& type) const {
     if (!type.is_known()) return value;
-    if (free_names(value).empty()) {
-      const bool is_plain = value.is(ExprKind::Integer) && type.is_integer() && type.bits >= 32 &&
-                            std::in_range<int32_t>(value->integer) && value->integer >= 0;
-      return is_plain ? value.with_type(type) : Expr::cast(type, value);
-    }
+    if (free_names(value).empty()) return value->type == type ? value : cast_to(type, value);
     const DType own = TypeScope(kernel_).type_of(value);
     return own == type || (!own.is_known() && type == kernel_.index_type) ? value
                                                                           : Expr::cast(type, value);
+  }
+
+  /// A size has the type of an index, even if it is given as a literal.
+  [[nodiscard]] DType type_of(const Variable& parameter, const Expr& given) const {
+    const bool is_untyped_size = !parameter.type.is_known() && given.is(ExprKind::Integer) &&
+                                 std::in_range<int32_t>(given->integer) &&
+                                 bound_and_layout_names(callee_).contains(parameter.name);
+    return is_untyped_size ? callee_.index_type : parameter.type;
   }
 
   void pass_value(const Passed& passed) {
@@ -85,11 +93,13 @@ class Inliner {
                             to_affine(given, caller_.spaces.affine_names()).has_value();
     Translation::Value& value = translation_.values[parameter.name];
     if (is_at_hand && !may_change(given) && !is_named_by_code(parameter.name)) {
-      value = {converted(given, parameter.type), given, given};
+      const Expr typed = converted(given, type_of(parameter, given));
+      const bool hides_integer = typed.is(ExprKind::Cast) && typed->type.is_integer();
+      value = {typed, given, hides_integer ? widened(kernel_, given, typed->type) : typed, given};
     } else {
       const Expr holder =
           caller_.store_ahead(call_, prefix_ + parameter.name.str(), given, parameter.type);
-      value = {holder, holder, given};
+      value = {holder, holder, holder, given};
     }
   }
 
@@ -102,6 +112,7 @@ class Inliner {
              {.span = element->span, .fix = "store the subscript in a temporary first"});
     }
     translation_.parts[parameter.name] = passed.part;
+    if (storage_size(parameter)) laid_out_.insert(parameter.name);
     Variable array = require_variable(kernel_, element->name);
     if (!parameter.type.is_known() || !passed.part.element.is_access()) return;
     if (array.type.is_known() && array.type != parameter.type) {
@@ -206,8 +217,10 @@ class Inliner {
   }
 
   Statement translated(const Statement& own, const NameMap<Name>& ids) {
-    Statement result =
-        map_exprs(own, [&](const Expr& expr) { return translation_.expr(expr); }).value_or(own);
+    const auto translate = [&](const Expr& expr) {
+      return translation_.expr(expand_indexof(expr, callee_, laid_out_));
+    };
+    Statement result = map_exprs(own, translate).value_or(own);
     result.name = ids.at(own.name);
     result.within = translation_.inames(own.within) | call_.within;
     result.predicates.insert(result.predicates.begin(), call_.predicates.begin(),
@@ -231,8 +244,7 @@ class Inliner {
 
   void add_statements() {
     check_inlined_size(kernel_.statements.size() + callee_.statements.size(), call_);
-    const auto race_of = [](Name id) { return fmt::format("write_race({})", id); };
-    const bool waives_races = is_silenced(kernel_, race_of(call_.name));
+    const bool waives_races = races_are_silenced(kernel_, call_);
     NameMap<Name> ids;
     for (const Statement& own : callee_.statements)
       ids[own.name] = caller_.fresh_id(prefix_ + own.name.str());
@@ -240,8 +252,8 @@ class Inliner {
     for (const Statement& own : callee_.statements) {
       all.push_back(ids[own.name]);
       kernel_.statements.put(translated(own, ids));
-      if (waives_races || is_silenced(callee_, race_of(own.name)))
-        kernel_.silenced_warnings.push_back(race_of(all.back()));
+      if (waives_races || races_are_silenced(callee_, own))
+        kernel_.silenced_warnings.push_back(race_warning_id(all.back()));
     }
     kernel_.statements.put({.name = call_.name,
                             .kind = Statement::Kind::NoOp,
@@ -258,6 +270,7 @@ class Inliner {
   const NameSet written_;
   const std::string prefix_;
   Translation translation_;
+  NameSet laid_out_;  ///< The arrays whose layout the callee states.
   NameMap<Name> origin_labels_;
 };
 

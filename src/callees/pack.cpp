@@ -104,8 +104,8 @@ class Packer {
       if (has_origin) statement.origin.push_back({iname, Affine(iname)});
     }
     statement.targets = {Expr::subscript(packed, indices)};
-    statement.value = part.at(indices, {});
     caller_.after.add_domain(domain);
+    statement.value = part.at(caller_.after, indices, {});
     return {std::move(statement), std::move(domain.inames)};
   }
 
@@ -156,7 +156,7 @@ void copy_overlapping_inputs(Caller& caller, Statement& call, const Kernel& call
       if (!output.target || !may_overlap(caller, call, input.part, output.part)) return false;
       const size_t rank = input.part.sweeps.size();
       return input.parameter->axes.size() != rank || output.parameter->axes.size() != rank ||
-             !are_same_elements(input.part, output.part) ||
+             !are_same_elements(caller.before, input.part, output.part) ||
              !is_safe_in_place(callee, output.parameter->name, input.parameter->name);
     };
     if (std::none_of(arguments.begin(), arguments.end(), overwrites)) continue;

@@ -1,19 +1,67 @@
 #include "callees/translation.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "analysis/functions.hpp"
+#include "analysis/substitution.hpp"
 #include "ir/walk.hpp"
 #include "support/text.hpp"
 #include "transform/selection.hpp"
 
 namespace polyloom::callees {
+namespace {
+
+/// The element of `array` at a flat offset. One in C order stays, as that is how a part counts.
+Expr unflattened(const Kernel& callee, const Variable& array, const Expr& flat) {
+  std::vector<Expr> extents;
+  for (const Axis& axis : array.axes) extents.push_back(axis.extent);
+  const std::vector<Expr> strides = strides_of(array);
+  const auto simplified = [](const Expr& stride) { return simplify_index(stride); };
+  if (std::ranges::equal(strides, strides_of({.name = {}, .axes = dense_axes(extents)}), {},
+                         simplified, simplified))
+    return flat;
+  std::vector<size_t> slowest_first(strides.size());
+  std::iota(slowest_first.begin(), slowest_first.end(), 0);
+  std::ranges::stable_sort(slowest_first, std::greater(),
+                           [&](size_t i) { return array.axes[i].layout.level; });
+  std::vector<Expr> indices(strides.size());
+  Expr offset = flat[0];
+  for (const size_t i : slowest_first) {
+    if (array.axes[i].layout.kind != AxisLayout::Kind::Nested || !strides[i]) {
+      refuse(fmt::format("'{}' cannot take a flat offset into '{}', which is not dense",
+                         callee.name, array.name),
+             {.span = flat->span, .fix = "give that access one index for each axis"});
+    }
+    indices[i] = Expr::make(ExprKind::FloorDivide, {offset, strides[i]});
+    offset = Expr::make(ExprKind::Remainder, {offset, strides[i]});
+  }
+  return Expr({.kind = ExprKind::Subscript,
+               .name = array.name,
+               .operands = std::move(indices),
+               .span = flat->span});
+}
+
+}  // namespace
+
+Expr Translation::subscript(const Expr& original) const {
+  if (is_exact_index(callee, original)) {
+    Expr plain = translate(original, &Value::index);
+    if (is_exact_index(caller, plain)) return plain;
+  }
+  return translate(original, &Value::beside_data);
+}
 
 Expr Translation::translate(const Expr& original, Expr Value::*form) const {
   if (!original) return original;
-  const auto inner_form = original.is_access() && form == &Value::typed ? &Value::index : form;
-  Expr result =
-      map_operands(original, [&](const Expr& operand) { return translate(operand, inner_form); });
+  if (original.is(ExprKind::Linear) && parts.contains(original->name)) {
+    const Expr element = unflattened(callee, callee.arguments.at(original->name), original);
+    if (!element.same_node(original)) return translate(element, form);
+  }
+  const bool has_subscripts = original.is_access() && form != &Value::size;
+  Expr result = map_operands(original, [&](const Expr& operand) {
+    return has_subscripts ? subscript(operand) : translate(operand, form);
+  });
   if (!result->inames.empty()) {
     ExprNode node = *result;
     for (Name& iname : node.inames) iname = names.at(iname);
@@ -29,7 +77,7 @@ Expr Translation::translate(const Expr& original, Expr Value::*form) const {
     return found->second.*form;
   }
   if (const auto found = parts.find(name); found != parts.end()) {
-    return found->second.at(result->operands, extents(callee.arguments.at(name)));
+    return found->second.at(caller, result->operands, extents(callee.arguments.at(name)));
   }
   if (!caller.uses_name(name)) return result;
   if (Expr literal = find_builtin_symbol(name)) return literal;
@@ -73,7 +121,7 @@ Name Translation::name_for_code(Name original, const Statement& user) const {
   const Part& part = parts.at(original);
   std::vector<Expr> indices;
   for (const Part::Sweep& sweep : part.sweeps) indices.push_back(Expr::variable(sweep.iname));
-  const Expr element = part.at(indices, {});
+  const Expr element = part.at(caller, indices, {});
   const Variable* whole = element.is_access() ? caller.find_variable(element->name) : nullptr;
   std::vector<Expr> strides =
       array->axes.empty() ? std::vector(indices.size(), Expr::integer(1)) : strides_of(*array);

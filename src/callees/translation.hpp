@@ -9,8 +9,9 @@ struct Translation {
   /// A scalar input.
   struct Value {
     Expr typed;
-    Expr index;  ///< With no conversion, so that it stays affine.
-    Expr size;   ///< In terms of the caller's arguments, even if a temporary holds it.
+    Expr index;        ///< With no conversion, so that it stays affine.
+    Expr beside_data;  ///< For a subscript that is not exact: as wide as `typed`, but with no cast.
+    Expr size;         ///< In terms of the caller's arguments, even if a temporary holds it.
   };
 
   const Kernel& caller;
@@ -32,6 +33,7 @@ struct Translation {
   void adapt_code(const Statement& original, Statement& translated) const;
 
  private:
+  [[nodiscard]] Expr subscript(const Expr& original) const;
   [[nodiscard]] Expr translate(const Expr& original, Expr Value::*form) const;
   [[nodiscard]] Name name_for_code(Name original, const Statement& user) const;
 };

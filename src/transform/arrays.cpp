@@ -4,7 +4,9 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "analysis/elements.hpp"
 #include "analysis/iteration.hpp"
+#include "analysis/substitution.hpp"
 #include "analysis/types.hpp"
 #include "ir/diagnostics.hpp"
 #include "ir/evaluate.hpp"
@@ -80,8 +82,8 @@ void put_layout(Kernel& kernel, Variable array) {
   kernel.put_variable(std::move(array));
 }
 
-Expr from_base(const Expr& index, const Axis& axis) {
-  return axis.base ? index - axis.base : index;
+Expr from_base(const Kernel& kernel, const Expr& index, const Axis& axis) {
+  return axis.base ? widened_index(kernel, index) - axis.base : index;
 }
 
 Variable with_split_axis(const Variable& array, size_t at, int64_t count, bool c_order) {
@@ -204,7 +206,7 @@ Kernel split_array_axis(const Kernel& kernel, const std::vector<Name>& arrays, i
     return {inames, to_expr(block), to_expr(*value - block * count)};
   };
   const auto split_index = [&](const Expr& node, const Occurrence& place) {
-    const Expr index = from_base(node[at], kernel.find_variable(node->name)->axes[at]);
+    const Expr index = from_base(kernel, node[at], kernel.find_variable(node->name)->axes[at]);
     Halves& halves = known[index];
     if (!halves.outer || halves.inames != place.inames) halves = halves_of(index, place.inames);
     const auto& [inames, outer, inner] = halves;
@@ -314,6 +316,7 @@ Kernel concatenate_arrays(const Kernel& kernel, const std::vector<Name>& arrays,
     whole.for_atomic = whole.for_atomic || part.for_atomic;
   }
   whole.name = claim_name(kernel, joined, "concatenated_array");
+  if (arrays.size() > 1) std::erase(whole.tags, Tag{distinct_tag});
   whole.is_input = whole.is_output = std::nullopt;
   whole.axes[along].extent = length;
   for (Axis& each : whole.axes) each.base = {};
@@ -321,9 +324,10 @@ Kernel concatenate_arrays(const Kernel& kernel, const std::vector<Name>& arrays,
   Kernel result = rewrite_subscripts(kernel, parts, [&](const Expr& node, const Occurrence&) {
     std::vector<Expr> indices;
     for (const Axis& each : kernel.find_variable(node->name)->axes) {
-      indices.push_back(from_base(node[indices.size()], each));
+      indices.push_back(from_base(kernel, node[indices.size()], each));
     }
-    indices[along] = starts.at(node->name) + indices[along];
+    const Expr& start = starts.at(node->name);
+    if (!start.is_integer(0)) indices[along] = start + widened_index(kernel, indices[along]);
     return node.with_operands(std::move(indices)).with_name(whole.name);
   });
   Table<Variable>& table = whole.is_temporary() ? result.temporaries : result.arguments;

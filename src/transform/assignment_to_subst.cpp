@@ -3,6 +3,7 @@
 #include "analysis/elements.hpp"
 #include "analysis/reachability.hpp"
 #include "analysis/rules.hpp"
+#include "analysis/substitution.hpp"
 #include "analysis/types.hpp"
 #include "ir/diagnostics.hpp"
 #include "ir/walk.hpp"
@@ -39,6 +40,7 @@ class AssignmentInliner {
   AssignmentInliner(const Kernel& kernel, const Variable& variable,
                     const AssignmentToRuleOptions& options)
       : kernel_(kernel),
+        typed_(infer_types(kernel)),
         variable_(variable),
         options_(options),
         spaces_(kernel),
@@ -58,8 +60,9 @@ class AssignmentInliner {
     Kernel result = rewrite_occurrences(
         with_rules_, {variable_.name}, [&](const Expr& node, const Occurrence& place) {
           if (!is_selected(node, place)) return Expr();
-          return invocation(definition_for(node, kernel_.statements.at(place.statement->name)),
-                            node);
+          return invocation(
+              definition_for(node, kernel_.statements.at(place.statement->name)),
+              map_operands(node, [&](const Expr& index) { return as_iname(index, place); }));
         });
     if (!is_still_read_ && !has_hidden_reader()) remove_storage(result);
     return result;
@@ -124,11 +127,19 @@ class AssignmentInliner {
         free_names(expand_rules(substitute(writer.value, zeros), kernel_.rules));
     Expr& body = definition.rule.body;
     body = unreached.intersects(NameSet(parameters)) ? definition.value : writer.value;
-    const bool converts = free_names(definition.value).empty() ||
-                          TypeScope(kernel_).type_of(definition.value) != variable_.type;
-    if (variable_.type.is_known() && converts) body = Expr::cast(variable_.type, body);
+    if (variable_.type.is_known() && !has_type(typed_, definition.value, variable_.type))
+      body = cast_to(variable_.type, body);
     with_rules_.rules.put(definition.rule);
     return definition;
+  }
+
+  /// The rule computes with its parameter as the assignment did with an iname.
+  [[nodiscard]] Expr as_iname(const Expr& index, const Occurrence& place) const {
+    const Expr value = place.resolve(kernel_, index);
+    const DType& type = typed_.index_type;
+    if (!is_exact_index(kernel_, value))
+      return has_type(typed_, value, type) ? index : Expr::cast(type, index);
+    return is_weak(typed_, value) ? widened(typed_, index, type) : index;
   }
 
   [[nodiscard]] static Expr invocation(const Definition& definition, const Expr& node) {
@@ -139,7 +150,9 @@ class AssignmentInliner {
         arguments.push_back(Expr::variable(rule.parameters[i]));
       } else {
         const Expr& offset = definition.offsets[i];
-        arguments.push_back(offset.is_integer(0) ? node[i] : simplify_index(node[i] - offset));
+        const Expr shifted = node[i] - offset;
+        const bool is_kept = offset.is_integer(0) || node[i]->type.is_known();
+        arguments.push_back(is_kept ? shifted : simplify_index(shifted));
       }
     }
     return arguments.empty() ? Expr::variable(rule.name) : Expr::call(rule.name, arguments);
@@ -301,6 +314,7 @@ class AssignmentInliner {
   }
 
   const Kernel& kernel_;
+  const Kernel typed_;
   const Variable& variable_;
   const AssignmentToRuleOptions& options_;
   IterationSpaces spaces_;
@@ -316,7 +330,8 @@ class AssignmentInliner {
 Kernel assignment_to_subst(const Kernel& kernel, Name variable,
                            const AssignmentToRuleOptions& options) {
   for (const Name iname : options.extra_arguments) require_iname(kernel, iname);
-  const Variable& declared = require_variable(kernel, variable);
+  Variable declared = require_variable(kernel, variable);
+  if (declared.is_temporary()) declared.type = infer_types(kernel).temporaries.at(variable).type;
   // An update such as `t = 2*t` can become a rule only once it reads a rule itself.
   Kernel result = kernel;
   for (const Statement& update : kernel.statements) {

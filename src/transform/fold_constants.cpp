@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/substitution.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
 #include "polyloom/transform/arithmetic.hpp"
@@ -63,7 +64,7 @@ Expr with_leading_literals_folded(const Expr& expr) {
   return expr.with_operands(std::move(shorter));
 }
 
-/// Integer sums and products may be regrouped, so all their literals fold into one.
+/// The sums and products of an exact index may be regrouped, so all their literals fold into one.
 Expr with_all_literals_folded(const Expr& expr) {
   const bool is_sum = expr.is(ExprKind::Sum);
   const auto combine = [&](const Expr& a, const Expr& b) { return is_sum ? a + b : a * b; };
@@ -83,10 +84,11 @@ Expr with_all_literals_folded(const Expr& expr) {
   return is_sum ? rest + constant : constant * rest;
 }
 
-Expr fold_literals(const Expr& expr, bool is_index) {
-  const bool regroups = is_index && (expr.is(ExprKind::Sum) || expr.is(ExprKind::Product));
+Expr fold_literals(const Kernel& kernel, const Expr& expr, bool is_exact) {
+  const bool regroups = is_exact && (expr.is(ExprKind::Sum) || expr.is(ExprKind::Product));
   Expr result = map_operands(expr, [&](const Expr& operand) {
-    return fold_literals(operand, regroups || expr.is_access());
+    return fold_literals(kernel, operand,
+                         regroups || (expr.is_access() && is_exact_index(kernel, operand)));
   });
   if (regroups) return with_all_literals_folded(result);
   if (!is_arithmetic_operator(result->kind) || !is_weak_literal(result[0])) return result;
@@ -97,7 +99,7 @@ Expr fold_literals(const Expr& expr, bool is_index) {
 
 Kernel fold_constants(const Kernel& kernel) {
   return rewrite_selected(kernel, Selection(kernel),
-                          [](const Expr& expr) { return fold_literals(expr, false); });
+                          [&](const Expr& expr) { return fold_literals(kernel, expr, false); });
 }
 
 }  // namespace polyloom

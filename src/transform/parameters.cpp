@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/sizes.hpp"
+#include "analysis/substitution.hpp"
 #include "ir/affine_expr.hpp"
 #include "ir/diagnostics.hpp"
 #include "ir/evaluate.hpp"
@@ -21,17 +23,13 @@ bool fits_integer_type(int64_t value, const DType& type) {
   return bits >= 63 || (value >= -(int64_t{1} << bits) && value < (int64_t{1} << bits));
 }
 
-bool bounds_a_loop(const Kernel& kernel, Name name) {
-  return std::any_of(kernel.domains.begin(), kernel.domains.end(), [&](const Domain& domain) {
-    return std::any_of(domain.constraints.begin(), domain.constraints.end(),
-                       [&](const Constraint& each) { return each.value.mentions(name); });
-  });
+bool is_untyped_size(const Kernel& kernel, const Variable& argument) {
+  return !argument.type.is_known() && bound_and_layout_names(kernel).contains(argument.name);
 }
 
 /// `value` as the argument would have held it.
 Expr literal_for(const Kernel& kernel, const Variable& argument, const Expr& value) {
-  const bool is_untyped_size = !argument.type.is_known() && bounds_a_loop(kernel, argument.name);
-  const DType& type = is_untyped_size ? kernel.index_type : argument.type;
+  const DType& type = is_untyped_size(kernel, argument) ? kernel.index_type : argument.type;
   if (!value || !free_names(value).empty()) {
     refuse(fmt::format("the value for '{}' must be a number", argument.name));
   }
@@ -49,7 +47,8 @@ Expr literal_for(const Kernel& kernel, const Variable& argument, const Expr& val
 
 class FixedValues {
  public:
-  FixedValues(const Kernel& kernel, const std::vector<std::pair<Name, Expr>>& values) {
+  FixedValues(const Kernel& kernel, const std::vector<std::pair<Name, Expr>>& values)
+      : kernel_(kernel) {
     for (const auto& [name, value] : values) {
       const Variable* argument = kernel.arguments.find(name);
       if (argument != nullptr && argument->role == Variable::Role::Value) {
@@ -74,7 +73,8 @@ class FixedValues {
   [[nodiscard]] Expr in_expr(const Expr& expr) const {
     if (expr.is(ExprKind::Variable)) return substitute(expr, literals_);
     return map_operands(expr, [&](const Expr& operand) {
-      return in_expr(expr.is_access() ? substitute(operand, plain_) : operand);
+      const bool is_exact = expr.is_access() && is_exact_index(kernel_, operand);
+      return in_expr(is_exact ? substitute(operand, plain_) : operand);
     });
   }
 
@@ -101,6 +101,7 @@ class FixedValues {
     }
   }
 
+  const Kernel& kernel_;
   NameMap<Expr> literals_;
   NameMap<Expr> plain_;
   NameMap<Affine> integers_;
@@ -159,7 +160,7 @@ Kernel fix_parameters(const Kernel& kernel, const std::vector<std::pair<Name, Ex
   if (values.empty() || warn_if_empty(kernel, selection, "fix_parameters")) return kernel;
   for (const auto& [name, value] : values) {
     const Variable* size = kernel.arguments.find(name);
-    if (size == nullptr || size->type.is_known() || !bounds_a_loop(kernel, name) ||
+    if (size == nullptr || !is_untyped_size(kernel, *size) ||
         fits_integer_type(evaluate(value).value_or(0), kernel.index_type) ||
         kernel.index_type == int64)
       continue;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/substitution.hpp"
 #include "ir/affine_expr.hpp"
 #include "ir/walk.hpp"
 #include "support/text.hpp"
@@ -91,7 +92,11 @@ class InameReplacer {
   [[nodiscard]] Kernel apply(const Kernel& kernel, const Selection& selection) const {
     return rewrite_selected(
         kernel, selection,
-        [&](const Expr& expr) { return rewrite(expr, [&](const Expr& node) { return at(node); }); },
+        [&](const Expr& expr) {
+          const Expr fixed =
+              constants_.empty() ? expr : substitute_inames(kernel, expr, constants_);
+          return rewrite(fixed, [&](const Expr& node) { return at(node); });
+        },
         [&](Statement& statement) {
           statement.within = NameSet((*this)(statement.within.list()));
           for (Origin& loop : statement.origin) loop.value = loop.value.substitute(values_);
@@ -111,6 +116,7 @@ class InameReplacer {
   void learn(const Reindexing::Replaced& old, std::vector<Name> successors) {
     values_[old.iname] = old.value;
     spellings_[old.iname] = old.spelling ? old.spelling : to_expr(old.value);
+    if (old.value.is_constant()) constants_[old.iname] = to_expr(old.value);
     successors_[old.iname] = std::move(successors);
   }
 
@@ -144,6 +150,7 @@ class InameReplacer {
   NameSet required_;  ///< A statement that has one old iname must have all of these.
   NameMap<Affine> values_;
   NameMap<Expr> spellings_;
+  NameMap<Expr> constants_;  ///< Of the loops with one iteration. A bare literal would be weak.
   NameMap<std::vector<Name>> successors_;
 };
 

@@ -1,4 +1,6 @@
 #include "analysis/iteration.hpp"
+#include "analysis/substitution.hpp"
+#include "analysis/types.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
 #include "polyloom/transform/arithmetic.hpp"
@@ -32,27 +34,33 @@ class IndexSimplifier {
     const bool binds = loops != nullptr && !expr->inames.empty();
     const NameSet inner = binds ? *loops | NameSet(expr->inames) : NameSet();
     return map_operands(expr, [&](const Expr& operand) {
-      return expr.is_access() ? in_index(operand, loops) : in_expr(operand, binds ? &inner : loops);
+      return expr.is_access() ? in_index(operand, loops, false)
+                              : in_expr(operand, binds ? &inner : loops);
     });
   }
 
  private:
-  [[nodiscard]] Expr in_index(const Expr& index, const NameSet* loops) const {
+  [[nodiscard]] Expr in_index(const Expr& index, const NameSet* loops, bool is_part) const {
     if (index->operands.empty()) return index;
-    auto value = to_affine(index, [&](Name name) { return may_be_integer(name); });
+    auto value = to_affine(index, [&](Name name) { return may_regroup(name); });
     if (!value) {
       if (!index.is(ExprKind::Sum) && !index.is(ExprKind::Product)) return in_expr(index, loops);
-      return map_operands(index, [&](const Expr& part) { return in_index(part, loops); });
+      return map_operands(index, [&](const Expr& part) { return in_index(part, loops, true); });
     }
     if (value->has_floor() && loops != nullptr) {
       value = without_settled_floors(*value, spaces_.context(*loops));
     }
     const Expr simple = to_expr(*value);
-    return simple == index ? index : simple;
+    if (simple == index) return index;
+    // The names that cancel may be what keeps the rest of the subscript from wrapping around.
+    if (!is_part || !value->is_constant() || is_weak(kernel_, index)) return simple;
+    return widened(kernel_, simple, kernel_.index_type);
   }
 
-  [[nodiscard]] bool may_be_integer(Name name) const {
+  [[nodiscard]] bool may_regroup(Name name) const {
     const Variable* variable = kernel_.find_variable(name);
+    if (variable != nullptr && variable->role != Variable::Role::Value)
+      return variable->type == int32 || variable->type == int64;
     return variable == nullptr || variable->type.is_integer() || !variable->type.is_known();
   }
 
@@ -63,7 +71,8 @@ class IndexSimplifier {
 }  // namespace
 
 Kernel simplify_indices(const Kernel& kernel) {
-  const IndexSimplifier simplifier(kernel);
+  const Kernel typed = infer_types(kernel);
+  const IndexSimplifier simplifier(typed);
   Kernel result = kernel;
   for (const Statement& statement : kernel.statements) {
     auto changed = map_exprs(

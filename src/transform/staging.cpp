@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/substitution.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
@@ -41,7 +42,7 @@ Demands demands_of(const Kernel& kernel, const IterationSpaces& spaces, const Ex
       const auto extent = to_affine(axis.extent, admits);
       demands.is_known = demands.is_known && extent;
       if (extent && !index) {
-        const Expr offset = axis.base ? node[i] - axis.base : node[i];
+        const Expr offset = axis.base ? widened_index(kernel, node[i]) - axis.base : node[i];
         demands.tests.insert(demands.tests.begin(),
                              {Expr::make(GreaterEqual, {offset, Expr::integer(0)}),
                               Expr::make(Less, {offset, axis.extent})});

@@ -227,3 +227,23 @@ def test_a_callee_may_not_index_more_widely_than_its_caller(run_c):
     assert run_c(merged(np.int32, np.int64))[0].tolist() == [0, 1, 2]
     with pytest.raises(LoopyError, match="same index_dtype"):
         lp.generate_code_v2(merged(np.int64, np.int32))
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_flat_offsets_follow_the_layout_that_the_callee_declares(run_c, order):
+    def build(**layout):
+        declared = lp.GlobalArg("a", shape=(4, 6), **layout), lp.GlobalArg("b", shape=(4, 6))
+        box = "{[i,j]: 0<=i<4 and 0<=j<6}"
+        callee = function("f", "b[i,j] = a[[6*i + j]]", *declared, domain=box)
+        return program("y[:,:] = f(x[:,:])", callee)
+
+    (y,) = run_c(build(order=order), x=MATRIX)
+    np.testing.assert_array_equal(y.ravel(), MATRIX.ravel(order))
+    with pytest.raises(LoopyError, match="not dense"):
+        run_c(build(strides=(12, 2)), x=MATRIX)
+
+
+def test_an_offset_counts_from_the_start_of_the_callees_array(run_c):
+    callee = function("f", "b[i] = a[i] + indexof(a[i])", domain="{[i]: 0<=i<6}")
+    (y,) = run_c(program("y[r,:] = f(x[r,:])", callee), x=MATRIX)
+    np.testing.assert_array_equal(y, MATRIX + np.arange(6))

@@ -159,3 +159,13 @@ def test_unused_arguments_go_but_sizes_stay(run):
 def test_bad_requests(step, message):
     with pytest.raises(lp.LoopyError, match=message):
         step(doubling())
+
+
+def test_a_joined_array_is_not_distinct_because_one_part_is(run_c):
+    declared = [lp.GlobalArg("p,bins", np.int32, shape=8), lp.GlobalArg("y,counts", shape=8)]
+    knl = lp.make_kernel("{[i]: 0<=i<8}", "y[p[i]] = i\ncounts[bins[i]] += 1", declared)
+    knl = lp.concatenate_arrays(lp.assume_distinct(knl, "p"), ["p", "bins"], "both")
+    both = np.array([*range(8), *[0] * 8], np.int32)
+    with pytest.warns(lp.LoopyWarning, match="only the data can tell"):
+        _, counts = run_c(lp.tag_inames(knl, "i:l.0"), both=both, counts=np.zeros(8))
+    assert counts[0] == 8
