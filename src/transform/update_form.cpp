@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "analysis/types.hpp"
+#include "ir/walk.hpp"
+
 namespace polyloom {
 namespace {
 
@@ -15,6 +18,17 @@ Name reduction_of_operator(const Expr& value) {
 }
 
 }  // namespace
+
+Expr UpdateForm::term(const Kernel& kernel, const DType& type) const {
+  const auto converted = [&](const Expr& value) {
+    return TypeScope(kernel).type_of(value) == type ? value : Expr::cast(type, value);
+  };
+  if (steps->operands.size() == 1) return converted(subtracts ? steps[0][0] : steps[0]);
+  return map_operands(steps, [&](const Expr& step) {
+    const bool is_subtracted = steps.is(ExprKind::Sum) && step.is(ExprKind::Negate);
+    return is_subtracted ? map_operands(step, converted) : converted(step);
+  });
+}
 
 Expr UpdateForm::applied(const Expr& x, const Expr& value) const {
   using enum ExprKind;
@@ -39,11 +53,13 @@ std::optional<UpdateForm> as_update(const Statement& statement) {
   std::vector<Expr> others = value->operands;
   const auto old = std::find(others.begin(), others.end(), statement.targets[0]);
   if (form.operation.empty() || old == others.end() || others.size() < 2) return std::nullopt;
-  others.erase(old);
+  // The operands before `x` are combined with each other first.
+  const std::vector<Expr> before(others.begin(), old);
+  others.erase(others.begin(), old + 1);
+  if (!before.empty())
+    others.insert(others.begin(), before.size() == 1 ? before[0] : value.with_operands(before));
   form.subtracts = value.is(ExprKind::Sum) && others.size() == 1 && others[0].is(ExprKind::Negate);
-  form.term = form.subtracts       ? others[0][0]
-              : others.size() == 1 ? others[0]
-                                   : value.with_operands(std::move(others));
+  form.steps = value.with_operands(std::move(others));
   return form;
 }
 

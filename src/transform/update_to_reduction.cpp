@@ -43,7 +43,7 @@ class UpdateFolder {
 
     Statement folded = update;
     const DType type = type_of_terms(update);
-    Expr term = types_.type_of(form->term) == type ? form->term : Expr::cast(type, form->term);
+    Expr term = form->term(kernel_, type);
     // The conditions are tested in order, so those after one that varies move as well.
     const auto varying =
         std::find_if(folded.predicates.begin(), folded.predicates.end(),
