@@ -2,12 +2,15 @@
 
 #include "analysis/iteration.hpp"
 #include "analysis/rules.hpp"
+#include "analysis/sizes.hpp"
+#include "analysis/substitution.hpp"
 #include "analysis/types.hpp"
 #include "ir/diagnostics.hpp"
 #include "ir/walk.hpp"
 #include "polyloom/transform/arithmetic.hpp"
 #include "support/text.hpp"
 #include "transform/dependencies.hpp"
+#include "transform/enclosing_loops.hpp"
 #include "transform/rewrite.hpp"
 
 namespace polyloom {
@@ -24,16 +27,35 @@ void collect_factors(const Expr& term, std::vector<Expr>& factors) {
   for (size_t i = 0; i < linear_operands(term); ++i) collect_factors(term[i], factors);
 }
 
-/// Null if `factor` is none of the factors of `term`.
-Expr without_factor(const Expr& term, const Expr& factor) {
-  if (term == factor) return Expr::integer(1);
+/// The number 1, of the type that `factor` has or will have.
+Expr one_like(const Kernel& kernel, const Expr& factor) {
+  const DType type = TypeScope(kernel).type_of(factor);
+  if (!type.is_known()) return Expr::make(ExprKind::Power, {factor, Expr::integer(0)});
+  if (!is_weak(kernel, factor)) return cast_to(type, Expr::integer(1));
+  return type.is_integer() ? Expr::integer(1) : Expr::real(1);
+}
+
+/// Whether operand `at` of `product` may give a wider type to what it is multiplied with.
+bool may_widen(const Kernel& kernel, const Expr& product, size_t at) {
+  const auto first = product->operands.begin();
+  const Expr& factor = product[at];
+  const Expr partner =
+      at < 2 ? product[1 - at] : product.with_operands({first, first + static_cast<ptrdiff_t>(at)});
+  if (factor.is_access() && partner.is_access() && factor->name == partner->name) return false;
+  return !has_type(kernel, partner, TypeScope(kernel).type_of(factor * partner));
+}
+
+/// Null if `factor` is none of the factors of `term`. The others still compute in the same type.
+Expr without_factor(const Kernel& kernel, const Expr& term, const Expr& factor) {
+  if (term == factor) return one_like(kernel, factor);
   for (size_t i = 0; i < linear_operands(term); ++i) {
-    Expr rest = without_factor(term[i], factor);
+    Expr rest = without_factor(kernel, term[i], factor);
     if (!rest) continue;
     std::vector<Expr> operands = term->operands;
     operands[i] = std::move(rest);
     if (!term.is(ExprKind::Product)) return term.with_operands(std::move(operands));
-    if (operands[i].is_integer(1)) operands.erase(operands.begin() + static_cast<ptrdiff_t>(i));
+    if (operands[i] == Expr::integer(1) || (term[i] == factor && !may_widen(kernel, term, i)))
+      operands.erase(operands.begin() + static_cast<ptrdiff_t>(i));
     return operands.size() == 1 ? operands[0] : term.with_operands(std::move(operands));
   }
   return {};
@@ -61,6 +83,13 @@ class Accumulator {
 
   [[nodiscard]] std::vector<Statement>& increments() { return increments_; }
 
+  [[nodiscard]] bool is_always_incremented() const {
+    return std::ranges::any_of(increments_, [&](const Statement& each) {
+      const NameSet outer = each.within & (fresh_loops_ | free_names(each.targets[0]));
+      return each.predicates.empty() && never_empty(spaces_, outer, each.within - outer);
+    });
+  }
+
   /// Takes `factor` out of all increments if it may move, and says whether it did.
   bool extract(const Expr& factor) {
     if (!is_invariant(factor)) return false;
@@ -69,7 +98,7 @@ class Accumulator {
       const Expr own = at(factor, increment.targets[0]);
       std::vector<Expr> terms = increment.value->operands;
       for (Expr& term : terms) {
-        if (term != increment.targets[0]) term = without_factor(term, own);
+        if (term != increment.targets[0]) term = without_factor(kernel_, term, own);
         if (!term) return false;
       }
       increment.value = increment.value.with_operands(std::move(terms));
@@ -114,6 +143,14 @@ class Accumulator {
                          statement.name, name),
              {.span = statement.span});
     }
+    const DType& type = variable_.type;
+    if (type.is_bool() ||
+        (type.is_integer() && !TypeScope(kernel_).type_of(statement.value).is_integer())) {
+      refuse(fmt::format("statement '{}' may convert its sum to {} at each step", statement.name,
+                         to_string(type)),
+             {.span = statement.span,
+              .fix = fmt::format("make '{}' real, or give its terms integer types first", name)});
+    }
     increments_.push_back(statement);
   }
 
@@ -155,8 +192,6 @@ class Accumulator {
   /// Whether `factor` has one value for all that is added to an element until it is read.
   [[nodiscard]] bool is_invariant(const Expr& factor) const {
     if (factor.is_integer(1)) return false;
-    if (variable_.type.is_integer() && !TypeScope(kernel_).type_of(factor).is_integer())
-      return false;
     NameSet may_vary = fresh_loops_;
     for (const size_t axis : axes_) {
       const Expr& index = increments_[0].targets[0][axis];
@@ -195,7 +230,13 @@ Kernel collect_common_factors_on_increment(const Kernel& kernel, Name temporary,
   for (const size_t axis : vary_by_axes) {
     if (axis >= variable.axes.size()) refuse(fmt::format("'{}' has no axis {}", temporary, axis));
   }
-  Accumulator accumulator(kernel, variable, vary_by_axes);
+  if (!variable.base_storage.empty() || size_names(kernel).contains(temporary)) {
+    refuse(
+        fmt::format("'{}' must keep its value: it bounds a loop or shares its storage", temporary),
+        {.fix = "accumulate into another temporary, and copy that"});
+  }
+  const Kernel typed = infer_types(kernel);
+  Accumulator accumulator(typed, typed.temporaries.at(temporary), vary_by_axes);
   if (accumulator.increments().empty()) refuse(fmt::format("nothing increments '{}'", temporary));
   const Statement first = accumulator.increments()[0];
   std::vector<Expr> factors;
@@ -208,16 +249,20 @@ Kernel collect_common_factors_on_increment(const Kernel& kernel, Name temporary,
            {.span = first.span});
   }
 
+  // Where no increment runs, a factor may be infinite or out of bounds.
+  const bool is_guarded = !accumulator.is_always_incremented();
   const Selection readers(
       kernel, [&](const Statement& each) { return !written_names(each).contains(temporary); });
   Kernel result = rewrite_selected(kernel, readers, [&](const Expr& expr) {
     return rewrite(expr, [&](const Expr& node) {
       if (!node.is_access() || node->name != temporary) return node;
-      std::vector<Expr> product;
-      product.reserve(moved.size() + 1);
-      for (const Expr& factor : moved) product.push_back(accumulator.at(factor, node));
-      product.push_back(node);
-      return Expr::make(ExprKind::Product, std::move(product));
+      // One at a time, since the factors' own type may not hold their product.
+      Expr product = node;
+      for (const Expr& factor : moved)
+        product = Expr::make(ExprKind::Product, {accumulator.at(factor, node), product});
+      if (!is_guarded) return product;
+      const Expr is_zero = Expr::make(ExprKind::Equal, {node, Expr::integer(0)});
+      return Expr::make(ExprKind::Conditional, {is_zero, node, product});
     });
   });
   for (Statement& increment : accumulator.increments()) result.statements.put(std::move(increment));

@@ -6,6 +6,7 @@
 #include "analysis/nesting.hpp"
 #include "analysis/rules.hpp"
 #include "ir/walk.hpp"
+#include "poly/sets.hpp"
 #include "transform/shared_loops.hpp"
 
 namespace polyloom {
@@ -63,6 +64,15 @@ NameSet inames_tagged(const Kernel& kernel, const NameSet& inames, Test&& wanted
 }
 
 }  // namespace
+
+bool never_empty(const IterationSpaces& spaces, const NameSet& outer, const NameSet& inner) {
+  Set reached;
+  for (const Conjunction& part : spaces.points(outer | inner)) {
+    const Set projected = poly::project_out(part, inner);
+    reached.insert(reached.end(), projected.begin(), projected.end());
+  }
+  return poly::is_subset({spaces.context(outer)}, reached);
+}
 
 NameSet sequential_inames(const Kernel& kernel, const NameSet& inames) {
   return inames_tagged(kernel, inames, [](const LoopTag& tag) { return !tag.is_concurrent(); });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "polyloom/kernel.hpp"
+#include "analysis/iteration.hpp"
 
 namespace polyloom {
 
@@ -9,6 +9,10 @@ namespace polyloom {
 /// Loops in `swept` are never added.
 [[nodiscard]] NameSet with_enclosing_loops(const Kernel& kernel, NameSet outer, const NameSet& nest,
                                            const NameSet& swept);
+
+/// Whether the loops `inner` have an iteration in each one of `outer`.
+[[nodiscard]] bool never_empty(const IterationSpaces& spaces, const NameSet& outer,
+                               const NameSet& inner);
 
 [[nodiscard]] NameSet sequential_inames(const Kernel& kernel, const NameSet& inames);
 [[nodiscard]] NameSet group_inames(const Kernel& kernel, const NameSet& inames);

@@ -6,6 +6,7 @@
 #include "polyloom/transform/nesting.hpp"
 #include "support/text.hpp"
 #include "transform/dependencies.hpp"
+#include "transform/enclosing_loops.hpp"
 #include "transform/shared_loops.hpp"
 
 namespace polyloom {
@@ -71,6 +72,7 @@ Kernel add_inames_for_unused_hw_axes(const Kernel& kernel, const Match& within) 
   const Selection selection(kernel, within);
   if (warn_if_empty(kernel, selection, "add_inames_for_unused_hw_axes")) return kernel;
   const auto axes = loops_by_axis(kernel);
+  const IterationSpaces spaces(kernel);
   Kernel result = kernel;
   for (size_t i = 0; i < kernel.statements.size(); ++i) {
     const Statement& statement = kernel.statements[i];
@@ -95,7 +97,7 @@ Kernel add_inames_for_unused_hw_axes(const Kernel& kernel, const Match& within) 
       }
       added |= loops;
     }
-    if (added.empty()) continue;
+    if (added.empty() || !never_empty(spaces, statement.within, added)) continue;
     result.statements.edit(statement.name, [&](Statement& each) { each.within |= added; });
   }
   return result;

@@ -224,3 +224,60 @@ def test_options_come_as_keywords_or_text(run_c):
     np.testing.assert_array_equal(run_c(knl, x=X)["y"], 2 * (X + 1))
     with pytest.raises(lp.LoopyError, match="return_dict"):
         lp.set_options(chain(), retrun_dict=True)
+
+
+def test_a_factor_is_not_applied_where_its_condition_fails(run_c):
+    text = """
+        for i
+            <float64> acc = 0
+            if m[i] > 0
+                acc = acc + x[j]*sqrt(m[i])
+            end
+            y[i] = acc
+        end
+        """
+    knl = lp.make_kernel("{[i,j]: 0<=i<3 and 0<=j<8}", text, seq_dependencies=True)
+    knl = lp.collect_common_factors_on_increment(knl, "acc")
+    (y,) = run_c(knl, x=X, m=np.array([0.0, 4, -1]))
+    np.testing.assert_array_equal(y, [0, 2 * X.sum(), 0])
+
+
+def test_a_total_that_bounds_a_loop_keeps_its_factors(run_c):
+    def collected(bound):
+        text = "<int32> acc = 0\nacc = acc + 2*j\n<int32> count = acc\ny[p] = 1"
+        domains = ["{[j]: 0<=j<3}", f"{{[p]: 0<=p<{bound}}}"]
+        knl = lp.make_kernel(domains, text, [lp.GlobalArg("y", shape=8)], seq_dependencies=True)
+        return lp.collect_common_factors_on_increment(knl, "acc")
+
+    assert run_c(collected("count"), y=np.zeros(8))[0].sum() == 6
+    with pytest.raises(TransformError, match="bounds a loop"):
+        collected("acc")
+
+
+@pytest.mark.parametrize(("least", "loops"), [(1, set()), (2, {"i"})])
+def test_a_statement_joins_only_loops_that_are_never_empty(run_c, least, loops):
+    text = "d[0] = x[0] {id=first}\nd[i] = x[i] - x[i-1]"
+    declared = [lp.GlobalArg("x,d", shape="n"), ...]
+    knl = lp.make_kernel("{[i]: 1<=i<n}", text, declared, assumptions=f"n >= {least}")
+    knl = lp.add_inames_for_unused_hw_axes(lp.tag_inames(knl, "i:g.0"))
+    assert statements_of(knl)["first"].within_inames == loops
+    np.testing.assert_array_equal(run_c(knl, x=X[:least], d=np.zeros(least))[0], np.ones(least))
+
+
+def test_a_factor_is_not_applied_to_an_empty_sum(run_c):
+    text = "for i\n<float64> acc = 0\nacc = acc + w[i]*x[j]\ny[i] = acc\nend"
+    knl = lp.make_kernel(["{[i]: 0<=i<3}", "{[j]: 0<=j<i}"], text, seq_dependencies=True)
+    knl = lp.collect_common_factors_on_increment(knl, "acc")
+    (y,) = run_c(knl, x=X[:2], w=np.array([np.inf, 1, 0.5]))
+    np.testing.assert_array_equal(y, [0, 1, 1.5])
+
+
+def test_no_factor_leaves_a_sum_that_is_rounded_at_each_step(run_c):
+    def collected(dtype):
+        text = "<int32> acc = 0\nacc = acc + 100*x[j]\ny = acc"
+        knl = lp.make_kernel("{[j]: 0<=j<8}", text, seq_dependencies=True)
+        return lp.collect_common_factors_on_increment(lp.add_dtypes(knl, {"x": dtype}), "acc")
+
+    assert run_c(collected(np.int16), x=X.astype(np.int16))[0] == 100 * X.sum()
+    with pytest.raises(TransformError, match="convert its sum to int32"):
+        collected(np.float64)
