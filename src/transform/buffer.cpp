@@ -55,9 +55,9 @@ class BufferBuilder {
     Variable buffer = lanes_->temporary(buffer_, *footprint_, array_.type, options_.space);
     buffer.tags.push_back({staged_tag});
     result_.put_variable(std::move(buffer));
-    // Where data decides what is written, the rest is stored back as it was.
-    const bool may_skip =
-        footprint_->depends_on_data() || !spaces_.bounding_temporaries(loops_ - outer_).empty();
+    // Where data decides what is written, or only a field is, the rest is stored back as it was.
+    const bool may_skip = writes_a_member() || footprint_->depends_on_data() ||
+                          !spaces_.bounding_temporaries(loops_ - outer_).empty();
     if (options_.init || writes_.size() < reaches_.size() || may_skip) add_init();
     if (options_.stores && !writes_.empty()) add_store();
     order_against_others();
@@ -67,6 +67,14 @@ class BufferBuilder {
  private:
   [[nodiscard]] bool is_selected(const Occurrence& place) const {
     return options_.within.matches(kernel_, *place.statement, place.stack);
+  }
+
+  [[nodiscard]] bool writes_a_member() const {
+    return std::ranges::any_of(users_, [&](const Statement* user) {
+      return std::ranges::any_of(user->targets, [&](const Expr& target) {
+        return !target.is_access() && accessed(target)->name == array_.name;
+      });
+    });
   }
 
   [[nodiscard]] Reach reach_of(const Expr& node, const Occurrence& place) const {

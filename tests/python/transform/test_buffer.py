@@ -125,3 +125,10 @@ def test_a_copy_is_refused_where_inner_loops_disagree_on_the_outer_one(run_c):
     assert_array_equal(run_c(buffered("and 0 <= 2t < n"), x=x)[0], x * np.resize([2, 1], 7))
     with pytest.raises(lp.LoopyError, match="would miss iterations of 't'"):
         buffered("")
+
+
+def test_the_fields_that_are_not_written_keep_their_values(run_c):
+    point = np.dtype([("x", "f8"), ("y", "f8")])
+    knl = lp.make_kernel("{[i]: 0<=i<n}", "p[i].x = i", [lp.GlobalArg("p", point, shape="n"), ...])
+    knl = lp.buffer_array(lp.split_iname(knl, "i", 4), "p", "i_inner")
+    assert run_c(knl, p=np.array([(1, 2), (3, 4)], point))[0].tolist() == [(0, 2), (1, 4)]
