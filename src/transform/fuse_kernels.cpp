@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "analysis/conflicts.hpp"
 #include "analysis/reduction_origins.hpp"
 #include "analysis/rules.hpp"
 #include "ir/walk.hpp"
@@ -88,7 +89,9 @@ NameSet inames_of_several(const std::vector<Kernel>& kernels) {
 
 /// Renames statements apart, and the loops of their origins too: then a dependency between kernels
 /// orders whole loops, which is what verification holds a shared loop to.
-void separate_statements(std::vector<Kernel>& kernels) {
+/// Returns the new ids of the statements whose races their own kernel waives.
+NameSet separate_statements(std::vector<Kernel>& kernels) {
+  NameSet waived;
   DistinctNames all_ids;
   for (const Kernel& kernel : kernels) {
     for (const Statement& each : kernel.statements) all_ids.reserve(each.name);
@@ -100,11 +103,13 @@ void separate_statements(std::vector<Kernel>& kernels) {
     NameMap<Name> loops;
     Table<Statement> statements;
     for (Statement statement : kernel.statements) {
+      const bool is_waived = races_are_silenced(kernel, statement);
       if (const Name id = statement.name; earlier_ids.is_taken(id)) {
         statement.name = all_ids.claim(id.str());
         new_ids[id] = {statement.name};
       }
       earlier_ids.reserve(statement.name);
+      if (is_waived) waived.insert(statement.name);
       for (Origin& loop : statement.origin) {
         const auto [entry, is_new] = loops.try_emplace(loop.iname, loop.iname);
         Name& name = entry->second;
@@ -116,6 +121,21 @@ void separate_statements(std::vector<Kernel>& kernels) {
     }
     kernel.statements = std::move(statements);
     if (!new_ids.empty()) redirect_dependencies(kernel, new_ids);
+  }
+  return waived;
+}
+
+/// One kernel's patterns must not speak for another's statements.
+void waive_races_of_only(Kernel& fused, const NameSet& waived) {
+  for (const Statement& statement : fused.statements) {
+    if (waived.contains(statement.name)) continue;
+    std::erase_if(fused.silenced_warnings, [&](const std::string& pattern) {
+      return glob_matches(pattern, race_warning_id(statement.name));
+    });
+  }
+  for (const Name id : waived) {
+    if (!races_are_silenced(fused, fused.statements.at(id)))
+      fused.silenced_warnings.push_back(race_warning_id(id));
   }
 }
 
@@ -203,7 +223,7 @@ Kernel fuse_kernels(const std::vector<Kernel>& kernels, const FuseOptions& optio
   separate_private_names(parts, options.suffixes);
   const NameSet shared = inames_of_several(parts);
   for (Kernel& part : parts) part = record_reduction_loops(std::move(part), shared);
-  separate_statements(parts);
+  const NameSet waived = separate_statements(parts);
 
   Kernel fused = parts[0];
   std::string name = fused.name.str();
@@ -215,6 +235,7 @@ Kernel fuse_kernels(const std::vector<Kernel>& kernels, const FuseOptions& optio
     for (const Statement& each : parts[i].statements) fused.statements.put(each);
   }
   fused.name = name;
+  waive_races_of_only(fused, waived);
   std::vector<ArgumentUses> uses;
   for (const Kernel& part : parts) {
     require_same_points(part, fused);

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <tuple>
 
+#include "analysis/elements.hpp"
+#include "analysis/functions.hpp"
 #include "ir/affine_expr.hpp"
 #include "ir/diagnostics.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
 #include "support/text.hpp"
+#include "transform/address_spaces.hpp"
 #include "transform/rewrite.hpp"
 
 namespace polyloom {
@@ -54,6 +57,14 @@ void require_no_size_varies(const Kernel& kernel, const NameSet& varying) {
   }
 }
 
+bool writes_shared_array(const Kernel& kernel, const NameSet& batched) {
+  return std::ranges::any_of(kernel.statements, [&](const Statement& statement) {
+    return std::ranges::any_of(statement.targets, [&](const Expr& target) {
+      return !accessed(target)->operands.empty() && !batched.contains(accessed(target)->name);
+    });
+  });
+}
+
 void add_batch_loop(Kernel& kernel, const Iname& loop, const Expr& count) {
   const auto bound =
       count.is(ExprKind::Variable) || count.is(ExprKind::Integer) ? to_affine(count) : std::nullopt;
@@ -93,7 +104,8 @@ Expr batched_access(const Expr& access, const Variable& variable, const Expr& ba
 Kernel to_batched(const Kernel& kernel, const Expr& count, const NameSet& varying,
                   const BatchOptions& options) {
   NameSet batched = varying;
-  for (const Variable& each : kernel.temporaries) {
+  const Kernel placed = infer_address_spaces(kernel);
+  for (const Variable& each : placed.temporaries) {
     if (!options.sequential && each.space == AddressSpace::Global && each.initializer.empty()) {
       batched.insert(each.name);
     }
@@ -105,8 +117,12 @@ Kernel to_batched(const Kernel& kernel, const Expr& count, const NameSet& varyin
       result, {iname, {}, {options.sequential ? LoopTag::Kind::Sequential : LoopTag::Kind::None}},
       count);
   require_no_size_varies(result, batched);
+  const bool shares_targets = writes_shared_array(kernel, batched);
   for (const Name name : batched) {
-    result.put_variable(with_batch_axis(require_variable(kernel, name), count));
+    Variable variable = with_batch_axis(require_variable(kernel, name), count);
+    // Entries differ only within a batch, which is enough if no other batch has the same targets.
+    if (shares_targets) std::erase(variable.tags, Tag{distinct_tag});
+    result.put_variable(std::move(variable));
   }
 
   const Expr batch = Expr::variable(iname);
@@ -115,7 +131,10 @@ Kernel to_batched(const Kernel& kernel, const Expr& count, const NameSet& varyin
     return batched_access(node, *kernel.find_variable(node->name), batch);
   };
   return rewrite_selected(
-      result, Selection(result), [&](const Expr& expr) { return rewrite(expr, index_by_batch); },
+      result, Selection(result),
+      [&](const Expr& expr) {
+        return rewrite(expand_indexof(expr, kernel, batched), index_by_batch);
+      },
       [&](Statement& statement) {
         if (statement.kind == Statement::Kind::Code &&
             (statement.code_reads | written_names(statement)).intersects(batched)) {

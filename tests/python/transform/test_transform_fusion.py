@@ -1,5 +1,7 @@
 """Distributing and fusing loops, and fusing and batching whole kernels."""
 
+import warnings
+
 import numpy as np
 import pytest
 from helpers import inames_of
@@ -176,3 +178,43 @@ def test_a_size_cannot_vary_by_batch():
     with pytest.raises(TransformError, match="cannot batch 'n'"):
         lp.to_batched(knl, 3, "n,x,y")
     assert lp.to_batched(knl, 3, "x,y").default_entrypoint.arg_dict["y"].shape[0] == 3
+
+
+@pytest.mark.parametrize("waiver", ["write_race(insn)", "write_race*"])
+def test_a_waived_race_stays_with_its_own_statement(run_c, waiver):
+    prefix = lp.make_kernel("{[i]: 1<=i<10}", "s[i] = s[i-1] + x[i]")
+    overwrite = lp.make_kernel("{[j]: 0<=j<10}", "z[j // 2] = j // 2", silenced_warnings=waiver)
+    fused = lp.tag_inames(lp.fuse_kernels([prefix, overwrite]), "j:g.0")
+    s, z = run_c(fused, s=X.copy(), x=X)
+    np.testing.assert_array_equal(s, X.cumsum())
+    np.testing.assert_array_equal(z, np.arange(5))
+    with pytest.raises(RaceError, match="loop 'i' cannot run"):
+        run_c(lp.tag_inames(fused, "i:g.0"), s=X.copy(), x=X)
+
+
+def test_batches_get_their_own_copy_of_a_temporary_that_groups_share(run_c):
+    knl = lp.make_kernel("{[i,j]: 0<=i,j<5}", "<> t[i] = 2*x[i]\ny[j] = t[4 - j]")
+    knl = lp.to_batched(lp.tag_inames(knl, "i:g.0, j:g.0"), 2, "x,y")
+    x = X.reshape(2, 5)
+    np.testing.assert_array_equal(run_c(lp.tag_inames(knl, "ibatch:g.1"), x=x)[0], 2 * x[:, ::-1])
+
+
+def test_an_offset_counts_from_the_start_of_its_batch(run_c):
+    knl = lp.make_kernel("{[i]: 0<=i<5}", "y[i] = x[i] + indexof(x[i])")
+    x = X.reshape(2, 5)
+    np.testing.assert_array_equal(run_c(lp.to_batched(knl, 2, "x,y"), x=x)[0], x + np.arange(5))
+
+
+def test_entries_are_distinct_only_within_their_batch(run_c):
+    def batched(varying):
+        knl = lp.make_kernel("{[i]: 0<=i<5}", "y[p[i]] = x[i]", [lp.GlobalArg("y", shape=5), ...])
+        knl = lp.to_batched(lp.assume_distinct(knl, "p"), 2, varying)
+        return lp.tag_inames(knl, "ibatch:g.0, i:l.0")
+
+    x, p = X.reshape(2, 5), np.array([range(5), range(4, -1, -1)], np.int32)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", lp.LoopyWarning)
+        (y,) = run_c(batched("x,p,y"), x=x, p=p)
+    np.testing.assert_array_equal(y, [x[0], x[1, ::-1]])
+    with pytest.warns(lp.LoopyWarning, match="only the data can tell"):
+        np.testing.assert_array_equal(run_c(batched("x,p"), x=x, p=p)[0], x[1, ::-1])
