@@ -291,7 +291,9 @@ def fuse_kernels(kernels: Iterable[AnyKernel], suffixes: Iterable[str] | None = 
     alike and become one; so do loops of the same name. Temporaries and rules whose names
     clash get their kernel's suffix, or a number. Each `(name, i, j)` of `data_flow` makes
     kernel `j` wait for what kernel `i` writes to that argument; a reader also waits for an
-    argument's only writer if that is in an earlier kernel. Not for kernel files.
+    argument's only writer if that is in an earlier kernel. An array that is handed on like
+    that may be left out of a call, and then holds only what the kernels write. A waived
+    race stays waived in its own kernel only. Not for kernel files.
     """
 
 def to_batched(kernel: KernelT, nbatches: Expression, batch_varying_args: Names, batch_iname_prefix: str = 'ibatch', sequential: bool = False) -> KernelT:
@@ -451,7 +453,8 @@ def remove_inames_from_insn(kernel: KernelT, inames: Names, insn_match: Match | 
 
 def add_inames_for_unused_hw_axes(kernel: KernelT, within: Match | None = None) -> KernelT:
     """Puts statements inside the loop of each `g.N` and `l.N` axis that they lack; such an
-    axis must have just one loop. Code generation does not need this.
+    axis must have just one loop. A statement stays outside loops that could be empty where
+    it runs. Code generation does not need this.
     """
 
 def add_dependency(kernel: KernelT, insn_match: Match | None, depends_on: Match) -> KernelT:
@@ -477,7 +480,7 @@ def simplify_indices(kernel: KernelT) -> KernelT:
 
 def fold_constants(kernel: KernelT) -> KernelT:
     """Computes operations on literals: `2*3*x[i + 1 + 2]` becomes `6*x[i + 3]`. Operands are
-    regrouped only in indices, so no rounding changes.
+    regrouped only in indices that read no data, so no rounding changes.
     """
 
 def use_reciprocal_roots(kernel: KernelT, within: Match | None = None) -> KernelT:
@@ -494,8 +497,10 @@ def split_complex_sums(kernel: KernelT, within: Match | None = None) -> KernelT:
 def collect_common_factors_on_increment(kernel: KernelT, var_name: Name, vary_by_axes: Names | Iterable[int] = ()) -> KernelT:
     """For a temporary that is zeroed and then incremented, moves the factors that all
     increments share to where it is read. A factor may vary with the indices on the axes
-    `vary_by_axes`, and with loops in which the temporary starts from zero. Rounding may
-    change.
+    `vary_by_axes`, and with loops in which the temporary starts from zero. Where a factor
+    widens the type of the others, a 1 of its type stays behind: `w**0` if types are not
+    known yet. Refused if the temporary bounds a loop, or is an integer whose terms may not
+    be. Rounding may change.
     """
 
 def add_prefetch(kernel: KernelT, var_name: Expression, sweep_inames: Names | None = None, dim_arg_names: Names | None = None, default_tag: LoopTag | type[auto] | None = 'auto', rule_name: Name | None = None, temporary_name: Name | None = None, temporary_address_space: Space | None = None, temporary_scope: Space | None = None, footprint_subscripts: Iterable[Expressions] | None = None, fetch_bounding_box: bool = False, fetch_outer_inames: Names | None = None, prefetch_insn_id: Name | None = None, within: RuleMatch | None = None, stream_iname: Name | None = None) -> KernelT:
@@ -512,9 +517,10 @@ def add_prefetch(kernel: KernelT, var_name: Expression, sweep_inames: Names | No
 def precompute(kernel: KernelT, subst_use: Expressions, sweep_inames: Names | None = None, within: RuleMatch | None = None, *, storage_axes: Names | None = None, temporary_name: Name | None = None, precompute_inames: Names | None = None, precompute_outer_inames: Names | None = None, storage_axis_to_tag: Mapping[str, LoopTag | None] | None = None, default_tag: LoopTag | None = None, dtype: DType | None = None, fetch_bounding_box: bool = False, temporary_address_space: Space | None = None, temporary_scope: Space | None = None, compute_insn_id: Name | None = None, _enable_mirgecom_workaround: bool = False) -> KernelT:
     """Stores the values that a rule `f` takes while the loops `sweep_inames` run in a
     temporary `f_0`, before they start. `subst_use` is `f`, `f$tag`, or invocations such as
-    `f(i,j)` that say what to store. `storage_axes` orders the temporary's axes. A global
-    temporary gets a global barrier, `f_barrier`. Refused if what the rule reads may be
-    written between the new statement and a use.
+    `f(i,j)` that say what to store. `storage_axes` orders the temporary's axes. A temporary
+    has a type of its own: for a rule of literals alone that is `int32` or `float64`, unless
+    `dtype` says otherwise. A global temporary gets a global barrier, `f_barrier`. Refused
+    if what the rule reads may be written between the new statement and a use.
     """
 
 def buffer_array(kernel: KernelT, var_name: Name, buffer_inames: Names, init_expression: Expression | None = None, store_expression: Expression | None = None, within: RuleMatch | None = None, default_tag: LoopTag | None = 'l.auto', temporary_scope: Space | None = None, fetch_bounding_box: bool = False, temporary_address_space: Space | None = None) -> KernelT:

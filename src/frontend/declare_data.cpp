@@ -152,7 +152,9 @@ void declare_staging(Registry& registry) {
       "= None, _enable_mirgecom_workaround=False)",
       "Stores the values that a rule `f` takes while the loops `sweep_inames` run in a temporary "
       "`f_0`, before they start. `subst_use` is `f`, `f$tag`, or invocations such as `f(i,j)` that "
-      "say what to store. `storage_axes` orders the temporary's axes. A global temporary gets a "
+      "say what to store. `storage_axes` orders the temporary's axes. A temporary has a type of "
+      "its own: for a rule of literals alone that is `int32` or `float64`, unless `dtype` says "
+      "otherwise. A global temporary gets a "
       "global barrier, `f_barrier`. Refused if what the rule reads may be written between the new "
       "statement and a use.",
       call_precompute);

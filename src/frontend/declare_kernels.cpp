@@ -142,7 +142,9 @@ void declare_whole_kernels(Registry& registry) {
       "and become one; so do loops of the same name. Temporaries and rules whose names clash get "
       "their kernel's suffix, or a number. Each `(name, i, j)` of `data_flow` makes kernel `j` "
       "wait for what kernel `i` writes to that argument; a reader also waits for an argument's "
-      "only writer if that is in an earlier kernel. Not for kernel files.",
+      "only writer if that is in an earlier kernel. An array that is handed on like that may be "
+      "left out of a call, and then holds only what the kernels write. A waived race stays waived "
+      "in its own kernel only. Not for kernel files.",
       call_fuse_kernels);
   registry.add(
       "to_batched(kernel, nbatches: Expression, batch_varying_args: Names, "

@@ -203,7 +203,8 @@ void declare_statement_loops(Registry& registry) {
       });
   registry.add("add_inames_for_unused_hw_axes(kernel, within: Match = None)",
                "Puts statements inside the loop of each `g.N` and `l.N` axis that they lack; such "
-               "an axis must have just one loop. Code generation does not need this.",
+               "an axis must have just one loop. A statement stays outside loops that could be "
+               "empty where it runs. Code generation does not need this.",
                [](const Arguments& call) {
                  return map_matching_kernels(call, call["within"].match(),
                                              add_inames_for_unused_hw_axes);
@@ -251,7 +252,7 @@ void declare_arithmetic(Registry& registry) {
                [](const Arguments& call) { return call.map_kernels(simplify_indices); });
   registry.add("fold_constants(kernel)",
                "Computes operations on literals: `2*3*x[i + 1 + 2]` becomes `6*x[i + 3]`. Operands "
-               "are regrouped only in indices, so no rounding changes.",
+               "are regrouped only in indices that read no data, so no rounding changes.",
                [](const Arguments& call) { return call.map_kernels(fold_constants); });
   registry.add("use_reciprocal_roots(kernel, within: Match = None)",
                "Turns `a/sqrt(x)` into `a*rsqrt(x)` where the types are known to be real. The last "
@@ -271,7 +272,9 @@ void declare_arithmetic(Registry& registry) {
       "Iterable[int] = ())",
       "For a temporary that is zeroed and then incremented, moves the factors that all increments "
       "share to where it is read. A factor may vary with the indices on the axes `vary_by_axes`, "
-      "and with loops in which the temporary starts from zero. Rounding may change.",
+      "and with loops in which the temporary starts from zero. Where a factor widens the type of "
+      "the others, a 1 of its type stays behind: `w**0` if types are not known yet. Refused if the "
+      "temporary bounds a loop, or is an integer whose terms may not be. Rounding may change.",
       [](const Arguments& call) {
         const Name temporary = call["var_name"].name();
         return call.map_kernels_with({temporary}, [&](const Kernel& kernel) {
