@@ -28,8 +28,9 @@ Typed read_of(Expr access, const Variable* variable) {
   if (is_weak && has_tag(*variable, non_negative_tag)) value.low = 0;
   value.is_size = value.type.is_integer() && value.expr.is(ExprKind::Variable) &&
                   (variable == nullptr || variable->role == Variable::Role::Value);
-  if (variable == nullptr || variable->type != int32) return value;
-  if (has_tag(*variable, small_size_tag)) return as_size(std::move(value), small_size_range);
+  if (variable == nullptr) return value;
+  if (variable->type == int32 && has_tag(*variable, small_size_tag))
+    return as_size(std::move(value), small_size_range);
   if (has_tag(*variable, large_size_tag))
     return as_size(std::move(value), ValueRange::of_type(int64));
   return value;
@@ -288,13 +289,13 @@ bool Annotator::may_wrap_early(const Expr& expr) const {
 }
 
 Typed Annotator::with_range(Typed variable) const {
-  const Name name = variable.expr ? variable.expr->name : Name();
-  if (!variable.is_size || kernel_.temporaries.contains(name)) return variable;
+  if (!variable.is_size) return variable;
+  const Name name = variable.expr->name;
   ValueRange any = ValueRange::of_type(variable.type);
   if (variable.weak && variable.low == 0) any.low = 0;
   if (declared_ != nullptr && declared_->contains(name)) {
     variable.range = declared_->at(name).range.within(any);
-  } else if (!kernel_.inames.contains(name)) {
+  } else if (!kernel_.inames.contains(name) && !kernel_.temporaries.contains(name)) {
     variable.range = any;
   }
   return variable;

@@ -95,9 +95,9 @@ class WorkReader {
   [[nodiscard]] TypeScope with_small_sizes(const Statement& statement) const {
     TypeScope types(kernel_);
     for (const Name name : read_names(statement)) {
-      const Variable* argument = kernel_.arguments.find(name);
-      if (argument != nullptr && argument->role == Variable::Role::Value) {
-        types.declare(name, argument->type, {0, 1});
+      const Variable* variable = kernel_.find_variable(name);
+      if (variable != nullptr && variable->type.is_integer()) {
+        types.declare(name, variable->type, {0, 1});
       } else if (kernel_.inames.contains(name)) {
         types.declare(name, kernel_.index_type, {0, 1});
       }

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "analysis/functions.hpp"
+#include "analysis/substitution.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
 #include "lower/arguments.hpp"
@@ -131,7 +132,7 @@ Address Addresses::locate(const Expr& access) const {
                 {access->span, "", is_shapeless ? "declare its shape or strides" : ""});
   }
   for (size_t i = 0; i < axes.size() && !access.is(ExprKind::Linear); ++i) {
-    const Expr index = axes[i].base ? access[i] - axes[i].base : access[i];
+    const Expr index = axes[i].base ? widened_index(kernel_, access[i]) - axes[i].base : access[i];
     if (axes[i].layout.kind == AxisLayout::Kind::Vector) {
       address.lane = index;
     } else if (axes[i].layout.kind == AxisLayout::Kind::Separate) {

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "analysis/elements.hpp"
+#include "analysis/types.hpp"
 #include "analysis/types_ranges.hpp"
 #include "analysis/weak_arguments.hpp"
 #include "ir/walk.hpp"
+#include "transform/occurrences.hpp"
 
 namespace polyloom {
 namespace {
@@ -49,9 +51,26 @@ class SizeSpeller {
   int budget_ = 0;
 };
 
+/// Their elements still count as int32.
+Kernel with_wide_tables(Kernel kernel) {
+  NameSet tables;
+  for (const Variable& temporary : kernel.temporaries) {
+    if (has_tag(temporary, large_size_tag) && temporary.type == int32 && !temporary.axes.empty() &&
+        temporary.base_storage.empty())
+      tables.insert(temporary.name);
+  }
+  for (const Statement& statement : kernel.statements) tables = tables - statement.code_reads;
+  if (tables.empty()) return kernel;
+  for (const Name name : tables)
+    kernel.temporaries.edit(name, [](Variable& table) { table.type = int64; });
+  return rewrite_occurrences(kernel, tables, [](const Expr& element, const Occurrence& place) {
+    return place.is_target || place.is_reference ? element : cast_of_index(int32, element);
+  });
+}
+
 }  // namespace
 
-Kernel spell_out_large_sizes(Kernel kernel) {
+Kernel keep_large_sizes(Kernel kernel) {
   const auto is_large = [](const Variable& temporary) {
     return has_tag(temporary, large_size_tag);
   };
@@ -61,7 +80,7 @@ Kernel spell_out_large_sizes(Kernel kernel) {
   for (const Statement& statement : kernel.statements) {
     if (auto changed = speller.spelled(statement)) result.statements.put(*std::move(changed));
   }
-  return result;
+  return with_wide_tables(std::move(result));
 }
 
 }  // namespace polyloom

@@ -16,14 +16,17 @@
 namespace polyloom {
 namespace {
 
-Kernel make_explicit(const Program& program, Name entrypoint, bool is_final) {
+enum class Goal : uint8_t { Inspection, Counts, Code };
+
+Kernel make_explicit(const Program& program, Name entrypoint, Goal goal) {
   Kernel kernel = expand_rules(inline_callees(program, entrypoint));
   check_consistency(kernel);
-  kernel = spell_out_large_sizes(complete_types(infer_shapes(std::move(kernel))));
+  kernel = complete_types(infer_shapes(std::move(kernel)));
+  if (goal == Goal::Code) kernel = keep_large_sizes(std::move(kernel));
 
   kernel = assign_automatic_axes(std::move(kernel));
   kernel = guard_unproved(std::move(kernel));  // May untag a loop, so before any tag is acted on.
-  kernel = realize_reduction(kernel, {.is_final = is_final});
+  kernel = realize_reduction(kernel, {.is_final = goal != Goal::Inspection});
   kernel = infer_address_spaces(kernel);
   return privatize_interleaved(kernel);  // Last, so that each iteration gets an accumulator.
 }
@@ -31,11 +34,15 @@ Kernel make_explicit(const Program& program, Name entrypoint, bool is_final) {
 }  // namespace
 
 Kernel preprocess(const Program& program, Name entrypoint) {
-  return make_explicit(program, entrypoint, false);
+  return make_explicit(program, entrypoint, Goal::Inspection);
 }
 
 Kernel preprocess_finally(const Program& program, Name entrypoint) {
-  return make_explicit(program, entrypoint, true);
+  return make_explicit(program, entrypoint, Goal::Code);
+}
+
+Kernel preprocess_for_counts(const Program& program, Name entrypoint) {
+  return make_explicit(program, entrypoint, Goal::Counts);
 }
 
 }  // namespace polyloom

@@ -98,8 +98,9 @@ def test_a_bound_near_the_end_of_64_bits_is_refused(run_c):
 
 
 def test_counts_keep_the_types_as_written():
-    knl = lp.make_kernel("{[i]: 0<=i<n}", "y[i] = (44100*i + n)//48000")
-    counts = lp.get_op_map(lp.split_iname(knl, "i", 4), subgroup_size=1)
+    knl = lp.make_kernel("{[i]: 0<=i<n}", "<> j = 44100*i\ny[i] = (j + n)//48000")
+    counts = lp.get_op_map(knl, subgroup_size=1)
+    assert counts.filter_by(name=["mul"]).eval_and_sum({"n": 9}) == 9
     assert {op.dtype.numpy_dtype for op in counts.count_map} == {np.dtype(np.int32)}
 
 
@@ -155,3 +156,17 @@ def test_loops_between_large_bounds_from_data(run, dtype, first):
     starts = np.array([first, first + 3, first + 10], dtype)
     for each in knl, lp.split_iname(knl, "p", 4):
         assert list(run(each, starts=starts)[0]) == [3 * first + 3, 7 * first + 42]
+
+
+@pytest.mark.parametrize("tag", [None, "l.0", "vec"])
+def test_a_precomputed_formula_does_not_wrap(run, tag):
+    knl = lp.make_kernel("{[i]: 0<=i<n}", "f(p) := p*p\ny[i] = 0.5*f(i)")
+    knl = lp.split_iname(knl, "i", 4, outer_tag="g.0", inner_tag=tag)
+    knl = lp.precompute(knl, "f", "i_inner", default_tag="l.0" if tag == "l.0" else None)
+    np.testing.assert_array_equal(run(knl, n=N)[0], 0.5 * np.arange(N) ** 2)
+
+
+def test_the_lowest_index_is_not_subtracted_in_a_short_type(run):
+    knl = lp.make_kernel("{[i,j]: 0<=i<n and -100<=j<100}", "<> t[j] = j\ny[i] = t[d[i]]")
+    d = np.array([-5, 0, 50, 99], np.int8)
+    np.testing.assert_array_equal(run(knl, d=d)[0], d)
