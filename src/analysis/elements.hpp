@@ -76,9 +76,6 @@ class Elements {
   [[nodiscard]] Site site_of(Access access) const;
 
   [[nodiscard]] const std::vector<const Statement*>& writers(Name variable) const;
-  /// The only statement that assigns the integer temporary which `read` reads, if `user` is sure to
-  /// see its value in the same iteration.
-  [[nodiscard]] const Statement* definition_of(const Expr& read, const Statement& user) const;
 
   /// Nothing unless `expr` is affine in inames and value arguments.
   [[nodiscard]] std::optional<Affine> affine(const Expr& expr) const;
@@ -111,6 +108,9 @@ class Elements {
  private:
   [[nodiscard]] std::optional<Interval> interval(Name iname) const;
   [[nodiscard]] std::optional<Interval> interval(const Floor& floor) const;
+  /// The only statement that assigns the integer temporary which `read` reads, if `user` is sure to
+  /// see its value in the same iteration.
+  [[nodiscard]] const Statement* definition_of(const Expr& read, const Statement& user) const;
   [[nodiscard]] Expr inline_scalars(const Expr& expr, const Statement& user, int& budget) const;
   [[nodiscard]] std::optional<Subscript> unflatten(const Expr& index,
                                                    const Conjunction& context) const;

@@ -26,7 +26,8 @@ Typed read_of(Expr access, const Variable* variable) {
       variable != nullptr && access->type.is_number() && has_tag(*variable, weak_tag);
   Typed value = is_weak ? weak_value(std::move(access)) : strong(std::move(access));
   if (is_weak && has_tag(*variable, non_negative_tag)) value.low = 0;
-  value.is_size = value.type.is_integer() && value.expr.is(ExprKind::Variable) &&
+  value.is_size = value.type.is_integer() && !value.type.is_vector() &&
+                  value.expr.is(ExprKind::Variable) &&
                   (variable == nullptr || variable->role == Variable::Role::Value);
   if (variable == nullptr) return value;
   if (variable->type == int32 && has_tag(*variable, small_size_tag))
@@ -259,39 +260,51 @@ Typed Annotator::cast(const Expr& expr) const {
   // Lowering turns the operand of a scalar cast into a vector; users must not.
   if (purpose_ != Purpose::Inference && !type.is_vector()) type.lanes = value.type.lanes;
   Typed result = strong(store(value, type, expr));
+  const bool is_narrowed_index = keeps_value && value.type.element() == int64;
   const bool is_size =
-      value.is_size && type.is_integer() && (keeps_value || range_of(value).fits(type));
+      type.is_integer() &&
+      (is_narrowed_index || (value.is_size && (keeps_value || range_of(value).fits(type))));
   return is_size ? as_size(std::move(result), range_of(value)) : result;
 }
 
 bool Annotator::may_wrap_early(const Expr& expr) const {
+  using enum ExprKind;
+  const auto is_limited = [&](Name name) {
+    return declared_ != nullptr && declared_->contains(name);
+  };
+  const auto may_pass_int64 = [&](const Expr& node) {
+    const auto* argument = node.is(Variable) ? kernel_.arguments.find(node->name) : nullptr;
+    return argument != nullptr && argument->type == uint64 && !is_limited(node->name);
+  };
   bool computes = false;
   bool has_odd_type = false;
-  bool has_uint64 = false;
-  bool has_limit = false;  // A uint64 may pass 2^63, unless it is compared with what cannot.
-  const bool has_data = any_node(expr, [&](const Expr& node) {
-    using enum ExprKind;
+  int64_t huge_terms = 0;  // Subtracting one gives the same bits either way.
+  const bool is_meant_to_wrap = any_node(expr, [&](const Expr& node) {
     computes = computes || node.is(Sum) || node.is(Product) || node.is(Negate);
+    if (may_pass_int64(node)) ++huge_terms;
+    if (node.is(Negate) && may_pass_int64(node[0])) --huge_terms;
+    if (node.is(Cast)) return node->integer != value_keeping_cast;
+    if (node.is(Call)) return find_builtin(node->name) == nullptr;
     if (!node.is(Variable)) {
       constexpr std::array others{Subscript, Linear, Real,      BitAnd,     BitOr,
                                   BitXor,    BitNot, ShiftLeft, ShiftRight, Power};
       return std::ranges::count(others, node->kind) > 0;
     }
-    has_limit = has_limit || (declared_ != nullptr && declared_->contains(node->name));
-    if (kernel_.temporaries.contains(node->name)) return true;
-    const auto* argument = kernel_.arguments.find(node->name);
-    if (argument == nullptr) return false;
-    has_odd_type = has_odd_type || (argument->type != int32 && argument->type != int64);
-    has_uint64 = has_uint64 || argument->type == uint64;
-    return argument->role != polyloom::Variable::Role::Value || !argument->type.is_integer();
+    const auto* variable = kernel_.find_variable(node->name);
+    if (variable == nullptr) return false;
+    has_odd_type = has_odd_type || (variable->type != int32 && variable->type != int64);
+    return variable->role != polyloom::Variable::Role::Value || !variable->type.is_integer();
   });
-  return !has_data && computes && has_odd_type && (has_limit || !has_uint64);
+  return !is_meant_to_wrap && computes && has_odd_type && huge_terms == 0;
 }
 
 Typed Annotator::with_range(Typed variable) const {
   if (!variable.is_size) return variable;
   const Name name = variable.expr->name;
   ValueRange any = ValueRange::of_type(variable.type);
+  const Variable* argument = kernel_.arguments.find(name);
+  if (argument != nullptr && has_tag(*argument, short_tag))
+    any = any.within({-short_limit, short_limit});
   if (variable.weak && variable.low == 0) any.low = 0;
   if (declared_ != nullptr && declared_->contains(name)) {
     variable.range = declared_->at(name).range.within(any);

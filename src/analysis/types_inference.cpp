@@ -70,7 +70,8 @@ class TypeSolver {
     size_t component = nobody;
     Typed strong_part = {};
     Typed weak_part = {};
-    std::optional<ValueRange> size_range = {};  ///< If it is assigned a size.
+    bool holds_sizes = true;  ///< And nothing else.
+    bool holds_large_size = false;
   };
   struct Writer {
     Expr value;
@@ -181,10 +182,8 @@ class TypeSolver {
           variable.type == int32 && kernel_.index_type == int64) {
         variable.type = int64;
       }
-      if (const auto& range = unknowns_[id].size_range; range && variable.is_temporary() &&
-                                                        variable.type == int32 &&
-                                                        unknowns_[id].writers.size() == 1)
-        variable.tags.push_back(range->lies_in(small_size_range) ? small_size_tag : large_size_tag);
+      if (unknowns_[id].holds_sizes && variable.is_temporary() && variable.type == int32)
+        variable.tags.push_back(unknowns_[id].holds_large_size ? large_size_tag : small_size_tag);
       kernel_.put_variable(std::move(variable));
     }
   }
@@ -226,7 +225,9 @@ class TypeSolver {
       if (both.weak) both.expr = convert(a, both.type);
       return both;
     };
-    unknown.size_range = is_size_or_literal(value) ? std::optional(range_of(value)) : std::nullopt;
+    unknown.holds_sizes = unknown.holds_sizes && is_size_or_literal(value);
+    unknown.holds_large_size = unknown.holds_large_size ||
+                               (unknown.holds_sizes && !range_of(value).lies_in(small_size_range));
     Typed& part = value.weak ? unknown.weak_part : unknown.strong_part;
     part = join_types(part, value);
 

@@ -24,8 +24,8 @@ struct ValueRange {
   [[nodiscard]] ValueRange operator-() const { return {-high, -low}; }
 };
 
-/// On an int32 temporary whose type was inferred from the one size that it is assigned. Its uses
-/// count as that size. The value lies in `small_size_range`, or may not even fit.
+/// On an int32 temporary whose type was inferred from the sizes that it is assigned. Its uses
+/// count as sizes. The value lies in `small_size_range`, or may not even fit.
 inline const Tag small_size_tag = {"polyloom.small_size"};
 inline const Tag large_size_tag = {"polyloom.large_size"};
 constexpr ValueRange small_size_range = {-1.05 * narrow_size_limit, 1.05 * narrow_size_limit};

@@ -85,10 +85,10 @@ void collect_statements(const Kernel& kernel, const std::vector<ScheduleNode>& n
 
 Census::Census(const Program& program, CountOptions options)
     : options_(std::move(options)),
-      kernel_(preprocess_for_counts(options_.within.kind == Match::Kind::All
-                                        ? program
-                                        : with_selection_tagged(program, options_.within),
-                                    options_.entrypoint)),
+      kernel_(preprocess_finally(options_.within.kind == Match::Kind::All
+                                     ? program
+                                     : with_selection_tagged(program, options_.within),
+                                 options_.entrypoint)),
       spaces_(kernel_),
       elements_(kernel_, spaces_) {
   for (const Iname& iname : kernel_.inames) {

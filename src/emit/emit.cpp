@@ -9,6 +9,7 @@
 #include "emit/printer.hpp"
 #include "emit/restricted.hpp"
 #include "ir/evaluate.hpp"
+#include "lower/grid.hpp"
 #include "support/text.hpp"
 
 namespace polyloom {
@@ -123,8 +124,10 @@ std::string Printer::declare_parameter(const Parameter& parameter) {
                        name);
   }
   if (array.is_pointer_table()) return table_type(parameter).append(dialect_.unaliased) + name;
+  // When PoCL inlines a kernel, LLVM 15 takes gathers and scatters to miss every restricted array.
+  const bool misleads_pocl = parameter.is_written && wants_lane_loops(kernel_.target);
   const bool is_unaliased =
-      tree_.promises.disjoint_arrays && !unrestricted_.contains(parameter.name);
+      tree_.promises.disjoint_arrays && !unrestricted_.contains(parameter.name) && !misleads_pocl;
   return fmt::format("{}{}{} *{}{}{}", library_.qualifier(space),
                      parameter.is_written ? "" : "const ", library_.type(parameter.type),
                      dialect_.uniform, is_unaliased ? dialect_.unaliased : "", name);

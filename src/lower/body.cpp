@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/functions.hpp"
+#include "analysis/weak_arguments.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
 #include "lower/branches.hpp"
@@ -242,6 +243,20 @@ class BodyWriter {
     return node;
   }
 
+  /// The bounds of the loops here may show that a large size fits 32 bits after all.
+  void note_size(const Statement& statement) {
+    if (statement.kind != Statement::Kind::Assign || statement.targets.size() != 1) return;
+    const Expr& target = statement.targets[0];
+    const Variable* temporary =
+        target.is_access() ? kernel_.temporaries.find(target->name) : nullptr;
+    if (temporary == nullptr || !has_tag(*temporary, large_size_tag)) return;
+    // Only a private scalar that is always assigned is sure to hold no other statement's value.
+    const bool replaces_all = temporary->axes.empty() &&
+                              temporary->space == AddressSpace::Private &&
+                              statement.predicates.empty();
+    indices_.note_assigned(*temporary, replaces_all ? addresses_.flatten(statement.value) : Expr());
+  }
+
   [[nodiscard]] Node code(const Statement& statement) const {
     for (const Name name : statement.code_reads | written_names(statement)) {
       if (!plan_.storage.copies.contains(name) ||
@@ -310,6 +325,7 @@ class BodyWriter {
 
   void write_run(const Statement& statement, Nodes& out) {
     Node node = run(statement);
+    note_size(statement);
     if (Nodes* place = under_predicates(statement, out))
       append_node(*place, operations_.asynchronous(statement, std::move(node)));
   }

@@ -52,6 +52,13 @@ void Indices::declare(Name name, bool is_nonnegative, const DType& type, const V
   types_.declare(name, type, range);
 }
 
+void Indices::note_assigned(const Variable& temporary, const Expr& size) {
+  const ValueRange range = size ? types_.range_of(size) : ValueRange::of_type(int64);
+  ValueRange& all = assigned_.try_emplace(temporary.name, range).first->second;
+  all = {std::min(all.low, range.low), std::max(all.high, range.high)};
+  types_.declare(temporary.name, temporary.type, all);
+}
+
 ValueRange Indices::range_between(const Expr& first, const Expr& last) const {
   const double low = types_.range_of(first).low;
   return {low, std::max(low, types_.range_of(last).high)};

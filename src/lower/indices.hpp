@@ -32,6 +32,8 @@ class Indices {
 
   /// Records that the generated code has a variable of this name.
   void declare(Name name, bool is_nonnegative, const DType& type, const ValueRange& range = {});
+  /// Tells later uses how large the size is that `temporary` is assigned. Null stands for any.
+  void note_assigned(const Variable& temporary, const Expr& size);
   /// Holds the values of a loop variable between these resolved bounds.
   [[nodiscard]] ValueRange range_between(const Expr& first, const Expr& last) const;
 
@@ -73,6 +75,7 @@ class Indices {
   const Grid& grid_;
   CallPromises promises_;
   DType loop_type_;
+  NameMap<ValueRange> assigned_;
   TypeScope types_;
   NameFilter admits_;
   NameMap<Affine> values_;

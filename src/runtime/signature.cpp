@@ -241,9 +241,16 @@ Choice Signature::choice(size_t slot, const CallArgument& argument,
 }
 
 Choice Signature::choice(size_t slot, const Scalar& scalar) const {
-  if (slots_[slot].type.is_known()) return {};
-  if (slots_[slot].is_size && (scalar.is_weak || !scalar.type.is_integer())) return {};
-  return scalar.is_weak && !scalar.type.is_bool() ? weak_choice(scalar) : Choice{scalar.type};
+  const Slot& own = slots_[slot];
+  if (own.is_size && (own.type.is_known() || scalar.is_weak || !scalar.type.is_integer()))
+    return {};
+  Choice made;
+  if (!own.type.is_known())
+    made = scalar.is_weak && !scalar.type.is_bool() ? weak_choice(scalar) : Choice{scalar.type};
+  made.is_short = !own.is_size && (own.type == int32 || made.type == int32) &&
+                  scalar.type.is_integer() && -short_limit < scalar.integer &&
+                  scalar.integer < short_limit;
+  return made;
 }
 
 Kernel Signature::specialize(Kernel kernel, const std::vector<Choice>& choices,
@@ -271,6 +278,7 @@ Kernel Signature::specialize(Kernel kernel, const std::vector<Choice>& choices,
       if (!variable.type.is_known()) variable.type = choices[i].type;
       if (choices[i].is_weak) variable.tags.push_back(weak_tag);
       if (choices[i].is_non_negative) variable.tags.push_back(non_negative_tag);
+      if (choices[i].is_short) variable.tags.push_back(short_tag);
       if (choices[i].has_offset && !variable.offset) variable.auto_offset = true;
       if (slots_[i].is_size &&
           (!variable.type.is_known() || (wide_indices && variable.type == int32))) {

@@ -19,6 +19,7 @@ struct Choice {
   bool shows_extents = false;    ///< Of axes that were declared without one.
   bool is_weak = false;
   bool is_non_negative = false;
+  bool is_short = false;
   friend bool operator==(const Choice&, const Choice&) = default;
 };
 

@@ -6,7 +6,5 @@ namespace polyloom {
 
 /// `preprocess` for a kernel that no transformation will follow, which leaves less to verify.
 [[nodiscard]] Kernel preprocess_finally(const Program& program, Name entrypoint);
-/// The same, without the work that keeps sizes from overflowing.
-[[nodiscard]] Kernel preprocess_for_counts(const Program& program, Name entrypoint);
 
 }  // namespace polyloom

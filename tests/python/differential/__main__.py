@@ -102,6 +102,7 @@ def main():
             print(f"seed {seed}: {symptom}", flush=True)
             if symptoms[symptom] <= arguments.shrink:
                 _print_smallest(worker, case, targets, outcome)
+    worker.pool.shutdown()
     print()
     for name, count in [*symptoms.most_common(), *kinds.most_common()]:
         print(f"{count:7} {count / arguments.cases:7.2%}  {name}")

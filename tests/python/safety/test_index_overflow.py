@@ -170,3 +170,30 @@ def test_the_lowest_index_is_not_subtracted_in_a_short_type(run):
     knl = lp.make_kernel("{[i,j]: 0<=i<n and -100<=j<100}", "<> t[j] = j\ny[i] = t[d[i]]")
     d = np.array([-5, 0, 50, 99], np.int8)
     np.testing.assert_array_equal(run(knl, d=d)[0], d)
+
+
+def test_a_scalar_of_python_integers_keeps_its_type(run_c):
+    knl = lp.make_kernel("{[i]: 0<=i<n}", "<> j = 2*s\ny[i] = b[i] - j")
+    assert list(run_c(knl, b=np.zeros(1, np.uint32), s=100)[0]) == [-200]
+
+
+def test_a_scalar_keeps_its_bits_for_later_iterations(run):
+    text = "<> last = 0\nfor i\nif i % 3 == 0\nlast = 44100*i\nend\ny[i] = last//7\nend"
+    knl = lp.make_kernel("{[i]: 0<=i<n}", text, seq_dependencies=True)
+    np.testing.assert_array_equal(run(knl, n=N)[0], 44100 * (np.arange(N) // 3 * 3) // 7)
+
+
+def test_a_huge_unsigned_argument_stays_huge(run):
+    knl = lp.make_kernel("{[i]: 0<=i<4}", "y[i] = i + 1 < s\nz[i] = (s + uint64(i)) % 3 == 0")
+    s = 2**64 - 9
+    y, z = run(knl, s=np.uint64(s))
+    assert (list(y), list(z)) == ([True] * 4, [(s + i) % 3 == 0 for i in range(4)])
+
+
+def test_only_a_large_argument_costs_64_bits(run_opencl, capsys):
+    knl = lp.make_kernel("{[i]: 0<=i<9}", "<> j = i + s\ny[i] = j % 7", options="write_code")
+    knl = lp.split_iname(knl, "i", 4, inner_tag="l.0")
+    for s in 5, 2**31 - 2:
+        assert list(run_opencl(knl, s=s)[0]) == [(i + s) % 7 for i in range(9)]
+        (store,) = (line for line in capsys.readouterr().out.splitlines() if "y[" in line)
+        assert ("long" in store or "64" in store) == (s > 5)

@@ -113,3 +113,25 @@ def test_a_scan_over_one_lane_more_than_two_vectors(run):
     knl = lp.realize_reduction(lp.tag_inames(knl, "i:l.0"), force_scan=True)
     x = np.arange(17)
     assert np.array_equal(run(knl, x=x)[0], np.cumsum(x**2))
+
+
+def test_a_load_stays_behind_a_strided_store(run):
+    text = """for i
+        for j
+            t[k] = i
+            x[i, j] = t[i] + 1
+        end
+        y[i] = x[i, i - 1]
+    end"""
+    knl = lp.make_kernel(
+        "{[i,j,k]: 1<=i<m and 0<=j<m and 0<=k<8}",
+        text,
+        [
+            lp.GlobalArg("x", np.float64, shape=(8, 8)),
+            lp.TemporaryVariable("t", np.float64, shape=8),
+            ...,
+        ],
+        seq_dependencies=True,
+    )
+    _, y = run(lp.split_iname(knl, "j", 2, inner_tag="g.0"), x=np.zeros((8, 8)), m=7)
+    assert list(y[1:]) == [i + 1 for i in range(1, 7)]
