@@ -541,7 +541,7 @@ def pipeline_fetch(kernel: KernelT, temporary_name: Name, iname: Name, stages: I
 def extract_subst(kernel: KernelT, subst_name: Name, template: Expression, parameters: Names = (), within: Match | None = None) -> KernelT:
     """Makes `template` a rule, and invokes it wherever an expression has that form. Each of
     `parameters` matches anything; so does a `*`, which must be the same everywhere. Terms
-    and factors match in any order.
+    and factors match in any order, if they are known to have one type.
     """
 
 def assignment_to_subst(kernel: KernelT, lhs_name: Name, extra_arguments: Names = (), within: RuleMatch | None = None, force_retain_argument: bool = False) -> KernelT:

@@ -189,7 +189,7 @@ void declare_rule_changes(Registry& registry) {
       "within: Match = None)",
       "Makes `template` a rule, and invokes it wherever an expression has that form. Each of "
       "`parameters` matches anything; so does a `*`, which must be the same everywhere. Terms and "
-      "factors match in any order.",
+      "factors match in any order, if they are known to have one type.",
       [](const Arguments& call) {
         const Argument& given = call["template"];
         const std::string pattern =

@@ -260,6 +260,8 @@ Kernel collect_common_factors_on_increment(const Kernel& kernel, Name temporary,
       Expr product = node;
       for (const Expr& factor : moved)
         product = Expr::make(ExprKind::Product, {accumulator.at(factor, node), product});
+      if (variable.type.is_known() && !has_type(typed, product, variable.type))
+        product = Expr::cast(variable.type, product);
       if (!is_guarded) return product;
       const Expr is_zero = Expr::make(ExprKind::Equal, {node, Expr::integer(0)});
       return Expr::make(ExprKind::Conditional, {is_zero, node, product});

@@ -10,10 +10,22 @@
 namespace polyloom {
 namespace {
 
+/// Whether a sum or product has the same value, but for rounding, however it is grouped.
+bool may_regroup(const Kernel& kernel, const Expr& expr) {
+  const TypeScope types(kernel);
+  const bool is_real = types.type_of(expr).is_float();
+  // Arithmetic on inames does not wrap, so among reals they count as literals do.
+  return may_regroup_factors(types, map_operands(expr, [&](const Expr& operand) {
+                               const bool is_iname = operand.is(ExprKind::Variable) &&
+                                                     kernel.inames.contains(operand->name);
+                               return is_real && is_iname ? Expr::integer(2) : operand;
+                             }));
+}
+
 /// Matches expressions against a pattern in which the names `holes` stand for anything.
 class Unifier {
  public:
-  explicit Unifier(NameSet holes) : holes_(std::move(holes)) {}
+  Unifier(const Kernel& kernel, NameSet holes) : kernel_(kernel), holes_(std::move(holes)) {}
 
   /// The value of each hole that the pattern has.
   std::optional<NameMap<Expr>> operator()(const Expr& pattern, const Expr& expr) {
@@ -41,6 +53,7 @@ class Unifier {
     if (pattern.is(ExprKind::Sum) || pattern.is(ExprKind::Product)) {
       std::vector<Expr> wanted = pattern->operands;
       if (wanted.size() == expr->operands.size() && in_order(pattern, expr, 0, rest)) return true;
+      if (!may_regroup(kernel_, expr)) return as_grouped(pattern, expr, rest);
       std::stable_partition(wanted.begin(), wanted.end(), [&](auto& e) { return !is_hole(e); });
       const bool may_gather = is_hole(wanted.back()) && wanted.size() < expr->operands.size();
       return (may_gather || wanted.size() == expr->operands.size()) &&
@@ -53,6 +66,24 @@ class Unifier {
   bool in_order(const Expr& pattern, const Expr& expr, size_t at, const Rest& rest) {
     if (at == pattern->operands.size()) return rest();
     return unify(pattern[at], expr[at], [&] { return in_order(pattern, expr, at + 1, rest); });
+  }
+
+  /// Matches the last operation of a sum or product, so that each still computes in its own type.
+  bool as_grouped(const Expr& pattern, const Expr& expr, const Rest& rest) {
+    const auto halves = [](const Expr& whole) {
+      const std::vector<Expr> first(whole->operands.begin(), whole->operands.end() - 1);
+      return std::pair(first.size() == 1 ? first[0] : whole.with_operands(first),
+                       whole->operands.back());
+    };
+    const auto wanted = halves(pattern);
+    const auto [left, right] = halves(expr);
+    const auto matches = [&](const Expr& first, const Expr& last) {
+      return unify(wanted.first, first, [&] { return unify(wanted.second, last, rest); });
+    };
+    // `-a + b` negates in the type of `a`, and `b - a` does not.
+    const bool commutes =
+        expr.is(ExprKind::Product) || (!left.is(ExprKind::Negate) && !right.is(ExprKind::Negate));
+    return matches(left, right) || (commutes && matches(right, left));
   }
 
   /// The last of `wanted` takes all the operands that are left.
@@ -72,6 +103,7 @@ class Unifier {
     return false;
   }
 
+  const Kernel& kernel_;
   NameSet holes_;
   NameMap<Expr> values_;
 };
@@ -96,10 +128,10 @@ std::string name_wildcards(std::string_view pattern, NameSet& wildcards) {
 class RuleExtractor {
  public:
   RuleExtractor(const Kernel& kernel, Rule rule, const NameSet& wildcards)
-      : kernel_(kernel),
+      : typed_(infer_types(kernel)),
         rule_(std::move(rule)),
         wildcards_(wildcards),
-        unifier_(NameSet(rule_.parameters) | wildcards) {
+        unifier_(typed_, NameSet(rule_.parameters) | wildcards) {
     for_each_node(rule_.body, [&](const Expr& node) { reduced_ |= NameSet(node->inames); });
   }
 
@@ -143,7 +175,7 @@ class RuleExtractor {
       if (found == others.end()) return {};
       others.erase(found);
     }
-    if (!may_regroup_factors(TypeScope(kernel_), expr)) return {};
+    if (!may_regroup(typed_, expr)) return {};
     others.push_back(wanted);
     return expr.with_operands(std::move(others));
   }
@@ -169,7 +201,7 @@ class RuleExtractor {
     return true;
   }
 
-  const Kernel& kernel_;
+  Kernel typed_;
   Rule rule_;
   NameSet wildcards_;
   Unifier unifier_;
@@ -209,7 +241,8 @@ Kernel extract_subst(const Kernel& kernel, Name rule, std::string_view pattern,
   std::optional<Rule> extracted = extractor.rule();
   if (!extracted) {
     refuse(fmt::format("no expression has the form '{}'", pattern),
-           {.fix = "list the names that stand for any expression in parameters="});
+           {.fix = "list the names that stand for any expression in parameters=; terms and "
+                   "factors are regrouped only if they are known to have one type"});
   }
   result.rules.put(std::move(*extracted));
   return result;

@@ -54,7 +54,10 @@ std::optional<UpdateForm> as_update(const Statement& statement) {
   const auto old = std::find(others.begin(), others.end(), statement.targets[0]);
   if (form.operation.empty() || old == others.end() || others.size() < 2) return std::nullopt;
   // The operands before `x` are combined with each other first.
-  const std::vector<Expr> before(others.begin(), old);
+  std::vector<Expr> before(others.begin(), old);
+  // A leading minus negates in its operand's own type, so it is no subtraction from `x`.
+  if (value.is(ExprKind::Sum) && before.size() == 1 && before[0].is(ExprKind::Negate))
+    before.insert(before.begin(), Expr::integer(0));
   others.erase(others.begin(), old + 1);
   if (!before.empty())
     others.insert(others.begin(), before.size() == 1 ? before[0] : value.with_operands(before));

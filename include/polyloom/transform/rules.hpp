@@ -13,7 +13,8 @@ namespace polyloom {
 ///                                           y[i] = f(2) + f(3)
 ///
 /// Each of `parameters` matches anything. A `*` in the place of an operand matches anything too,
-/// but must be the same everywhere. Terms and factors match in any order. Throws if nothing does.
+/// but must be the same everywhere. Terms and factors match in any order, if they are known to have
+/// one type. Throws if nothing matches.
 [[nodiscard]] Kernel extract_subst(const Kernel& kernel, Name rule, std::string_view pattern,
                                    const std::vector<Name>& parameters = {},
                                    const Match& within = {});

@@ -151,3 +151,38 @@ def test_a_factor_that_leaves_a_sum_leaves_its_type_behind(run_c, typed, term, d
 def test_the_value_of_a_loop_with_one_iteration_has_the_type_of_an_iname(run_c):
     knl = kernel("{[i,j]: 0<=i<1 and 0<=j<4}", "y[j,i] = (r[j] + i)*r[j]")
     assert_array_equal(run_c(lp.join_inames(knl, ["j", "i"]), r=BYTES)[0][:, 0], WIDE**2)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "twin", "parameter"),
+    [("a[i]*b[i]*p", "p*b[i]", "p"), ("a[i]*b[i]*w", "b[i]*(a[i]*w)", "i")],
+)
+def test_factors_of_different_types_keep_their_grouping(run_c, typed, pattern, twin, parameter):
+    knl = typed(kernel(LINE, "y[i] = w*a[i]*b[i]"), w=np.float64, a=np.uint8, b=np.uint8)
+    with pytest.raises(lp.LoopyError, match="one type"):
+        lp.extract_subst(knl, "f", pattern, parameter)
+
+    knl = lp.extract_subst(knl, "f", twin, parameter)
+    assert_array_equal(run_c(knl, w=0.5, a=BYTES, b=BYTES)[0], 0.5 * WIDE**2)
+
+
+def test_only_terms_of_one_type_are_gathered(run_c):
+    knl = kernel(LINE, "y[i] = x[i] + a[i] - b[i]", lp.GlobalArg("x", np.float64, shape="n"))
+    with pytest.raises(lp.LoopyError, match="one type"):
+        lp.extract_subst(lp.add_dtypes(knl, {"a,b": np.uint8}), "f", "x[i] + p", "p")
+
+    knl = lp.extract_subst(lp.add_dtypes(knl, {"a,b": np.float64}), "f", "x[i] + p", "p")
+    assert_array_equal(run_c(knl, x=np.zeros(4), a=1.0 * WIDE, b=3.0 * WIDE)[0], -2 * WIDE)
+
+
+def test_a_leading_minus_in_an_update_negates_in_its_own_type(run_c):
+    knl = kernel(LINE, "s[0] = -r[i] + s[0]")
+    knl = lp.update_to_reduction(lp.add_dtypes(knl, {"s": np.float64, "r": np.uint8}), "i")
+    assert run_c(knl, s=np.zeros(1), r=BYTES)[0] == (-BYTES).sum()
+
+
+def test_a_collected_factor_wraps_as_the_total_did(run_c):
+    knl = kernel(LINE, "<uint8> s = 0\ns = s + w*r[i]\ny[0] = s", seq_dependencies=True)
+    knl = lp.add_dtypes(knl, {"w": np.int32, "r": np.uint8})
+    (y,) = run_c(lp.collect_common_factors_on_increment(knl, "s"), r=BYTES, w=31)
+    assert y == 31 * WIDE.sum() % 256

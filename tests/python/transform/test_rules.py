@@ -19,7 +19,7 @@ def value(knl):
 
 def test_extraction_matches_factors_in_any_order(run):
     knl = lp.make_kernel("{[i]: 0<=i<n}", "y[i] = 2*x[i]**2 + x[i]**2*3*i + x[i]")
-    knl = lp.extract_subst(knl, "f", "c*x[i]**2", "c")
+    knl = lp.extract_subst(lp.add_dtypes(knl, {"x": X.dtype}), "f", "c*x[i]**2", "c")
 
     assert value(knl) == "f(2) + f(3*i) + x[i]"
     assert_array_equal(run(knl, x=X)[0], (2 + 3 * np.arange(8)) * X**2 + X)
