@@ -260,6 +260,7 @@ class FetchBuilder {
     const Name given = options_.temporary_name;
     const Variable* existing = fetches_.empty() ? kernel_.temporaries.find(given) : nullptr;
     if (existing != nullptr) {
+      order_.require_free(given, fetch.fixed, fetch.group.uses);
       fetch.temporary = given;
     } else {
       fetch.temporary = claim_name(result_, fetches_.empty() ? given : Name(),

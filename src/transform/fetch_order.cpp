@@ -275,6 +275,41 @@ void FetchOrder::place(Statement& fetch, const NameSet& reads, const NameSet& fi
   }
 }
 
+void FetchOrder::require_free(Name temporary, const NameSet& fixed,
+                              const std::vector<Use>& uses) const {
+  const auto precedes_a_use = [&](const Statement& other) {
+    return std::ranges::any_of(uses, [&](const Use& use) {
+      return use.statement == &other || leads_to(other, *use.statement);
+    });
+  };
+  const auto follows_a_use = [&](const Statement& other) {
+    return std::ranges::any_of(uses, [&](const Use& use) {
+      return use.statement == &other || leads_to(*use.statement, other);
+    });
+  };
+  const auto runs_among_uses = [&](const Statement& other) {
+    const NameSet inner = sequential_inames(kernel_, other.within - fixed);
+    return (precedes_a_use(other) && follows_a_use(other)) ||
+           std::ranges::any_of(uses, [&](const Use& use) { return use.inames.intersects(inner); });
+  };
+  const auto gets_value_anew = [&](const Statement& reader) {
+    const NameSet repeating = sequential_inames(kernel_, reader.within & fixed);
+    return std::ranges::any_of(elements_.writers(temporary), [&](const Statement* writer) {
+      return writer != &reader && leads_to(*writer, reader) && writer->within.includes(repeating) &&
+             !(precedes_a_use(*writer) && follows_a_use(reader));
+    });
+  };
+  const Kernel expanded = expand_rules(kernel_);
+  for (const Statement& other : kernel_.statements) {
+    const bool reads = read_names(expanded.statements.at(other.name)).contains(temporary);
+    if (!reads && !written_names(other).contains(temporary)) continue;
+    if (!runs_among_uses(other) && (!reads || gets_value_anew(other))) continue;
+    refuse(fmt::format("the temporary '{}' cannot be used again: statement '{}' still needs it",
+                       temporary, other.name),
+           {.span = other.span, .fix = "choose another temporary_name"});
+  }
+}
+
 void FetchOrder::follow_barriers(Statement& fetch, const NameSet& fixed,
                                  const std::vector<Use>& uses) const {
   const Name temporary = fetch.targets[0]->name;

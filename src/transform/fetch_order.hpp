@@ -26,6 +26,10 @@ class FetchOrder {
   /// the temporary that it overwrites.
   void follow_barriers(Statement& fetch, const NameSet& fixed, const std::vector<Use>& uses) const;
 
+  /// Throws if a fetch for `uses` into the existing `temporary` would overwrite a value that is
+  /// still needed, or be overwritten itself. Verification sees to statements in no order with them.
+  void require_free(Name temporary, const NameSet& fixed, const std::vector<Use>& uses) const;
+
   [[nodiscard]] const Elements& elements() const { return elements_; }
 
  private:

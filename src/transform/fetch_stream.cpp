@@ -2,6 +2,7 @@
 
 #include "analysis/nesting.hpp"
 #include "analysis/rules.hpp"
+#include "ir/affine_expr.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
 #include "support/text.hpp"
@@ -52,6 +53,17 @@ std::vector<Name> loops_around(const Kernel& kernel, const NameSet& outer, Name 
   return loops;
 }
 
+/// Whether `value` is known to read the same elements with `replacements` made in it.
+bool reads_same_elements(const Expr& value, const NameMap<Expr>& replacements) {
+  const auto moves = [&](const Expr& index) {
+    const Expr replaced = substitute(index, replacements);
+    return replaced != index && !simplify_index(replaced - index).is_integer(0);
+  };
+  return !any_node(value, [&](const Expr& node) {
+    return node.is_access() && std::ranges::any_of(node->operands, moves);
+  });
+}
+
 }  // namespace
 
 void reuse_along(Kernel& kernel, Statement& fetch, Name stream, const Footprint& footprint,
@@ -74,6 +86,8 @@ void reuse_along(Kernel& kernel, Statement& fetch, Name stream, const Footprint&
                                 {shifting, Affine(shifting) + shift.distance}};
   NameMap<Expr> spelled;
   for (const auto& [iname, value] : earlier) spelled[iname] = to_expr(value);
+  // The footprint does not show how an index moves that is not affine.
+  if (!reads_same_elements(expand_rules(fetch.value, kernel.rules), spelled)) return;
   Set stored;
   {
     const IterationSpaces spaces(kernel);

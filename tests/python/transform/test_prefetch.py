@@ -340,3 +340,40 @@ def test_a_halo_adds_no_groups(run):
     assert knl.default_entrypoint.get_grid_size_upper_bounds_as_exprs() == ((2,), (8,))
     a = whole(18)
     assert_array_equal(run(knl, a=a)[0], a[:-2] + a[2:])
+
+
+@pytest.mark.parametrize("row", ["p[i]", "(i*i) % 3", "p[0]"])
+def test_a_stream_does_not_reuse_another_row(run_c, row):
+    knl = lp.make_kernel(
+        "{[i,j]: 0<=i<4 and 0<=j<3}",
+        f"y[i] = p[i] + sum(j, x[{row}, i+j])",
+        [lp.GlobalArg("x", shape=(3, 6)), ...],
+    )
+    knl = lp.add_prefetch(knl, "x", "j", stream_iname="i", default_tag=None)
+    x, p = whole(3, 6), np.array([0, 1, 2, 0], np.int32)
+    expected = [p[i] + x[eval(row, {"p": p, "i": i}), i : i + 3].sum() for i in range(4)]
+    assert_array_equal(run_c(knl, x=x, p=p)[0], expected)
+
+
+def fetched_into_t(text):
+    knl = lp.make_kernel("{[i]: 0<=i<n}", text, seq_dependencies=True)
+    return lp.add_prefetch(knl, "b", temporary_name="t")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "for i\n<> t = a[i]\ny[i] = t + b[i]\nend",
+        "for i\n<> t = a[i]\n<> u = b[i]\ny[i] = t + u\nend",
+        "<> t = a[0]\nfor i\n<> u = t\ny[i] = u + b[i]\nend",
+    ],
+    ids=["by the user", "after the user", "in the next iteration"],
+)
+def test_a_fetch_does_not_overwrite_a_value_that_is_needed(text):
+    with pytest.raises(lp.LoopyError, match="'t' cannot be used again"):
+        fetched_into_t(text)
+
+
+def test_a_fetch_may_overwrite_a_value_that_has_been_used(run_c):
+    knl = fetched_into_t("for i\n<> t = a[i]\n<> u = t\ny[i] = u + b[i]\nend")
+    assert_array_equal(run_c(knl, a=whole(5), b=10 * whole(5))[0], 11 * whole(5))
