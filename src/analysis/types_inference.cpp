@@ -2,10 +2,13 @@
 #include <deque>
 #include <utility>
 
+#include "analysis/deferred_types.hpp"
+#include "analysis/elements.hpp"
 #include "analysis/rules.hpp"
 #include "analysis/sizes.hpp"
 #include "analysis/types.hpp"
 #include "analysis/types_annotator.hpp"
+#include "analysis/weak_arguments.hpp"
 #include "ir/walk.hpp"
 #include "support/text.hpp"
 
@@ -45,15 +48,17 @@ void type_size_parameters(Kernel& kernel) {
 class TypeSolver {
  public:
   TypeSolver(Kernel& kernel, bool is_last_chance)
-      : kernel_(kernel), is_last_chance_(is_last_chance) {
+      : kernel_(kernel), is_last_chance_(is_last_chance), owners_(type_owners(kernel)) {
     for (const Statement& statement : kernel.statements) add_writer(statement);
     for (size_t id = 0; id < writers_.size(); ++id) note_reads(writers_[id].value, id);
   }
 
   void solve() {
+    const Table<Variable> before = kernel_.temporaries;
     for (size_t id = 0; id < unknowns_.size(); ++id) {
       if (unknowns_[id].order == 0) search_from(id);
     }
+    settle_deferred_types(kernel_, before);
   }
 
  private:
@@ -81,11 +86,30 @@ class TypeSolver {
     bool resolved = false;
   };
 
+  /// Variables that share a type are one unknown.
+  [[nodiscard]] Expr with_owners(const Expr& expr) const {
+    if (owners_.empty()) return expr;
+    return rewrite(expr, [&](const Expr& node) {
+      const auto found = node.is_access() ? owners_.find(node->name) : owners_.end();
+      return found == owners_.end() ? node : node.with_name(found->second);
+    });
+  }
+
+  /// A copy between two such variables says nothing about their type.
+  [[nodiscard]] bool copies_shared_type(const Statement& statement) const {
+    if (owners_.empty() || statement.targets.size() != 1) return false;
+    const Expr& target = statement.targets[0];
+    const Expr& value = statement.value;
+    return target.is_access() && value.is_access() && target->name != value->name &&
+           with_owners(target)->name == with_owners(value)->name;
+  }
+
   void add_writer(const Statement& statement) {
-    if (statement.kind != Statement::Kind::Assign) return;
+    if (statement.kind != Statement::Kind::Assign || copies_shared_type(statement)) return;
     Writer writer{statement.value, {}};
     bool needed = false;
-    for (const Expr& target : statement.targets) {
+    for (const Expr& written : statement.targets) {
+      const Expr target = with_owners(written);
       const Variable* variable = target.is_access() ? kernel_.find_variable(target->name) : nullptr;
       if (variable == nullptr || variable->type.is_known()) {
         writer.targets.push_back(nobody);
@@ -99,6 +123,7 @@ class TypeSolver {
     }
     if (!needed) return;
     if (!kernel_.rules.empty()) writer.value = expand_rules(writer.value, kernel_.rules);
+    writer.value = with_owners(writer.value);
     writers_.push_back(std::move(writer));
   }
 
@@ -176,7 +201,10 @@ class TypeSolver {
       const Typed& value = entry.mapped();
       if (!resolved || (seeded && value.weak && !is_last_chance_)) continue;
       Variable variable = *kernel_.find_variable(entry.key());
-      variable.type = value.expr->type;
+      variable.type = type_to_hold(variable, value.expr->type);
+      // A fetched Python float still takes the precision of what it is combined with.
+      if (value.weak && !value.is_weak_integer() && is_staged(variable))
+        variable.tags.push_back(weak_tag);
       // A counter of iterations needs as many bits as an iname.
       if (value.is_weak_integer() && variable.is_temporary() && unknowns_[id].writers.size() > 1 &&
           variable.type == int32 && kernel_.index_type == int64) {
@@ -230,6 +258,7 @@ class TypeSolver {
                                (unknown.holds_sizes && !range_of(value).lies_in(small_size_range));
     Typed& part = value.weak ? unknown.weak_part : unknown.strong_part;
     part = join_types(part, value);
+    if (!part.weak) part.type = type_to_hold(*kernel_.find_variable(unknown.name), part.type);
 
     Typed all = join_types(unknown.strong_part, unknown.weak_part);
     // `count = 0` should not leave a count in the 8 bits of what is added to it.
@@ -252,6 +281,7 @@ class TypeSolver {
 
   Kernel& kernel_;
   bool is_last_chance_;
+  NameMap<Name> owners_;
   NameMap<size_t> ids_;
   std::deque<Unknown, PoolAllocator<Unknown>> unknowns_;
   std::vector<Writer> writers_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/conflicts.hpp"
+#include "analysis/deferred_types.hpp"
 #include "analysis/functions.hpp"
 #include "analysis/sizes.hpp"
 #include "analysis/substitution.hpp"
@@ -138,7 +139,12 @@ class Inliner {
     NameMap<Name> storages;
     for (const Variable& own : callee_.temporaries)
       translation_.names[own.name] = fresh_name(own.name);
+    NameMap<Name> in_caller = translation_.names;
+    for (const auto& [parameter, part] : translation_.parts)
+      in_caller[parameter] = part.element.is_access() ? part.element->name : Name();
+    for (const auto& [parameter, value] : translation_.values) in_caller[parameter] = {};
     for (Variable variable : callee_.temporaries) {
+      follow_renaming(variable, in_caller);
       variable.name = translation_.names[variable.name];
       variable.offset = translation_.size(variable.offset);
       for (Axis& axis : variable.axes) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/deferred_types.hpp"
 #include "analysis/in_place.hpp"
 #include "ir/diagnostics.hpp"
 #include "ir/walk.hpp"
@@ -76,13 +77,13 @@ class Packer {
             fmt::format("cannot pack '{}': the iname '{}' has no bound", array.name, sweep.iname));
       extents.push_back(to_expr(range->count));
     }
-    const Name packed = caller_.fresh_name(array.name.str() + "_pack");
-    caller_.after.temporaries.put({.name = packed,
-                                   .role = Variable::Role::Temporary,
-                                   .type = array.type,
-                                   .space = AddressSpace::Private,
-                                   .axes = dense_axes(extents)});
-    return packed;
+    Variable packed{.name = caller_.fresh_name(array.name.str() + "_pack"),
+                    .role = Variable::Role::Temporary,
+                    .space = AddressSpace::Private,
+                    .axes = dense_axes(extents)};
+    if (passed.part.element.is_access()) share_type(packed, array);
+    caller_.after.temporaries.put(packed);
+    return packed.name;
   }
 
   /// `packed[...] = part`, and the new inames that it runs over.

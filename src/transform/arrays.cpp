@@ -4,6 +4,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "analysis/deferred_types.hpp"
 #include "analysis/elements.hpp"
 #include "analysis/iteration.hpp"
 #include "analysis/substitution.hpp"
@@ -311,6 +312,10 @@ Kernel concatenate_arrays(const Kernel& kernel, const std::vector<Name>& arrays,
   for (const Name name : arrays) {
     const Variable& part = require_array(typed, name);
     require_joinable(whole, part, along);
+    if (part.is_temporary() && !part.type.is_known() && arrays.size() > 1) {
+      refuse(fmt::format("cannot join '{}': its type is not known yet", name),
+             {.fix = "give the arguments types with add_dtypes"});
+    }
     starts[name] = length;
     length = simplify_index(length + part.axes[along].extent);
     whole.for_atomic = whole.for_atomic || part.for_atomic;
@@ -330,6 +335,11 @@ Kernel concatenate_arrays(const Kernel& kernel, const std::vector<Name>& arrays,
     if (!start.is_integer(0)) indices[along] = start + widened_index(kernel, indices[along]);
     return node.with_operands(std::move(indices)).with_name(whole.name);
   });
+  NameMap<Name> renamed;
+  for (const Name name : arrays) renamed[name] = whole.name;
+  for (const Variable& temporary : kernel.temporaries)
+    result.temporaries.edit(temporary.name,
+                            [&](Variable& each) { follow_renaming(each, renamed); });
   Table<Variable>& table = whole.is_temporary() ? result.temporaries : result.arguments;
   table.replace(arrays[0], {whole});
   table.remove_if([&](const Variable& each) { return parts.contains(each.name); });

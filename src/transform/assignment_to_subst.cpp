@@ -1,10 +1,12 @@
 #include <algorithm>
 
+#include "analysis/deferred_types.hpp"
 #include "analysis/elements.hpp"
 #include "analysis/reachability.hpp"
 #include "analysis/rules.hpp"
 #include "analysis/substitution.hpp"
 #include "analysis/types.hpp"
+#include "analysis/weak_arguments.hpp"
 #include "ir/diagnostics.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
@@ -79,6 +81,18 @@ class AssignmentInliner {
            {.span = node->span, .fix = "leave this read out with within="});
   }
 
+  /// Whether a call with Python numbers would leave `value` as weak as a literal.
+  [[nodiscard]] bool may_be_weak(const Expr& value) const {
+    Kernel called = typed_;
+    for (Variable argument : typed_.arguments) {
+      if (argument.role != Variable::Role::Value || argument.type.is_known()) continue;
+      argument.type = float64;
+      argument.tags.push_back(weak_tag);
+      called.arguments.put(std::move(argument));
+    }
+    return is_weak(called, value);
+  }
+
   /// The last writer before `reader`.
   const Definition& definition_for(const Expr& node, const Statement& reader) {
     const Statement* last = nullptr;
@@ -129,6 +143,9 @@ class AssignmentInliner {
     body = unreached.intersects(NameSet(parameters)) ? definition.value : writer.value;
     if (variable_.type.is_known() && !has_type(typed_, definition.value, variable_.type))
       body = cast_to(variable_.type, body);
+    // Times `true`, a Python number has the type that storing it gave, and no other type changes.
+    if (!variable_.type.is_known() && may_be_weak(definition.value))
+      body = body * Expr::truth(true);
     with_rules_.rules.put(definition.rule);
     return definition;
   }
@@ -325,6 +342,19 @@ class AssignmentInliner {
   bool is_still_read_ = false;
 };
 
+/// How many assignments have a say in the type of `variable`. `t = 2*t` has none.
+size_t count_deciding_writers(const Kernel& kernel, Name variable) {
+  const DType narrowest = uint8;
+  TypeScope scope(kernel);
+  scope.declare(variable, narrowest);
+  return static_cast<size_t>(
+      std::count_if(kernel.statements.begin(), kernel.statements.end(), [&](const Statement& each) {
+        if (!written_names(each).contains(variable)) return false;
+        return each.kind != Statement::Kind::Assign || !read_names(each).contains(variable) ||
+               scope.type_of(each.value) != narrowest;
+      }));
+}
+
 }  // namespace
 
 Kernel assignment_to_subst(const Kernel& kernel, Name variable,
@@ -344,7 +374,16 @@ Kernel assignment_to_subst(const Kernel& kernel, Name variable,
     narrowed.within = {{Match{Match::Kind::Id, {update.name.str()}}}};
     result = AssignmentInliner(result, declared, narrowed).run();
   }
-  return AssignmentInliner(result, declared, options).run();
+  result = AssignmentInliner(result, declared, options).run();
+  // A rule can convert its value only to a type that is known.
+  if (!declared.type.is_known() &&
+      (awaits_shared_type(declared) || result.arguments.contains(variable) ||
+       count_deciding_writers(kernel, variable) > 1)) {
+    refuse(fmt::format("'{}' needs a type before it can become a rule", variable),
+           {.label = "storing a value in it may convert that value",
+            .fix = "give types with add_dtypes first"});
+  }
+  return result;
 }
 
 }  // namespace polyloom

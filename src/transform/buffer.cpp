@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/deferred_types.hpp"
 #include "analysis/elements.hpp"
 #include "analysis/nesting.hpp"
 #include "analysis/reachability.hpp"
@@ -53,12 +54,14 @@ class BufferBuilder {
     require_legal_regrouping(kernel_, NameSet(ids), array_.name);
     origin_ = share_order(result_, NameSet(ids), order_of_copies(), buffer_);
     Variable buffer = lanes_->temporary(buffer_, *footprint_, array_.type, options_.space);
+    share_type(buffer, array_);
     buffer.tags.push_back({staged_tag});
     result_.put_variable(std::move(buffer));
     // Where data decides what is written, or only a field is, the rest is stored back as it was.
     const bool may_skip = writes_a_member() || footprint_->depends_on_data() ||
                           !spaces_.bounding_temporaries(loops_ - outer_).empty();
-    if (options_.init || writes_.size() < reaches_.size() || may_skip) add_init();
+    if (options_.init || (writes_.size() < reaches_.size() && !is_overwritten_first()) || may_skip)
+      add_init();
     if (options_.stores && !writes_.empty()) add_store();
     order_against_others();
     return assign_automatic_axes(std::move(result_));
@@ -74,6 +77,24 @@ class BufferBuilder {
       return std::ranges::any_of(user->targets, [&](const Expr& target) {
         return !target.is_access() && accessed(target)->name == array_.name;
       });
+    });
+  }
+
+  /// Whether the first user writes each element before any other access to it.
+  [[nodiscard]] bool is_overwritten_first() const {
+    const Reach& first = reaches_[0];
+    const auto follows = [&](const Statement* user) {
+      return reachability_.leads_to(*users_[0], *user);
+    };
+    if (first_user_reads_ || !first.conditions.empty() ||
+        !std::all_of(users_.begin() + 1, users_.end(), follows)) {
+      return false;
+    }
+    const Footprint written(kernel_, spaces_, {first}, outer_, sweep_, array_.name);
+    return !written.is_empty() && std::ranges::all_of(reaches_, [&](const Reach& reach) {
+      const bool is_in_step = reach.inames.intersects(first.inames - outer_);
+      return written.covers(reach) && (!is_in_step || (reach.indices == first.indices &&
+                                                       reach.inames.includes(first.inames)));
     });
   }
 
@@ -110,6 +131,7 @@ class BufferBuilder {
       reaches_.push_back(reach_of(node, place));
       if (place.is_target) writes_.push_back(reaches_.back());
       if (users_.empty() || users_.back() != statement) users_.push_back(statement);
+      if (users_.size() == 1 && !place.is_target) first_user_reads_ = true;
       loops_ |= place.inames;
     });
     for (const Statement& statement : kernel_.statements) {
@@ -305,6 +327,8 @@ class BufferBuilder {
   std::vector<const Statement*> users_;
   NameMap<bool> others_;  ///< The statements with unselected accesses, and whether they write.
   NameSet loops_;         ///< Around any of the accesses.
+
+  bool first_user_reads_ = false;
 
   NameSet outer_;
   std::optional<Footprint> footprint_;

@@ -37,7 +37,7 @@ class Exchange {
       }
     }
     append_axis(shape, range_.count, tag_, builder.kernel.target);
-    arrays_ = builder.add_temporaries("acc_" + iname.str(), types, space, shape.axes);
+    arrays_ = builder.add_accumulators(reduction, "acc_" + iname.str(), types, space, shape.axes);
   }
 
   /// Stores the terms, and the neutral element for each value that the iname does not take.
@@ -123,7 +123,8 @@ class Exchange {
   }
 
   std::vector<Expr> scalars(const std::string& base) {
-    return elements_of(builder_.add_temporaries(base, types_, AddressSpace::Private), {});
+    return elements_of(builder_.add_accumulators(reduction_, base, types_, AddressSpace::Private),
+                       {});
   }
 
   Computed total(const Place& place, Name loop, const Affine& slot) {

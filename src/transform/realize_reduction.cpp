@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "analysis/deferred_types.hpp"
 #include "analysis/nesting.hpp"
 #include "analysis/rules.hpp"
 #include "ir/evaluation_order.hpp"
@@ -152,10 +153,10 @@ class Realizer {
   Expr realize(const Expr& expr, const Place& place, NameSet& needs) {
     if (!holds_reduction(expr)) return expr;
     if (expr.is(ExprKind::Reduction)) {
-      // In 16 bits, a sum of ones would stop growing at 2048.
-      if (expr->name == Name("sum") && builder_.types.type_of(expr) == float16) {
+      const DType type = builder_.types.type_of(expr);
+      if (const DType working = working_type(expr->name, type); working != type) {
         return Expr::cast(
-            float16, realize(expr.with_operands({Expr::cast(float32, expr[0])}), place, needs));
+            type, realize(expr.with_operands({Expr::cast(working, expr[0])}), place, needs));
       }
       const Computed result = reduce(expr, place);
       if (result.values.size() != 1) {
@@ -262,8 +263,8 @@ class Realizer {
   Computed reduce_sequentially(const Expr& reduction, const std::vector<DType>& types,
                                const std::vector<Name>& inames, const Place& place,
                                const Computed& terms) {
-    const std::vector<Name> accumulators =
-        builder_.add_temporaries("acc_" + join(inames, "_"), types, AddressSpace::Private);
+    const std::vector<Name> accumulators = builder_.add_accumulators(
+        reduction, "acc_" + join(inames, "_"), types, AddressSpace::Private);
     const NameSet loops(inames);
     const Computed neutral = has_groups_ ? builder_.late_neutral(reduction, types)
                                          : Computed{ReductionOperation(reduction).neutral(types)};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/deferred_types.hpp"
 #include "ir/walk.hpp"
 #include "support/text.hpp"
 
@@ -42,6 +43,16 @@ std::vector<Name> ReductionBuilder::add_temporaries(const std::string& base,
                             .axes = axes,
                             .span = host->span});
   }
+  return names;
+}
+
+std::vector<Name> ReductionBuilder::add_accumulators(const Expr& reduction, const std::string& base,
+                                                     const std::vector<DType>& of_types,
+                                                     AddressSpace space,
+                                                     const std::vector<Axis>& axes) {
+  std::vector<Name> names = add_temporaries(base, of_types, space, axes);
+  kernel.temporaries.edit(names[0],
+                          [&](Variable& each) { mark_accumulator(each, reduction->name); });
   return names;
 }
 
@@ -121,7 +132,7 @@ Computed ReductionBuilder::accumulate(const std::string& id, const Place& place,
   }
   // Each part of the result needs all the old parts, and each operand is needed several times.
   const auto scratch = [&](const char* base) {
-    return elements_of(add_temporaries(base, part_types, AddressSpace::Private), {});
+    return elements_of(add_accumulators(reduction, base, part_types, AddressSpace::Private), {});
   };
   right = assign(id + "_term", place, scratch("term"), right, reads);
   const Computed combined = assign(

@@ -44,6 +44,10 @@ class ReductionBuilder {
   /// One temporary per type. Returns their names.
   std::vector<Name> add_temporaries(const std::string& base, const std::vector<DType>& of_types,
                                     AddressSpace space, const std::vector<Axis>& axes = {});
+  /// The same for partial results of `reduction`, whose types need not be known yet.
+  std::vector<Name> add_accumulators(const Expr& reduction, const std::string& base,
+                                     const std::vector<DType>& of_types, AddressSpace space,
+                                     const std::vector<Axis>& axes = {});
   /// A new iname from 0 to `count - 1`.
   Name add_counter(const std::string& base, const Affine& count, LoopTag tag);
   Name fresh_name(const std::string& base);

@@ -1,5 +1,6 @@
 #include "transform/rename_variables.hpp"
 
+#include "analysis/deferred_types.hpp"
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
 #include "support/text.hpp"
@@ -13,6 +14,7 @@ Table<T> with_new_names(const Table<T>& table, const NameMap<Name>& names) {
   Table<T> result;
   for (T item : table) {
     if (const auto found = names.find(item.name); found != names.end()) item.name = found->second;
+    if constexpr (std::is_same_v<T, Variable>) follow_renaming(item, names);
     result.put(std::move(item));
   }
   return result;

@@ -146,8 +146,8 @@ Computed start_accumulators(ReductionBuilder& builder, const Expr& reduction, co
   }
   const Name iname = reduction->inames[0];
   const std::vector<DType> types = builder.types.result_types(reduction);
-  const auto accumulators = builder.add_temporaries("acc_" + iname.str(), types,
-                                                    AddressSpace::Private, dense_axes(extents));
+  const auto accumulators = builder.add_accumulators(reduction, "acc_" + iname.str(), types,
+                                                     AddressSpace::Private, dense_axes(extents));
   return builder.assign(builder.id_for({iname}, "init"), place, elements_of(accumulators, index),
                         {ReductionOperation(reduction).neutral(types)},
                         ReductionBuilder::Reads::Accumulators);

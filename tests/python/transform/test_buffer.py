@@ -132,3 +132,26 @@ def test_the_fields_that_are_not_written_keep_their_values(run_c):
     knl = lp.make_kernel("{[i]: 0<=i<n}", "p[i].x = i", [lp.GlobalArg("p", point, shape="n"), ...])
     knl = lp.buffer_array(lp.split_iname(knl, "i", 4), "p", "i_inner")
     assert run_c(knl, p=np.array([(1, 2), (3, 4)], point))[0].tolist() == [(0, 2), (1, 4)]
+
+
+def test_a_temporary_that_is_zeroed_first_is_not_loaded(run_c):
+    knl = lp.make_kernel(
+        ["{[i]: 0<=i<n}", "{[j]: 0<=j<10}", "{[c]: 0<=c<7}"],
+        "for i\n<> t[c] = 0.0\nt[c] = t[c] + a[j,c]\ny[i,c] = t[c]\nend",
+        seq_dependencies=True,
+    )
+    knl = lp.buffer_array(knl, "t", "c", default_tag=None)
+    assert_array_equal(run_c(knl, a=A, n=2)[0], [A.sum(axis=0)] * 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "seen"),
+    [
+        ("y[i] = 0\nz[i] = y[9 - i]", [9, 8, 7, 6, 5, 0, 0, 0, 0, 0]),
+        ("y[i] = 0 {if=i<5}\nz[i] = y[i]", [0, 0, 0, 0, 0, 5, 6, 7, 8, 9]),
+    ],
+)
+def test_what_is_read_before_it_is_overwritten_is_loaded(run_c, text, seen):
+    knl = lp.make_kernel("{[i]: 0<=i<10}", text, seq_dependencies=True)
+    knl = lp.buffer_array(knl, "y", "i", default_tag=None)
+    assert_array_equal(run_c(knl, y=Y.copy())[1], seen)
