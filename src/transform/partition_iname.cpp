@@ -8,6 +8,7 @@
 #include "polyloom/transform/partition.hpp"
 #include "support/text.hpp"
 #include "transform/dependencies.hpp"
+#include "transform/regrouping.hpp"
 #include "transform/rename_inames.hpp"
 #include "transform/selection.hpp"
 #include "transform/shared_loops.hpp"
@@ -48,7 +49,9 @@ class Partitioner {
       refuse(fmt::format("'{}' is not affine in the parameters and the loops around '{}'",
                          to_string(pivot), iname_));
     }
-    bound_outer_loops();
+    require_legal_regrouping(kernel_, body_);
+    state_bounds(around_);
+    state_bounds(around_ | NameSet{iname_});
     const NameSet followers = all_dependents(kernel_, body_) - body_;
     const auto [first, before] = copy_body("_before");
     const auto [last, after] = copy_body("_after");
@@ -105,9 +108,9 @@ class Partitioner {
     add_dependencies(kernel_, later, earlier);
   }
 
-  /// The loops around this one may owe their bounds to it. They get bounds of their own where that
-  /// changes nothing, since no part of this loop has all of their iterations.
-  void bound_outer_loops() {
+  /// A loop may owe its bounds to those inside it. `outer` get bounds of their own where that
+  /// changes nothing, since a part of this loop neither has all iterations nor borrows any bounds.
+  void state_bounds(const NameSet& outer) {
     const Kernel before = kernel_;
     const IterationSpaces spaces(before);
     const auto is_stated = [&](Name loop, const Constraint& constraint) {
@@ -115,8 +118,8 @@ class Partitioner {
                                  [&](const Constraint* each) { return *each == constraint; });
     };
     bool is_changed = false;
-    for (const Constraint& constraint : spaces.context(around_)) {
-      const NameSet loops = constraint.value.variables() & around_;
+    for (const Constraint& constraint : spaces.context(outer)) {
+      const NameSet loops = constraint.value.variables() & outer;
       if (std::ranges::all_of(loops, [&](Name loop) { return !is_stated(loop, constraint); }) &&
           !loops.empty()) {
         constrain(std::ranges::max(loops, {},

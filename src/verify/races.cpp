@@ -163,18 +163,21 @@ class RaceFinder {
     if (interleaved.empty()) return;
     const NameSet same = statement.within - interleaved;
     std::vector<Name> unordered;
+    std::vector<Name> ascending;
     for (const Name iname : interleaved - survey_.elements.pinned_by({&first_, &second_}, same)) {
-      // A vector is read whole before it is written.
+      // A vector is read whole before it is written, or else lane by lane from the first on.
       const bool is_ordered =
           !first_.is_write && survey_.tag_of(iname).kind == LoopTag::Kind::Vector;
-      if (!is_ordered) unordered.push_back(iname);
+      (is_ordered ? ascending : unordered).push_back(iname);
     }
-    if (unordered.empty() || survey_.meetings.are_ruled_out(first_, second_)) return;
+    if ((unordered.empty() && ascending.empty()) || survey_.meetings.are_ruled_out(first_, second_))
+      return;
     const Instance a = survey_.conflicts.instance(first_, 0);
     const Instance b = survey_.conflicts.instance(second_, 1);
-    report(a, b,
-           {{all_equal(value_pairs(a, b, same.list()))}, any_differs(value_pairs(a, b, unordered))},
-           Scope::Local);
+    Set clashes = any_differs(value_pairs(a, b, unordered));
+    for (Conjunction& part : precedes(value_pairs(b, a, ascending), false))
+      clashes.push_back(std::move(part));
+    report(a, b, {{all_equal(value_pairs(a, b, same.list()))}, clashes}, Scope::Local);
   }
 
   bool report(const Instance& a, const Instance& b, std::vector<Set> sets, Scope across) {

@@ -117,3 +117,11 @@ def test_an_array_that_a_callee_gets_keeps_its_axis(run_c):
     assert run_c(unit, x=X)[0] == X.sum()
     with pytest.raises(lp.LoopyError, match="gets them all at once"):
         lp.unprivatize_temporaries_with_inames(unit, "i_pack")
+
+
+def test_reversed_lanes_may_not_read_what_earlier_lanes_write(run_c):
+    knl = lp.make_kernel("{[i]: 0<=i<4}", "y[i] = y[i + 1]")
+    assert list(run_c(lp.tag_inames(knl, "i:vec"), y=np.arange(5.0))[0]) == [1, 2, 3, 4, 4]
+    backwards = lp.map_domain(knl, "{[i] -> [k]: k = -i}")
+    with pytest.raises(lp.diagnostic.RaceError):
+        run_c(lp.tag_inames(backwards, "k:vec"), y=np.arange(5.0))
