@@ -50,6 +50,11 @@ Expr cast_of_index(const DType& type, Expr index) {
                .integer = value_keeping_cast});
 }
 
+bool picks_a_term(const Expr& reduction) {
+  static const NameSet names{"min", "max", "argmin", "argmax"};
+  return reduction.is(ExprKind::Reduction) && names.contains(reduction->name);
+}
+
 DType TypeScope::type_of(const Expr& expr) const { return result_types(expr).front(); }
 
 std::vector<DType> TypeScope::result_types(const Expr& expr) const {
@@ -59,6 +64,16 @@ std::vector<DType> TypeScope::result_types(const Expr& expr) const {
     types.push_back(value.expr.is(ExprKind::Real) ? value.expr->type : value.type);
   }
   return types;
+}
+
+std::vector<std::optional<ValueRange>> TypeScope::size_ranges(const Expr& expr) const {
+  const Annotator annotator(kernel_, Annotator::Purpose::Query, &declared_);
+  std::vector<std::optional<ValueRange>> ranges;
+  for (const Typed& value : annotator.results(expand_rules(expr, kernel_.rules))) {
+    ranges.push_back(value.is_size && value.type == int32 ? std::optional(value.range)
+                                                          : std::nullopt);
+  }
+  return ranges;
 }
 
 Expr TypeScope::annotate(const Expr& expr, const DType& destination) const {

@@ -31,6 +31,9 @@ inline constexpr int64_t annotated_offset = 1;
 inline constexpr int64_t value_keeping_cast = 1;
 [[nodiscard]] Expr cast_of_index(const DType& type, Expr index);
 
+/// Whether `reduction` is a `min`, `max`, `argmin` or `argmax`.
+[[nodiscard]] bool picks_a_term(const Expr& reduction);
+
 /// The types of expressions in a kernel, which must outlive the scope.
 class TypeScope {
  public:
@@ -52,6 +55,8 @@ class TypeScope {
   /// Unknown if it depends on an untyped variable, or on an unknown name or function. Weak
   /// literals alone give int32 or float64.
   [[nodiscard]] DType type_of(const Expr& expr) const;
+  /// For each result, its range if it is a formula of sizes of type int32.
+  [[nodiscard]] std::vector<std::optional<ValueRange>> size_ranges(const Expr& expr) const;
   /// One type per result of a call or reduction; a single unknown one if `type_of` is unknown.
   [[nodiscard]] std::vector<DType> result_types(const Expr& expr) const;
 

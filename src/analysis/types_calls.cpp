@@ -312,10 +312,12 @@ Annotator::Operands Annotator::call(const Expr& expr, Use use) const {
 
 Annotator::Operands Annotator::reduction(const Expr& expr) const {
   ExprNode node = *expr;
+  Operands terms;
   std::vector<DType> types;
   for (Expr& operand : node.operands) {
     const Operands values = results(operand);
     if (!values.front().is_known()) return {Typed{}};
+    terms.insert(terms.end(), values.begin(), values.end());
     for (const Typed& value : values) types.push_back(value.type);
     operand = values.front().expr;
   }
@@ -325,6 +327,11 @@ Annotator::Operands Annotator::reduction(const Expr& expr) const {
   }
   node.type = values.front().type;
   values.front().expr = Expr(std::move(node));
+  for (size_t at = 0; at < terms.size() && picks_a_term(expr); ++at) {
+    if (!terms[at].is_size || terms[at].type != int32) continue;
+    // Without any term, the result is an end of the type.
+    values[at] = as_size(values[at], ValueRange::of_type(may_overflow(terms[at]) ? int64 : int32));
+  }
   return values;
 }
 

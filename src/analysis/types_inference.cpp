@@ -5,6 +5,7 @@
 #include "analysis/deferred_types.hpp"
 #include "analysis/elements.hpp"
 #include "analysis/rules.hpp"
+#include "analysis/size_tags.hpp"
 #include "analysis/sizes.hpp"
 #include "analysis/types.hpp"
 #include "analysis/types_annotator.hpp"
@@ -75,10 +76,9 @@ class TypeSolver {
     size_t component = nobody;
     Typed strong_part = {};
     Typed weak_part = {};
-    bool holds_sizes = true;  ///< And nothing else.
-    bool holds_large_size = false;
   };
   struct Writer {
+    const Statement* statement;
     Expr value;
     Numbers targets;  ///< `nobody` for those that are not to be inferred.
     size_t component = nobody;
@@ -106,7 +106,7 @@ class TypeSolver {
 
   void add_writer(const Statement& statement) {
     if (statement.kind != Statement::Kind::Assign || copies_shared_type(statement)) return;
-    Writer writer{statement.value, {}};
+    Writer writer{&statement, statement.value, {}};
     bool needed = false;
     for (const Expr& written : statement.targets) {
       const Expr target = with_owners(written);
@@ -196,6 +196,7 @@ class TypeSolver {
       return std::all_of(writers.begin(), writers.end(),
                          [&](size_t writer) { return writers_[writer].resolved; });
     });
+    std::vector<Assignments> integers;
     for (const size_t id : members) {
       const auto entry = provisional_.extract(unknowns_[id].name);
       const Typed& value = entry.mapped();
@@ -210,10 +211,22 @@ class TypeSolver {
           variable.type == int32 && kernel_.index_type == int64) {
         variable.type = int64;
       }
-      if (unknowns_[id].holds_sizes && variable.is_temporary() && variable.type == int32)
-        variable.tags.push_back(unknowns_[id].holds_large_size ? large_size_tag : small_size_tag);
+      if (variable.is_temporary() && variable.type == int32) integers.push_back(assignments_to(id));
       kernel_.put_variable(std::move(variable));
     }
+    const bool is_recurrence =
+        members.size() > 1 || std::ranges::count(unknowns_[members[0]].needs, members[0]) > 0;
+    tag_sizes(kernel_, integers, is_recurrence);
+  }
+
+  [[nodiscard]] Assignments assignments_to(size_t id) const {
+    Assignments all{unknowns_[id].name};
+    for (const size_t number : unknowns_[id].writers) {
+      const Writer& writer = writers_[number];
+      const auto result = std::ranges::find(writer.targets, id) - writer.targets.begin();
+      all.sources.push_back({writer.statement, writer.value, static_cast<size_t>(result)});
+    }
+    return all;
   }
 
   void enqueue(size_t writer) {
@@ -253,9 +266,6 @@ class TypeSolver {
       if (both.weak) both.expr = convert(a, both.type);
       return both;
     };
-    unknown.holds_sizes = unknown.holds_sizes && is_size_or_literal(value);
-    unknown.holds_large_size = unknown.holds_large_size ||
-                               (unknown.holds_sizes && !range_of(value).lies_in(small_size_range));
     Typed& part = value.weak ? unknown.weak_part : unknown.strong_part;
     part = join_types(part, value);
     if (!part.weak) part.type = type_to_hold(*kernel_.find_variable(unknown.name), part.type);

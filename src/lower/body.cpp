@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "analysis/functions.hpp"
-#include "analysis/weak_arguments.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
 #include "lower/branches.hpp"
 #include "lower/idle_lanes.hpp"
+#include "lower/known_sizes.hpp"
 #include "lower/operations.hpp"
 #include "lower/vectorize.hpp"
 #include "schedule/barriers.hpp"
@@ -100,6 +100,7 @@ class BodyWriter {
         idle_lanes_(kernel, spaces, plan.lifetimes) {}
 
   Node write_function(const std::vector<Nest>& nests) {
+    known_sizes_ = sizes_known_at_each_read(kernel_, spaces_, nests);
     Node function{.storage = storage_in(&plan_.launch)};
     function.storage.insert(function.storage.end(), plan_.copies.state.begin(),
                             plan_.copies.state.end());
@@ -243,20 +244,6 @@ class BodyWriter {
     return node;
   }
 
-  /// The bounds of the loops here may show that a large size fits 32 bits after all.
-  void note_size(const Statement& statement) {
-    if (statement.kind != Statement::Kind::Assign || statement.targets.size() != 1) return;
-    const Expr& target = statement.targets[0];
-    const Variable* temporary =
-        target.is_access() ? kernel_.temporaries.find(target->name) : nullptr;
-    if (temporary == nullptr || !has_tag(*temporary, large_size_tag)) return;
-    // Only a private scalar that is always assigned is sure to hold no other statement's value.
-    const bool replaces_all = temporary->axes.empty() &&
-                              temporary->space == AddressSpace::Private &&
-                              statement.predicates.empty();
-    indices_.note_assigned(*temporary, replaces_all ? addresses_.flatten(statement.value) : Expr());
-  }
-
   [[nodiscard]] Node code(const Statement& statement) const {
     for (const Name name : statement.code_reads | written_names(statement)) {
       if (!plan_.storage.copies.contains(name) ||
@@ -325,7 +312,10 @@ class BodyWriter {
 
   void write_run(const Statement& statement, Nodes& out) {
     Node node = run(statement);
-    note_size(statement);
+    if (statement.targets.size() == 1 && known_sizes_.contains(statement.targets[0]->name)) {
+      indices_.note_assigned(kernel_.temporaries.at(statement.targets[0]->name),
+                             addresses_.flatten(statement.value));
+    }
     if (Nodes* place = under_predicates(statement, out))
       append_node(*place, operations_.asynchronous(statement, std::move(node)));
   }
@@ -487,6 +477,7 @@ class BodyWriter {
   Addresses addresses_;
   Operations operations_;
   IdleLanes idle_lanes_;
+  NameSet known_sizes_;
   std::vector<Test> tests_;  ///< Of the last statement with predicates.
   size_t tested_at_ = 0;
 };

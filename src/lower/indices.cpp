@@ -53,7 +53,7 @@ void Indices::declare(Name name, bool is_nonnegative, const DType& type, const V
 }
 
 void Indices::note_assigned(const Variable& temporary, const Expr& size) {
-  const ValueRange range = size ? types_.range_of(size) : ValueRange::of_type(int64);
+  const ValueRange range = types_.range_of(size);
   ValueRange& all = assigned_.try_emplace(temporary.name, range).first->second;
   all = {std::min(all.low, range.low), std::max(all.high, range.high)};
   types_.declare(temporary.name, temporary.type, all);

@@ -32,7 +32,7 @@ class Indices {
 
   /// Records that the generated code has a variable of this name.
   void declare(Name name, bool is_nonnegative, const DType& type, const ValueRange& range = {});
-  /// Tells later uses how large the size is that `temporary` is assigned. Null stands for any.
+  /// Tells later uses how large the size is that `temporary` is assigned.
   void note_assigned(const Variable& temporary, const Expr& size);
   /// Holds the values of a loop variable between these resolved bounds.
   [[nodiscard]] ValueRange range_between(const Expr& first, const Expr& last) const;

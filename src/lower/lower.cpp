@@ -13,18 +13,21 @@
 #include "lower/exchanges.hpp"
 #include "lower/grid_loops.hpp"
 #include "lower/indices.hpp"
-#include "lower/large_sizes.hpp"
 #include "lower/work.hpp"
 #include "support/text.hpp"
+#include "transform/large_sizes.hpp"
 
 namespace polyloom {
 namespace {
+
+bool has_own_storage(const Variable& temporary) { return temporary.base_storage.empty(); }
 
 class Lowering {
  public:
   Lowering(Schedule schedule, const IterationSpaces& spaces, const CallPromises& promises)
       : nodes_(std::move(schedule.nodes)),
-        kernel_(with_explicit_layouts(with_wide_sizes(std::move(schedule.kernel)))),
+        kernel_(
+            with_explicit_layouts(with_wide_sizes(std::move(schedule.kernel), has_own_storage))),
         spaces_(kernel_, spaces),
         size_limits_(size_limits(kernel_)),
         loop_type_(choose_loop_type(kernel_, promises)),

@@ -10,6 +10,7 @@
 #include "transform/automatic_axes.hpp"
 #include "transform/guard_unproved.hpp"
 #include "transform/inline_callees.hpp"
+#include "transform/large_sizes.hpp"
 #include "transform/privatize.hpp"
 
 namespace polyloom {
@@ -18,7 +19,7 @@ namespace {
 Kernel make_explicit(const Program& program, Name entrypoint, bool is_final) {
   Kernel kernel = expand_rules(inline_callees(program, entrypoint));
   check_consistency(kernel);
-  kernel = complete_types(infer_shapes(std::move(kernel)));
+  kernel = with_wide_aliases(complete_types(infer_shapes(std::move(kernel))));
 
   kernel = assign_automatic_axes(std::move(kernel));
   kernel = guard_unproved(std::move(kernel));  // May untag a loop, so before any tag is acted on.

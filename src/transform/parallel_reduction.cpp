@@ -128,9 +128,9 @@ class Exchange {
   }
 
   Computed total(const Place& place, Name loop, const Affine& slot) {
-    const Computed start = builder_.assign(
-        id("total_init"), place, scalars("total_" + iname_.str()),
-        {ReductionOperation(reduction_).neutral(types_), writers_}, Reads::Accumulators);
+    const Computed start =
+        builder_.assign(id("total_init"), place, scalars("total_" + iname_.str()),
+                        {builder_.neutral(reduction_, types_), writers_}, Reads::Accumulators);
     return builder_.accumulate(id("total"), place.inside({loop}), reduction_, start, at(slot),
                                Reads::Accumulators);
   }

@@ -208,7 +208,7 @@ class Realizer {
         if (!tag_of(iname).is_concurrent()) loops_.push_back(iname);
       }
     }
-    return result;
+    return builder_.results(reduction, std::move(result));
   }
 
   Computed reduce_by_tags(const Expr& reduction, const Place& place) {
@@ -230,7 +230,7 @@ class Realizer {
     std::stable_sort(concurrent.begin(), concurrent.end(),
                      [&](Name a, Name b) { return tag_of(a).kind < tag_of(b).kind; });
 
-    const std::vector<DType> types = builder_.types.result_types(reduction);
+    const std::vector<DType> types = builder_.accumulator_types(reduction, place.within);
     Place around = place.inside(NameSet(concurrent));
     Computed result = terms_of(reduction, around.inside(NameSet(sequential)), types);
     if (!sequential.empty() || concurrent.empty()) {
@@ -267,7 +267,7 @@ class Realizer {
         reduction, "acc_" + join(inames, "_"), types, AddressSpace::Private);
     const NameSet loops(inames);
     const Computed neutral = has_groups_ ? builder_.late_neutral(reduction, types)
-                                         : Computed{ReductionOperation(reduction).neutral(types)};
+                                         : Computed{builder_.neutral(reduction, types)};
     // A loop bound may have a value only where the conditions hold.
     const bool reads_bounds = !builder_.spaces.bounding_temporaries(place.within).empty();
     const Computed start = builder_.assign(builder_.id_for(inames, "init"),

@@ -4,6 +4,7 @@
 
 #include "analysis/deferred_types.hpp"
 #include "ir/walk.hpp"
+#include "poly/sets.hpp"
 #include "support/text.hpp"
 
 namespace polyloom {
@@ -72,10 +73,63 @@ NameSet ReductionBuilder::dependencies_outside(const NameSet& loops) const {
   return outside;
 }
 
+/// By the bounds of the loops. This keeps the index of a split `argmin` in 32 bits.
+bool ReductionBuilder::obviously_fits(const Expr& term, size_t part, const NameSet& within) const {
+  if (picks_a_term(term)) {
+    const NameSet inside = within | NameSet(term->inames);
+    return term->operands.size() == 1 ? obviously_fits(term[0], part, inside)
+                                      : obviously_fits(term[part], 0, inside);
+  }
+  if (const auto range = types.size_ranges(term)[part]; !range || range->fits(int32)) return true;
+  const auto value = spaces.affine(term);
+  if (!value || !spaces.bounding_temporaries(within).empty()) return false;
+  Conjunction known = spaces.context(within);
+  for (const Name name : poly::variables_of(known)) {
+    if (kernel.arguments.contains(name) && kernel.arguments.at(name).type != int32) return false;
+    known.push_back(at_least(Affine(name), -narrow_size_limit));
+    known.push_back(at_most(Affine(name), narrow_size_limit));
+  }
+  return poly::implies(known, Conjunction{at_least(*value, INT32_MIN), at_most(*value, INT32_MAX)});
+}
+
+std::vector<DType> ReductionBuilder::accumulator_types(const Expr& reduction,
+                                                       const NameSet& within) const {
+  std::vector<DType> result = types.result_types(reduction);
+  for (size_t part = 0; part < result.size() && picks_a_term(reduction); ++part) {
+    if (result[part] == int32 && !obviously_fits(reduction, part, within)) result[part] = int64;
+  }
+  return result;
+}
+
+Computed ReductionBuilder::results(const Expr& reduction, Computed accumulators) const {
+  if (!picks_a_term(reduction)) return accumulators;
+  const auto ranges = types.size_ranges(reduction);
+  for (size_t part = 0; part < ranges.size(); ++part) {
+    if (!ranges[part]) continue;
+    Expr& value = accumulators.values[part];
+    // A sole result may stand in a formula, which has to see a size there.
+    if (ranges.size() == 1 && types.type_of(value) == int32) value = Expr::cast(int64, value);
+    if (types.type_of(value) == int64) value = cast_of_index(int32, value);
+  }
+  return accumulators;
+}
+
+std::vector<Expr> ReductionBuilder::neutral(const Expr& reduction,
+                                            const std::vector<DType>& of_types) const {
+  std::vector<Expr> values = ReductionOperation(reduction).neutral(of_types);
+  if (!picks_a_term(reduction)) return values;
+  const std::vector<DType> stated = types.result_types(reduction);
+  for (size_t part = 0; part < values.size(); ++part) {
+    // An end of int32 in the low bits, which is what an empty reduction stores in that type.
+    if (stated[part] != of_types[part])
+      values[part] = Expr::integer(values[part]->integer ^ (int64_t{1} << 31), int64);
+  }
+  return values;
+}
+
 Computed ReductionBuilder::late_neutral(const Expr& reduction,
                                         const std::vector<DType>& of_types) const {
-  return {ReductionOperation(reduction).neutral(of_types),
-          dependencies_outside(reduction_inames(*host))};
+  return {neutral(reduction, of_types), dependencies_outside(reduction_inames(*host))};
 }
 
 Computed ReductionBuilder::assign(const std::string& id, const Place& place,

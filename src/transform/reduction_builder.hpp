@@ -62,8 +62,16 @@ class ReductionBuilder {
   /// The statements that the host depends on, less those within any of `loops`.
   [[nodiscard]] NameSet dependencies_outside(const NameSet& loops) const;
 
-  /// The neutral element, once those statements have run: an accumulator that starts no earlier
-  /// does not live across a launch.
+  /// Those of the results, with 64 bits for the extreme of a formula of sizes that may need them.
+  [[nodiscard]] std::vector<DType> accumulator_types(const Expr& reduction,
+                                                     const NameSet& within) const;
+  /// The results of `reduction`, from accumulators of those types.
+  [[nodiscard]] Computed results(const Expr& reduction, Computed accumulators) const;
+
+  [[nodiscard]] std::vector<Expr> neutral(const Expr& reduction,
+                                          const std::vector<DType>& of_types) const;
+  /// The same, once the host's dependencies outside its reductions have run: an accumulator that
+  /// starts no earlier does not live across a launch.
   [[nodiscard]] Computed late_neutral(const Expr& reduction,
                                       const std::vector<DType>& of_types) const;
 
@@ -90,6 +98,8 @@ class ReductionBuilder {
   std::vector<Statement> added;     ///< For that statement.
 
  private:
+  [[nodiscard]] bool obviously_fits(const Expr& term, size_t part, const NameSet& within) const;
+
   NameMap<int> next_suffix_;
   NameMap<int> id_uses_;
   std::optional<LaneCounts> lanes_;

@@ -145,12 +145,11 @@ Computed start_accumulators(ReductionBuilder& builder, const Expr& reduction, co
     index.push_back(Affine(inner) - range->first);
   }
   const Name iname = reduction->inames[0];
-  const std::vector<DType> types = builder.types.result_types(reduction);
+  const std::vector<DType> types = builder.accumulator_types(reduction, place.within);
   const auto accumulators = builder.add_accumulators(reduction, "acc_" + iname.str(), types,
                                                      AddressSpace::Private, dense_axes(extents));
   return builder.assign(builder.id_for({iname}, "init"), place, elements_of(accumulators, index),
-                        {ReductionOperation(reduction).neutral(types)},
-                        ReductionBuilder::Reads::Accumulators);
+                        {builder.neutral(reduction, types)}, ReductionBuilder::Reads::Accumulators);
 }
 
 }  // namespace
@@ -201,8 +200,8 @@ Computed realize_scan(ReductionBuilder& builder, const Expr& reduction, const Pl
   add_terms("__seq_scan", {at_least(term, triangle.lower), less_than(previous_upper, term),
                            at_most(term, triangle.upper)});
   if (!tag.is_local()) return total;
-  return scan_across_lanes(builder, reduction, builder.types.result_types(reduction), sweep,
-                           outside, total);
+  return scan_across_lanes(builder, reduction, builder.accumulator_types(reduction, place.within),
+                           sweep, outside, total);
 }
 
 }  // namespace polyloom

@@ -41,7 +41,7 @@ class Butterfly {
         lanes_(lanes),
         lane_(builder.add_counter("red_" + iname.str(), lanes, first_lane_axis)),
         in_lanes_(place.inside({lane_})),
-        neutral_(ReductionOperation(reduction).neutral(types)),
+        neutral_(builder.neutral(reduction, types)),
         part_{scalars("acc_")} {}
 
   Computed run(Computed terms) && {

@@ -11,6 +11,7 @@
 #include "ir/walk.hpp"
 #include "poly/sets.hpp"
 #include "support/text.hpp"
+#include "transform/large_sizes.hpp"
 #include "transform/occurrences.hpp"
 #include "transform/rename_variables.hpp"
 #include "transform/selection.hpp"
@@ -175,11 +176,19 @@ Kernel pack_base_storage(const Kernel& kernel, AddressSpace space, int64_t max_b
     Expr bytes = Expr::integer(0);
   };
   NameMap<Filling> fillings;
+  const auto is_packed = [&](const Variable& each) {
+    return !each.base_storage.empty() && (space == AddressSpace::Auto || each.space == space);
+  };
   Kernel result = kernel;
   const Kernel typed = infer_types(kernel);
-  for (Variable temporary : typed.temporaries) {
+  for (const Variable& temporary : typed.temporaries) {
+    if (is_packed(temporary)) result.put_variable(temporary);
+  }
+  result = with_wide_sizes(std::move(result), is_packed);
+  const Table<Variable> unplaced = result.temporaries;
+  for (Variable temporary : unplaced) {
+    if (!is_packed(temporary)) continue;
     const Name base = temporary.base_storage;
-    if (base.empty() || (space != AddressSpace::Auto && temporary.space != space)) continue;
     const Expr elements = storage_size(temporary);
     if (!elements || !temporary.type.is_known()) {
       refuse(fmt::format("cannot place '{}': its type or shape is not known", temporary.name),

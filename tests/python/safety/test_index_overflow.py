@@ -197,3 +197,111 @@ def test_only_a_large_argument_costs_64_bits(run_opencl, capsys):
         assert list(run_opencl(knl, s=s)[0]) == [(i + s) % 7 for i in range(9)]
         (store,) = (line for line in capsys.readouterr().out.splitlines() if "y[" in line)
         assert ("long" in store or "64" in store) == (s > 5)
+
+
+def as_written(knl):
+    return knl
+
+
+def across_lanes(knl):
+    return lp.split_iname(knl, "i", 32, inner_tag="l.0")
+
+
+def in_two_stages(knl):
+    knl = lp.split_reduction_outward(lp.split_iname(knl, "i", 64), "i_outer")
+    knl = lp.reduction_arg_to_subst_rule(knl, "i_outer")
+    return lp.precompute(knl, "red_i_outer_arg", "i_outer", temporary_address_space="global")
+
+
+@pytest.mark.parametrize("schedule", [as_written, across_lanes, in_two_stages])
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ("max(i, i*i)", (N - 1) ** 2),
+        ("min(i, (i + n)*(i + n))", N * N),
+        ("max(i, -(i + n)*n) // 7", -N * N // 7),
+        ("max(i, i)*n", (N - 1) * N),
+    ],
+)
+def test_the_extreme_of_a_formula_does_not_wrap(run, schedule, formula, expected):
+    knl = lp.make_kernel("{[i]: 0<=i<n}", f"<> best = {formula}\ny = best")
+    assert run(schedule(knl), n=N, y=np.zeros((), np.int64))[0] == expected
+
+
+@pytest.mark.parametrize("tag", [None, "l.0"])
+def test_the_place_of_the_least_formula(run, tag):
+    knl = lp.make_kernel("{[i]: 0<=i<n}", "least, place = argmin(i, (i - 55000)**2 + 3, i)")
+    knl = lp.split_reduction_outward(lp.split_iname(knl, "i", 32, inner_tag=tag), "i_inner")
+    least, place = run(knl, n=N)
+    assert (least, place, place.dtype) == (3, 55000, np.int32)
+
+
+def test_a_running_extreme_does_not_wrap(run):
+    knl = lp.make_kernel("{[i,j]: 0<=j<=i<n}", "y[i] = max(j, 44100*j)")
+    (y,) = run(lp.realize_reduction(lp.add_dtypes(knl, {"y": np.int64}), force_scan=True), n=N)
+    np.testing.assert_array_equal(y, 44100 * np.arange(N))
+
+
+def test_the_extreme_of_no_formula_is_an_end_of_its_type(run):
+    knl = lp.make_kernel("{[i,j]: 0<=i,j<n}", "high = max(i, i*i)\nlow = min(j, j*j)")
+    assert run(knl, n=0) == (-(2**31), 2**31 - 1)
+
+
+def test_a_split_argmin_keeps_an_index_of_32_bits():
+    knl = lp.make_kernel("{[i]: 0<=i<n}", "least, place = argmin(i, x[i], i)")
+    knl = lp.split_reduction_outward(across_lanes(lp.add_dtypes(knl, {"x": "float32"})), "i_inner")
+    temporaries = lp.realize_reduction(knl).default_entrypoint.temporary_variables.values()
+    assert {str(each.dtype.numpy_dtype) for each in temporaries} == {"float32", "int32"}
+
+
+@pytest.mark.parametrize(
+    ("steps", "n"),
+    [
+        ("a = a + i", 70_000),
+        ("a = a + 100000", N),
+        ("a = 2*a", 40),
+        ("a = a*(i + 1)", 15),
+        ("a = max(a, i*i)", N),
+        ("c = a + b; a = b; b = c", 50),
+        ("b = a//7; a = 44100*i", N),
+        ("b = 1 if a > 5 else 0; a = 44100*i", N),
+        ("a = a + 1", N),
+    ],
+)
+def test_a_recurrence_of_sizes_does_not_wrap(run, steps, n):
+    state = {"a": 1, "b": 1}
+    loop = compile(steps, "steps", "exec")
+    for i in range(n):
+        exec(loop, {"i": i}, state)
+    text = f"<> a = 1\n<> b = 1\n<> c = 0\nfor i\n{steps}\nend\ny[0] = a\ny[1] = b"
+    knl = lp.make_kernel("{[i]: 0<=i<n}", text, seq_dependencies=True)
+    assert list(run(knl, n=n, y=np.zeros(2, np.int64))[0]) == [state["a"], state["b"]]
+
+
+@pytest.mark.parametrize(("loops", "is_wide"), [("i", False), ("i,j", True)])
+def test_only_a_counter_of_several_loops_costs_64_bits(loops, is_wide):
+    text = f"<> count = 0\nfor {loops}\ncount = count + 1\nend\ny = 0.5*count"
+    knl = lp.make_kernel(f"{{[{loops}]: 0<={loops}<n}}", text, seq_dependencies=True)
+    source = lp.generate_code_v2(knl).device_code()
+    assert ("long count" in source, "int count" in source) == (is_wide, not is_wide)
+
+
+def test_a_sum_of_sizes_may_be_atomic(run):
+    text = "<> total = 0\nfor i\ntotal = total + 10000000*i {atomic}\nend\ny = total"
+    knl = lp.make_kernel("{[i]: 0<=i<64}", text, seq_dependencies=True)
+    knl = lp.set_temporary_address_space(lp.tag_inames(knl, "i:l.0"), "total", "local")
+    assert run(knl, y=np.zeros((), np.int64))[0] == 10**7 * 63 * 32
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_shared_storage_does_not_wrap_a_formula(run, packed):
+    text = (
+        "for i\n<> t[j] = i*i + j\ny[i] = t[0] + t[2]\n<> u[k] = x[i] + k\nz[i] = u[0] + u[2]\nend"
+    )
+    knl = lp.make_kernel("{[i,j,k]: 0<=i<n and 0<=j,k<3}", text, seq_dependencies=True)
+    knl = lp.alias_temporaries(lp.add_dtypes(knl, {"x": np.int32}), ["t", "u"])
+    if packed:
+        knl = lp.allocate_temporaries_for_base_storage(knl, aliased=False)
+    i = np.arange(N)
+    y, z = run(knl, x=i.astype(np.int32), y=np.zeros_like(i))
+    np.testing.assert_array_equal([y, z], [2 * i * i + 2, 2 * i + 2])
