@@ -53,19 +53,25 @@ void retag(Kernel& kernel, Name name, Holds holds) {
 
 }  // namespace
 
-void tag_sizes(Kernel& kernel, const std::vector<Assignments>& temporaries, bool is_recurrence) {
+void tag_sizes(Kernel& kernel, const std::vector<Assignments>& temporaries) {
   std::vector<Holds> assumed(temporaries.size(), Holds::SmallSizes);
-  for (const Assignments& each : temporaries) retag(kernel, each.temporary, Holds::SmallSizes);
-  for (bool is_settled = false; !is_settled;) {
-    is_settled = true;
-    for (size_t at = 0; at < temporaries.size(); ++at) {
-      if (assumed[at] == Holds::Data) continue;
-      const Holds holds = what_it_holds(kernel, temporaries[at]);
-      if (holds <= assumed[at]) continue;
-      assumed[at] = holds;
-      retag(kernel, temporaries[at].temporary, holds);
-      is_settled = !is_recurrence;
-    }
+  NameMap<std::vector<size_t>> readers;
+  std::vector<size_t> unsettled;
+  for (size_t at = 0; at < temporaries.size(); ++at) {
+    retag(kernel, temporaries[at].temporary, Holds::SmallSizes);
+    for (const Name read : temporaries[at].reads) readers[read].push_back(at);
+    unsettled.push_back(at);
+  }
+  while (!unsettled.empty()) {
+    const size_t at = unsettled.back();
+    unsettled.pop_back();
+    if (assumed[at] == Holds::Data) continue;
+    const Holds holds = what_it_holds(kernel, temporaries[at]);
+    if (holds <= assumed[at]) continue;
+    assumed[at] = holds;
+    retag(kernel, temporaries[at].temporary, holds);
+    const std::vector<size_t>& affected = readers[temporaries[at].temporary];
+    unsettled.insert(unsettled.end(), affected.begin(), affected.end());
   }
 }
 

@@ -15,10 +15,11 @@ struct Assignments {
   };
   Name temporary;
   std::vector<Source> sources = {};
+  std::vector<Name> reads = {};  ///< The variables of its own recurrence that the values read.
 };
 
 /// Gives `small_size_tag` or `large_size_tag` to each of these int32 temporaries that holds only
 /// formulas of sizes. In a recurrence, the formulas may also read one another.
-void tag_sizes(Kernel& kernel, const std::vector<Assignments>& temporaries, bool is_recurrence);
+void tag_sizes(Kernel& kernel, const std::vector<Assignments>& temporaries);
 
 }  // namespace polyloom

@@ -214,9 +214,7 @@ class TypeSolver {
       if (variable.is_temporary() && variable.type == int32) integers.push_back(assignments_to(id));
       kernel_.put_variable(std::move(variable));
     }
-    const bool is_recurrence =
-        members.size() > 1 || std::ranges::count(unknowns_[members[0]].needs, members[0]) > 0;
-    tag_sizes(kernel_, integers, is_recurrence);
+    tag_sizes(kernel_, integers);
   }
 
   [[nodiscard]] Assignments assignments_to(size_t id) const {
@@ -225,6 +223,10 @@ class TypeSolver {
       const Writer& writer = writers_[number];
       const auto result = std::ranges::find(writer.targets, id) - writer.targets.begin();
       all.sources.push_back({writer.statement, writer.value, static_cast<size_t>(result)});
+    }
+    for (const size_t need : unknowns_[id].needs) {
+      if (unknowns_[need].component == unknowns_[id].component)
+        all.reads.push_back(unknowns_[need].name);
     }
     return all;
   }
