@@ -244,7 +244,8 @@ def test_making_takes_linear_time(text):
         lp.make_kernel(LINE, statements, silenced_warnings="inferred_iname")
         return time.process_time() - start
 
-    assert seconds(10_000) < 60 * seconds(500)
+    large, small = (min(seconds(count) for _ in range(3)) for count in (10_000, 500))
+    assert large < 60 * small
 
 
 def test_a_tower_of_domains_is_refused():
