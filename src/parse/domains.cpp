@@ -50,12 +50,19 @@ class SetParser {
 
  private:
   static Conjunction one_conjunction(Set points, const Span& span) {
+    const char* fix = "describe a set that holds all its points, and skip the others with 'if'";
+    // Coalescing compares all pairs of parts, and each `!=` doubles their number.
+    constexpr size_t most_parts = 256;
+    if (points.size() > most_parts) points = poly::with_neighbours_joined(points);
+    if (points.size() > most_parts) {
+      throw Error(ErrorKind::Limit,
+                  fmt::format("the conditions split this set into more than {} cases", most_parts),
+                  {.span = span, .fix = fix});
+    }
     if (points.size() > 1) points = poly::coalesce(points);
     if (points.size() > 1) {
-      throw Error(
-          ErrorKind::Unsupported, "this set is a union, not a single conjunction",
-          {.span = span,
-           .fix = "describe a set that holds all its points, and skip the others with 'if'"});
+      throw Error(ErrorKind::Unsupported, "this set is a union, not a single conjunction",
+                  {.span = span, .fix = fix});
     }
     if (points.empty()) return poly::nowhere();
     return std::move(points[0]);

@@ -64,6 +64,10 @@ void for_each_variable(const Affine& value, const Visit& visit) {
 [[nodiscard]] Set coalesce(const Set& set);
 [[nodiscard]] bool is_subset(const Set& a, const Set& b);
 
+/// Many parts are usually shifted copies of a few. Sorted by their constants, those that join up
+/// are neighbours, so one pass does most of what comparing all pairs would.
+[[nodiscard]] Set with_neighbours_joined(const Set& set);
+
 /// Nothing if `objective` is unbounded or the set is empty.
 [[nodiscard]] std::optional<int64_t> constant_max(const Conjunction& constraints,
                                                   const Affine& objective);

@@ -60,8 +60,8 @@ std::optional<Constraint> loosen(Constraint inequality, const Set& parts) {
   return inequality;
 }
 
-/// Many parts are usually shifted copies of a few. Sorted by their constants, those that join up
-/// are neighbours, so one pass does most of what comparing all pairs would.
+}  // namespace
+
 Set with_neighbours_joined(const Set& set) {
   std::vector<std::pair<std::vector<int64_t>, size_t>> order;
   for (const Conjunction& part : set) {
@@ -83,8 +83,6 @@ Set with_neighbours_joined(const Set& set) {
   }
   return parts;
 }
-
-}  // namespace
 
 Conjunction hull(const Set& set, const Conjunction& context) {
   Set parts;

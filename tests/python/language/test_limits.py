@@ -45,6 +45,10 @@ EXCESSES = {
         '"a[i] = " + " + ".join(["a[i]"] * 5000), "{[i]: 0<=i<20000}", "i:unr"',
         "operands and operators",
     ),
+    "exclusions": (
+        '"a[i] = 1", "{[i]: 0<=i<n" + "".join(f" and i != p{k}" for k in range(12)) + "}"',
+        "256 cases",
+    ),
     "integers": ('"a[i] = 1", f"{{[i]: 0 <= i < {2**62}*({2**62}*n)}}"', "64 bits"),
 }
 
@@ -58,6 +62,12 @@ def test_too_much_is_refused(excess):
     assert done.returncode == 0, done.stderr[-2000:]
     assert reason in done.stdout
     assert len(done.stdout) < 600
+
+
+def test_many_adjacent_cases_make_one_domain():
+    domain = "{[i]: " + " or ".join(f"i = {k}" for k in range(300)) + "}"
+    _, (a,) = lp.make_kernel(domain, "a[i] = i", target=lp.ExecutableCTarget())()
+    np.testing.assert_array_equal(a, np.arange(300))
 
 
 def test_slabs_and_separate_parts_are_limited():
